@@ -1,0 +1,1 @@
+"""Strategies from the literature, as plugins that use only the public API."""
