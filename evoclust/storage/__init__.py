@@ -1,0 +1,1 @@
+"""Files that keep work: saved models, and the archive under them."""
