@@ -6,6 +6,7 @@ import numpy as np
 
 from evoclust.arrays import Floats
 from evoclust.component import Component
+from evoclust.normalisers.columns import shifted_and_scaled
 
 State: TypeAlias = dict[str, np.ndarray]
 
@@ -22,7 +23,7 @@ class Normaliser(Component):
         raise NotImplementedError(f"{type(self).__name__} must define fit")
 
     def transform(self, X: Floats, state: State) -> Floats:
-        return (X - state["shift"]) / state["scale"]
+        return shifted_and_scaled(X, state["shift"], state["scale"])
 
     def inverse(self, Z: Floats, state: State) -> Floats:
         return Z * state["scale"] + state["shift"]

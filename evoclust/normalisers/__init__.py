@@ -1,0 +1,26 @@
+"""Invertible maps from the user's units to the space in which clusters are sought."""
+
+from evoclust.normalisers.affine import Identity, MinMax, Range, Robust, ZScore
+from evoclust.normalisers.auto import Auto
+from evoclust.normalisers.base import Normaliser, State
+
+BUILT_IN: dict[str, type] = {
+    "auto": Auto,
+    "minmax": MinMax,
+    "range": Range,
+    "zscore": ZScore,
+    "robust": Robust,
+    "none": Identity,
+}
+
+__all__ = [
+    "BUILT_IN",
+    "Auto",
+    "Identity",
+    "MinMax",
+    "Normaliser",
+    "Range",
+    "Robust",
+    "State",
+    "ZScore",
+]

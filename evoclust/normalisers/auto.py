@@ -1,0 +1,59 @@
+"""The default normaliser: min-max scaling that a wild value cannot squash."""
+
+import numpy as np
+
+from evoclust.arrays import Floats
+from evoclust.normalisers.affine import affine
+from evoclust.normalisers.base import Normaliser, State
+from evoclust.normalisers.columns import extremes, quantiles
+
+# Values are wild when an empty stretch of this many times the range of the others cuts them
+# off. The top of a log-normal column (sigma 1) leaps so far about once in a thousand draws.
+WILD_GAP = 10.0
+# More rows than this, or than this share of a tiny table, are a far cluster and not slips.
+WILD_ROWS, WILD_ROWS_SHARE = 3, 0.1
+# Beyond this gap the other rows would be squashed to a point, so a larger share counts as wild.
+ABSURD_GAP, ABSURD_SHARE = 1000.0, 0.02
+# Rows that are looked at to tell which columns need sorting at all.
+_GLANCE = 512
+
+
+class Auto(Normaliser):
+    """Min-max scaling by the range of the values that are not wild.
+
+    Wild values are not clipped: they land far outside [0, 1], and the map stays invertible.
+    """
+
+    def fit(self, X: Floats, weights: Floats) -> State:
+        low, high = extremes(X)
+        step = max(1, len(X) // _GLANCE)
+        lower, upper = quantiles(X[::step], weights[::step], (0.2, 0.8))
+        for j in np.flatnonzero((high - low) / WILD_GAP > upper - lower):
+            low[j], high[j] = _tame_range(X[:, j], weights)
+        return affine(low, high - low)
+
+
+def _tame_range(column: Floats, weights: Floats) -> tuple[float, float]:
+    if weights.min() == weights.max():
+        values = np.sort(column)
+    else:
+        order = np.argsort(column)
+        values, weights = column[order], weights[order]
+    total = weights.sum()
+    few = min(WILD_ROWS * min(1.0, total / len(weights)), WILD_ROWS_SHARE * total)
+    from_bottom, from_top = np.cumsum(weights), np.cumsum(weights[::-1])
+    low, high = values[0], values[-1]
+    for gap, allowance in ((WILD_GAP, few), (ABSURD_GAP, ABSURD_SHARE * total)):
+        n_below = int(np.searchsorted(from_bottom, allowance, side="right"))
+        n_above = int(np.searchsorted(from_top, allowance, side="right"))
+        top = len(values) - 1 - n_above
+        high = min(high, _reach(values[top:], values[n_below], gap))
+        low = max(low, -_reach(-values[n_below::-1], -values[top], gap))
+    return low, high
+
+
+def _reach(tail: Floats, origin: float, gap: float) -> float:
+    """The last of the rising values before a leap of `gap` times its distance from `origin`."""
+    covered = tail[:-1] - origin
+    leaps = np.flatnonzero((np.diff(tail) / gap > covered) & (covered > 0))
+    return tail[leaps[0] if len(leaps) else -1]

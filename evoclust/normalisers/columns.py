@@ -1,0 +1,64 @@
+"""Statistics and arithmetic by column, without copies of the table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evoclust.arrays import Floats
+
+# NumPy pays for each row of a narrow table, so rows are laid end to end in lines this long.
+_LINE = 1024
+
+
+def _fold(X: Floats) -> tuple[Floats, Floats, int]:
+    """Views of `X`: long lines of several rows each, and the rows left over."""
+    rows = max(1, _LINE // X.shape[1])
+    whole = len(X) // rows * rows if X.flags.c_contiguous and len(X) >= 4 * rows else 0
+    return X[:whole].reshape(-1, rows * X.shape[1]), X[whole:], rows
+
+
+def extremes(X: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest value of each column."""
+    lines, rest, _ = _fold(X)
+    if len(lines):
+        ends = np.array([lines.min(axis=0), lines.max(axis=0)])
+        rest = np.vstack([ends.reshape(-1, X.shape[1]), rest])
+    return rest.min(axis=0), rest.max(axis=0)
+
+
+def shifted_and_scaled(X: Floats, shift: Floats, scale: Floats) -> Floats:
+    """``(X - shift) / scale``, in one new array."""
+    X = np.asarray(X, dtype=np.float64)
+    if X.ndim != 2 or X.size < 8 * _LINE or not X.flags.c_contiguous:
+        Z = X - shift
+        return np.divide(Z, scale, out=Z)
+    Z = np.empty_like(X)
+    (*sources, rows), (*targets, _) = _fold(X), _fold(Z)
+    for source, target, repeats in zip(sources, targets, (rows, 1), strict=True):
+        np.subtract(source, np.tile(np.broadcast_to(shift, X.shape[1]), repeats), out=target)
+        target /= np.tile(np.broadcast_to(scale, X.shape[1]), repeats)
+    return Z
+
+
+def quantiles(X: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
+    """Interpolated quantiles of each column, of shape (len(shares), d).
+
+    With whole weights these are `numpy.quantile` of the rows repeated.
+    """
+    unit = min(1.0, weights.min())
+    result = np.empty((len(shares), X.shape[1]))
+    places = np.asarray(shares) * (weights.sum() - unit)
+    is_even = weights.min() == weights.max()
+    ends = np.cumsum(weights)
+    for j, column in enumerate(X.T):
+        if is_even:
+            values = np.sort(column)
+        else:
+            order = np.argsort(column)
+            values, ends = column[order], np.cumsum(weights[order])
+        # The mean of the sorted values over one unit of weight, which spans at most two rows.
+        first = np.minimum(np.searchsorted(ends, places, side="right"), len(X) - 1)
+        second = np.minimum(first + 1, len(X) - 1)
+        overlap = np.maximum((places + unit - ends[first]) / unit, 0)
+        result[:, j] = values[first] + overlap * (values[second] - values[first])
+    return result
