@@ -1,0 +1,17 @@
+"""Tensor neurons: normalised densities of rising order."""
+
+from evoclust.neurons.ball import Ball
+from evoclust.neurons.base import Neuron, NeuronOrder, Prior
+from evoclust.neurons.curve import Curve
+from evoclust.neurons.ellipsoid import Ellipsoid
+
+__all__ = ["BUILT_IN", "Ball", "Curve", "Ellipsoid", "Neuron", "NeuronOrder", "Prior", "of_order"]
+
+BUILT_IN: dict[str, type[NeuronOrder]] = {"ball": Ball, "ellipsoid": Ellipsoid, "curve": Curve}
+
+
+def of_order(order: int) -> NeuronOrder:
+    """The built-in neuron family of an order."""
+    if order < 1:
+        raise ValueError(f"a neuron's order must be at least 1, not {order}")
+    return Ball() if order == 1 else Ellipsoid() if order == 2 else Curve(int(order))
