@@ -1,0 +1,49 @@
+"""Pickling for workers, which have no registry and may not be able to import a plugin."""
+
+import io
+import sys
+import threading
+from types import FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+# cloudpickle's list of modules to send by value is shared by the whole process.
+_BY_VALUE_LOCK = threading.Lock()
+
+
+def pack(thing: Any) -> bytes:
+    """Pickle `thing` along with the code of any class or function from a loose file."""
+    buffer = io.BytesIO()
+    with _BY_VALUE_LOCK:
+        pickler = _Pickler(buffer)
+        try:
+            pickler.dump(thing)
+        finally:
+            for module in pickler.by_value:
+                cloudpickle.unregister_pickle_by_value(module)
+    return buffer.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.by_value: list[ModuleType] = []
+        self.seen: set[str] = set(cloudpickle.list_registry_pickle_by_value())
+
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, type | FunctionType) and thing.__module__ not in self.seen:
+            self.seen.add(thing.__module__)
+            module = sys.modules.get(thing.__module__)
+            if module is not None and _is_loose(module):
+                cloudpickle.register_pickle_by_value(module)
+                self.by_value.append(module)
+        return super().reducer_override(thing)
+
+
+def _is_loose(module: ModuleType) -> bool:
+    """Whether a module is Python source outside the standard library and any regular package."""
+    top = module.__name__.partition(".")[0]
+    file = getattr(module, "__file__", None) or ""
+    in_package = (getattr(sys.modules.get(top), "__file__", None) or "").endswith("__init__.py")
+    return file.endswith(".py") and not in_package and top not in sys.stdlib_module_names
