@@ -1,6 +1,15 @@
 """Distances between rows."""
 
 from evoclust.distances.base import Distance
-from evoclust.distances.minkowski import Minkowski
+from evoclust.distances.cosine import Cosine
+from evoclust.distances.minkowski import Chebyshev, Euclidean, Manhattan, Minkowski
 
-__all__ = ["Distance", "Minkowski"]
+BUILT_IN: dict[str, type[Distance]] = {
+    "minkowski": Minkowski,
+    "euclidean": Euclidean,
+    "manhattan": Manhattan,
+    "chebyshev": Chebyshev,
+    "cosine": Cosine,
+}
+
+__all__ = ["BUILT_IN", "Chebyshev", "Cosine", "Distance", "Euclidean", "Manhattan", "Minkowski"]
