@@ -1,7 +1,8 @@
 """Islands: small, compact groups of rows with next to nothing around them.
 
-Doubling the radius of a ball at least doubles its rows wherever rows go on, even along a
-curve, among noise or in a tail. A ball is an island if doubling it adds almost none.
+Wherever rows go on, be it along a curve, among noise or in a tail, a ball gains rows as it
+grows. A ball is an island if it has a moat: a shell that ought to double its rows, at the rate
+at which they came so far, and adds almost none.
 """
 
 import numpy as np
@@ -11,13 +12,13 @@ from evoclust.compiling import kernel
 
 # Along a curve, chance empties the moat around this many rows once in 2 ** 16 tries.
 _FEWEST_ROWS = 16
-# The moat may hold one stray row for every five that the ball has beyond the fewest.
-_ROWS_PER_STRAY = 5
-# Radii are compared as squares: the moat ends at twice the radius, the island at 1.5 times.
-_MOAT = 2.0**2
-_SHORE = 1.5**2
-# Bounds on the work: nodes tried as centres, and those then checked against every row.
-_MOST_NODES = 6000
+# The moat may hold one stray row for every three that the ball has beyond the fewest.
+_ROWS_PER_STRAY = 3
+# Bounds on the moat's outer radius over its inner one, squared. Twice suffices on a curve.
+_NARROWEST, _WIDEST = 1.2**2, 2.0**2
+# Bounds on the work: balls about a node, nodes tried, and those then checked against every row.
+_RADII = 64
+_MOST_NODES = 4000
 _MOST_CHECKS = 200
 _BATCH_CELLS = 2**19
 
@@ -30,35 +31,38 @@ def find_islands(rows: Floats, nodes: Ints, most_rows: int) -> list[Ints]:
     most_rows = min(most_rows, len(rows) // 3)
     if most_rows < _FEWEST_ROWS or not len(nodes):
         return []
-    inner = np.arange(_FEWEST_ROWS, most_rows + 1)
+    inner = np.unique(np.geomspace(_FEWEST_ROWS, most_rows, _RADII).round().astype(np.int64))
     outer = inner + (inner - _FEWEST_ROWS) // _ROWS_PER_STRAY
     floor = _resolution(rows) ** 2
 
     def moats(nodes: Ints, width: int) -> tuple[Floats, Floats, Floats]:
-        """Each node's widest moat, the radius within it, and the distances, all squared."""
+        """For each node: its best moat over the width needed, the shore, and all distances."""
         squared = np.empty((len(nodes), width))
         _distances_around(rows, nodes, np.empty(rows.shape[1]), squared)
-        nearest = np.sort(np.partition(squared, outer[-1])[:, : outer[-1] + 1])
+        nearest = np.sort(squared)
         radii = np.maximum(nearest[:, inner - 1], floor)
         with np.errstate(all="ignore"):  # wild values overflow, and are then no island
-            widths = np.nan_to_num(nearest[:, outer] / radii, posinf=0.0)
-        best = np.arange(len(nodes)), widths.argmax(axis=1)
-        return widths[best], radii[best], squared
+            # Half the growth that last quadrupled the rows, and more where they are few.
+            needed = (radii / nearest[:, inner // 4]) ** (0.5 + 6 / inner)
+            needed = np.clip(needed, _NARROWEST, _WIDEST)
+            widths = np.nan_to_num(nearest[:, outer] / (radii * needed), posinf=0.0)
+            best = np.arange(len(nodes)), widths.argmax(axis=1)
+            return widths[best], radii[best] * needed[best] ** 0.75, squared
 
     # Nearly every node is ruled out by the rows beside it in the list, which is cheap.
     window = 2 * most_rows
     batches = np.array_split(nodes, min(len(nodes), 1 + len(nodes) * window // _BATCH_CELLS))
     widths = np.concatenate([moats(batch, window)[0] for batch in batches])
-    hopeful = np.argsort(-widths, kind="stable")[: np.count_nonzero(widths > _MOAT)]
+    hopeful = np.argsort(-widths, kind="stable")[: np.count_nonzero(widths > 1)]
 
     islands, checks = [], 0
     taken = np.zeros(len(rows), dtype=bool)
     for node in nodes[hopeful]:
         if taken[node[0] : node[1]].mean() > 0.5:
             continue
-        width, radius, squared = moats(node[None], len(rows))
-        if width[0] > _MOAT:
-            members = np.flatnonzero((squared[0] <= _SHORE * radius[0]) & ~taken)
+        width, shore, squared = moats(node[None], len(rows))
+        if width[0] > 1:
+            members = np.flatnonzero((squared[0] <= shore[0]) & ~taken)
             taken[members] = True
             if len(members) >= _FEWEST_ROWS:
                 islands.append(members)

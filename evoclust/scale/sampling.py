@@ -64,10 +64,9 @@ def thin(X: Floats, weights: Floats, size: int, rng: np.random.Generator) -> tup
 
 def draw(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """An unbiased random sample of up to `size` distinct rows, chosen by weight alone."""
-    n = len(weights)
-    if weights.min() == weights.max() and n > size:
-        index = np.sort(rng.choice(n, size, replace=False, shuffle=False))
-        return index, np.full(size, weights[0] * n / size)
+    if weights.min() == weights.max():
+        index, counts = draw_evenly(len(weights), size, rng)
+        return index, counts * weights[0]
     index = np.flatnonzero(weights)
     if len(index) <= size:
         return index, weights[index]
@@ -75,6 +74,13 @@ def draw(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Fl
     kept, weights = _systematic(weights[index], size, rng)
     rising = np.argsort(index[kept])
     return index[kept[rising]], weights[rising]
+
+
+def draw_evenly(n: int, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """`draw` for `n` rows of weight 1, in memory that does not grow with `n`."""
+    if n <= size:
+        return np.arange(n), np.ones(n)
+    return np.sort(rng.choice(n, size, replace=False, shuffle=False)), np.full(size, n / size)
 
 
 def _systematic(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:

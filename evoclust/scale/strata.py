@@ -75,16 +75,23 @@ def _place_cut(rows: Floats, start: int, stop: int, cut: Floats) -> None:
     """Put the plane between two means in ``cut[:2]``; ``cut[2:]`` holds their sums."""
     d = rows.shape[1]
     step = (stop - start + _VOTERS - 1) // _VOTERS
+    # The first plane goes through the mean: in many dimensions, one midway to the farthest
+    # row would peel off little but that row.
+    voters = (stop - start + step - 1) // step
+    for j in range(d):
+        cut[0, j] = 0.0
+    for i in range(start, stop, step):
+        for j in range(d):
+            cut[0, j] += rows[i, j] / voters
     far, farthest = start, 0.0
     for i in range(start, stop, step):
         squared = 0.0
         for j in range(d):
-            squared += (rows[i, j] - rows[start, j]) ** 2
+            squared += (rows[i, j] - cut[0, j]) ** 2
         if squared > farthest:
             far, farthest = i, squared
     for j in range(d):
-        cut[0, j] = (rows[far, j] + rows[start, j]) / 2
-        cut[1, j] = rows[far, j] - rows[start, j]
+        cut[1, j] = rows[far, j] - cut[0, j]
     for _ in range(_LLOYD_STEPS):
         for j in range(d):
             cut[2, j] = cut[3, j] = 0.0

@@ -1,0 +1,46 @@
+"""From whatever was passed as X to a `Source`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evoclust.scale.local import Array, Stream, is_large_map
+from evoclust.scale.source import Source
+
+
+def is_out_of_core(X: Any) -> bool:
+    """Whether `X` must go to `as_source` as it is, because it may not fit in memory."""
+    return isinstance(X, str | os.PathLike | Source) or _is_dask(X) or is_large_map(X)
+
+
+def as_source(X: Any, weights: Any = None) -> Source:
+    """A 2-D array, a memory map, a Dask array or DataFrame, or a file's path, as a `Source`."""
+    source: Source
+    if isinstance(X, Source):
+        source = X
+    elif isinstance(X, str | os.PathLike):
+        source = _open(Path(X))
+    elif _is_dask(X):
+        from evoclust.scale.distributed import Partitions
+
+        source = Partitions(X)
+    else:
+        source = Array(np.asanyarray(X))
+    return source if weights is None else source.weighted(weights)
+
+
+def _open(path: Path) -> Source:
+    if path.suffix.lower() == ".npy":
+        return Array(np.load(path, mmap_mode="r"))
+    from evoclust.tables import read
+
+    table = read(path)
+    source = Stream(table.blocks, table.n_rows, table.names)
+    source.in_memory = table.in_memory
+    return source
+
+
+def _is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
