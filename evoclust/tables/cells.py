@@ -1,0 +1,119 @@
+"""What one cell holds: a number, nothing, a date or a word."""
+
+import datetime
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+from math import nan
+from typing import Any, TypeAlias
+
+#: Text from a delimited file, or any value that Excel or Parquet holds. Empty is "".
+Cell: TypeAlias = Any
+#: The line on which a row starts, and its cells.
+Row: TypeAlias = tuple[int, list[Cell]]
+
+MISSING = frozenset(["", *r"na n/a n.a. <na> #n/a nan -nan null none \n ? . .. - --".split()])
+
+# Word processors and web pages turn the minus sign and the apostrophe into their typeset forms.
+_PLAIN = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
+_CURRENCY = "[$\u00a3\u00a5\u20a9\u20ac\u20b9\u20bd]"
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d\d?[-. ]+{_MONTH}[-., ]+\d+|{_MONTH}[-. ]+\d+(, ?\d+)?"
+    r"|\d{4}-\d\d|\d\d?:\d\d.*)([ T]\d\d?:.*)?",
+    re.IGNORECASE,
+)
+
+
+def _grammar(decimal: str, group: str) -> re.Pattern[str]:
+    # Groups of two are the Indian way of writing 12,34,567.
+    whole = rf"[1-9]\d{{0,2}}(?P<g>[{group} '])(\d\d(?P=g))*\d{{3}}((?P=g)\d{{3}})*|\d*"
+    return re.compile(
+        rf"(?P<sign>[-+]?)((?P<before>{_CURRENCY}) ?(?P<late_sign>-?))?(?=[{decimal}]?\d)"
+        rf"(?P<whole>{whole})([{decimal}](?P<fraction>\d*))?(?P<power>[eE][-+]?\d+)?"
+        rf"( ?(?P<after>{_CURRENCY}|%))?"
+    )
+
+
+_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+
+
+def text(cell: Cell) -> str:
+    """The cell without the space around it, and with full-width forms made plain."""
+    written = str(cell)
+    if written.isascii():
+        return written.strip()
+    # Not NFKC throughout, which would turn a superscript or a fraction into further digits.
+    plain = (
+        unicodedata.normalize("NFKC", character)
+        if unicodedata.decomposition(character).startswith(("<wide>", "<noBreak>", "<compat> 0020"))
+        else character
+        for character in written
+    )
+    return "".join(plain).translate(_PLAIN).strip()
+
+
+def is_missing(cell: Cell) -> bool:
+    return text(cell).lower() in MISSING
+
+
+def is_date(cell: Cell) -> bool:
+    if isinstance(cell, str):
+        return _DATE.fullmatch(text(cell)) is not None
+    return isinstance(cell, datetime.date | datetime.time | datetime.timedelta)
+
+
+def parse(cell: Cell, decimal: str) -> tuple[float, str] | None:
+    """A cell's value (NaN if missing) and its currency or percent sign; None if it is a word."""
+    if not isinstance(cell, str):
+        is_number = isinstance(cell, int | float | Decimal) and not isinstance(cell, bool)
+        return (float(cell), "") if is_number else None
+    written = text(cell)
+    if written.lower() in MISSING:
+        return nan, ""
+    if written.lower().lstrip("+-") in ("inf", "infinity", "\u221e"):
+        return float("-inf" if "-" in written else "inf"), ""
+    match = _GRAMMARS[decimal].fullmatch(written)
+    if match is None:
+        return None
+    whole = match["whole"].replace(match["g"] or " ", "")
+    sign = "-" if "-" in (match["sign"], match["late_sign"]) else ""
+    value = float(f"{sign}{whole}.{match['fraction'] or 0}{match['power'] or ''}")
+    unit = match["before"] or match["after"] or ""
+    return (value / 100 if unit == "%" else value), unit
+
+
+def number(cell: Cell) -> float | None:
+    """The cell's value with either decimal mark; None if it is missing or a word."""
+    parsed = parse(cell, ".") or parse(cell, ",")
+    return None if parsed is None or parsed[0] != parsed[0] else parsed[0]
+
+
+def is_word(cell: Cell) -> bool:
+    return (parse(cell, ".") or parse(cell, ",")) is None
+
+
+def marked(cells: Iterable[Cell]) -> Iterable[tuple[str, str]]:
+    """Each number with a point or a comma, and the decimal marks under which it can be read."""
+    for cell in cells:
+        if isinstance(cell, str) and ("." in cell or "," in cell) and not is_missing(cell):
+            marks = "".join(mark for mark in ".," if parse(cell, mark))
+            if marks:
+                yield cell, marks
+
+
+def quote(cell: Cell) -> str:
+    """The cell as a message shows it."""
+    written = str(cell).strip()
+    return repr(written if len(written) <= 40 else written[:37] + "...")
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def listing(names: Iterable[Any], limit: int = 12) -> str:
+    """The first few of the names, and how many more there are."""
+    names = [str(name) for name in names]
+    return ", ".join(names[:limit]) + f" and {len(names) - limit:,} more" * (len(names) > limit)

@@ -1,0 +1,66 @@
+"""What a user can say about a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to read a file. Whatever is None is worked out, or asked for if the file is ambiguous.
+
+    Attributes
+    ----------
+    sep : str or None
+        The character between cells; a space stands for any run of spaces and tabs.
+    decimal : {".", ","} or None
+    header : bool or None
+        Whether the first line after `skip_rows` names the columns.
+    skip_rows : int or None
+        The number of lines above the table, empty ones included.
+    skip_lines, keep_lines : sequence of range
+        Lines, counted from 1, that are not data, and lines that are data whatever they look like.
+    missing : sequence of str
+        Further spellings of a missing value.
+    ragged : bool
+        Whether rows may leave out, or add, empty cells at their end.
+    quotes : bool
+        Whether double quotes enclose cells.
+    encoding : str or None
+        By default UTF-8, with or without a byte-order mark.
+    sheet : str or None
+        The name or number of an Excel sheet.
+    """
+
+    sep: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    skip_lines: Sequence[range] = ()
+    keep_lines: Sequence[range] = ()
+    missing: Sequence[str] = ()
+    ragged: bool = False
+    quotes: bool = True
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.sep is not None and (len(self.sep) != 1 or self.sep in '"\r\n'):
+            raise ValueError(f"--sep must be one character, 'tab' or 'space', not {self.sep!r}")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}")
+        if self.skip_rows is not None and self.skip_rows < 0:
+            raise ValueError(f"--skip-rows must be 0 or more, not {self.skip_rows}")
+
+    def skips(self, line: int) -> bool:
+        return any(line in lines for lines in self.skip_lines)
+
+    def keeps(self, line: int) -> bool:
+        return any(line in lines for lines in self.keep_lines)
+
+    def refuse(self, kind: str, *names: str) -> None:
+        """Raise if any of the named options was given for a kind of file that has no use for it."""
+        for name in names:
+            value = getattr(self, name)
+            if value != getattr(Options, name) and value != []:
+                flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+                raise ValueError(f"{flag} does not apply to {kind}")
