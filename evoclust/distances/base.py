@@ -13,7 +13,7 @@ from evoclust.distances.sweeps import INDEX, INDICES, MATRIX, ROWS, VECTOR, Meas
 from evoclust.parallel import thread_map
 
 _BLOCK = 2**20  # distances held at once when there is no kernel
-_THREAD_WORK = 2**20  # differences that repay the start of a thread
+_THREAD_WORK = 2**23  # about half a millisecond, which repays the start of a thread
 
 
 class Distance(Component):
@@ -93,7 +93,7 @@ class Distance(Component):
             index, first, second = self._best_two(X, part, centres)
             return index, np.subtract(second, first, out=np.zeros(len(part)), where=second > first)
 
-        return in_parts(contest, row_numbers(X, rows), centres.size, n_jobs)
+        return in_parts(contest, row_numbers(X, rows), centres, n_jobs)
 
     def closest(self, X: Floats, Y: Floats, k: int, n_jobs: int = 1) -> tuple[Ints, Floats]:
         """For each row of `X`, the `k` nearest rows of `Y` and their distances, both (n, k)."""
@@ -112,7 +112,7 @@ class Distance(Component):
                 index[block], distances[block] = _least(self.checked_pairwise(X[part[block]], Y), k)
             return index, distances
 
-        return in_parts(search, np.arange(len(X)), Y.size, n_jobs)
+        return in_parts(search, np.arange(len(X)), Y, n_jobs)
 
     def neighbours(self, X: Floats, k: int, n_jobs: int = 1) -> tuple[Ints, Floats]:
         """Each row's `k` nearest other rows and their distances, both (n, k), nearest first."""
@@ -136,14 +136,15 @@ class Distance(Component):
 
         return loop.py_func(measure, np.empty(0), *arguments)
 
-    def _kernel(self) -> tuple[Measure, Floats]:
-        measure, parameters = self.kernel() or (None, ())
-        if measure is None or not numba.extending.is_jitted(measure):
+    def _kernel(self, owner: type["Distance"] | None = None) -> tuple[Measure, Floats]:
+        """The kernel of `owner`, by default of this class, as compiled loops take it."""
+        measure, parameters = (owner or type(self)).kernel(self) or (None, ())
+        if not numba.extending.is_jitted(measure):
             raise ValueError(
                 f"{type(self).__name__}.kernel must return a function decorated with "
                 "evoclust.kernel, and its parameters"
             )
-        return measure, np.array(parameters, dtype=np.float64).ravel()
+        return sweeps.address(measure), np.array(parameters, dtype=np.float64).ravel()
 
     def _best_two(self, X: Floats, rows: Ints, centres: Floats) -> tuple[Ints, Floats, Floats]:
         require_count(1, len(centres))
@@ -204,10 +205,12 @@ def require_count(k: int, available: int) -> None:
 
 
 def in_parts(
-    function: Callable[[Ints], tuple[Ints, Floats]], rows: Ints, work_per_row: int, n_jobs: int
+    function: Callable[[Ints], tuple[Ints, Floats]], rows: Ints, others: Floats, n_jobs: int
 ) -> tuple[Ints, Floats]:
-    """`function` of all rows, on as many threads as the work repays."""
-    n_parts = min(n_jobs, len(rows), len(rows) * work_per_row // _THREAD_WORK)
+    """`function`, which measures rows against `others`, on as many threads as that repays."""
+    # Beside its differences, each pair and each row has a fixed cost.
+    work = len(rows) * (len(others) + 8) * (others.shape[1] + 16)
+    n_parts = min(n_jobs, len(rows), work // _THREAD_WORK)
     if n_parts < 2:
         return function(rows)
     index, values = zip(*thread_map(function, np.array_split(rows, n_parts), n_jobs), strict=True)

@@ -22,7 +22,7 @@ class Cosine(Distance):
         return 1.0
 
     def pairwise(self, X: Floats, Y: Floats) -> Floats:
-        return sweep_pairs(*Cosine.kernel(self), X, Y)
+        return sweep_pairs(*self._kernel(Cosine), X, Y)
 
     def kernel(self) -> tuple[Measure, Floats]:
         return kernels.cosine, np.empty(0)

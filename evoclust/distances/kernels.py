@@ -17,7 +17,7 @@ _IN_ORDER = {"contract"}
 _SMALLEST = float(np.finfo(np.float64).tiny)
 LARGEST = float(np.finfo(np.float64).max)
 # Outside these, a sum of squares may have lost terms to underflow or overflow.
-_SAFE_LOW, _SAFE_HIGH = 1e-140, 1e150
+SAFE_LOW, SAFE_HIGH = 1e-140, 1e150
 
 # Adding this to a small whole number leaves that number in the low bits of the float.
 _SHIFTER = 2.0**52
@@ -25,40 +25,41 @@ _SHIFTER_BITS = int(np.float64(_SHIFTER).view(np.int64))
 _ROOT_HALF_BITS = int(np.sqrt(0.5).view(np.int64))
 _ONE_BITS = int(np.float64(1).view(np.int64))
 # log2(m) = s * sum L[i] s^2i with s = (m - 1) / (m + 1), and 2^f = sum E[i] f^i.
-_L = tuple(2 / log(2) / (2 * i + 1) for i in range(9))
-_E = tuple(log(2) ** i / factorial(i) for i in range(13))
+_L = tuple(2 / log(2) / (2 * i + 1) for i in range(8))
+_E = tuple(log(2) ** i / factorial(i) for i in range(12))
 
 
-@kernel(fastmath=_IN_ORDER, forceinline=True)
-def power(x: float, p: float) -> float:
-    """``x ** p`` for x >= 0 and p > 0, to about 13 digits and at most `LARGEST`.
+@kernel(fastmath=_IN_ORDER)
+def raise_to(values: Floats, p: float) -> None:
+    """``values **= p`` for values >= 0 and p > 0, to about 13 digits and at most `LARGEST`.
 
-    Unlike the C library's `pow`, this has no call and no branch, so loops over it vectorise.
+    Unlike the C library's `pow` this has no call and no branch, so it vectorises. As one loop
+    it would be a chain too long for the processor to overlap.
     """
-    bits = np.int64(np.float64(x).view(np.int64) + (_ONE_BITS - _ROOT_HALF_BITS))
-    exponent = np.int64((bits >> 52) | _SHIFTER_BITS).view(np.float64) - (_SHIFTER + 1023)
-    m = np.int64((bits & (2**52 - 1)) + _ROOT_HALF_BITS).view(np.float64)
-    s = (m - 1) / (m + 1)
-    s2 = s * s
-    s4 = s2 * s2
-    s8 = s4 * s4
-    low = (_L[0] + _L[1] * s2) + (_L[2] + _L[3] * s2) * s4
-    high = (_L[4] + _L[5] * s2) + (_L[6] + _L[7] * s2) * s4 + _L[8] * s8
-    y = p * (exponent + s * (low + high * s8))
-
-    whole = np.rint(y)
-    f = y - whole
-    f2 = f * f
-    f4 = f2 * f2
-    low = (_E[0] + _E[1] * f) + (_E[2] + _E[3] * f) * f2
-    middle = (_E[4] + _E[5] * f) + (_E[6] + _E[7] * f) * f2
-    high = (_E[8] + _E[9] * f) + (_E[10] + _E[11] * f) * f2 + _E[12] * f4
-    scale = np.int64(np.float64(whole + (_SHIFTER + 1023)).view(np.int64) << 52).view(np.float64)
-    result = (low + (middle + high * f4) * f4) * scale
-
-    result = LARGEST if whole > 1023 else result
-    result = 0.0 if (whole < -1022) | (x < _SMALLEST) else result
-    return result if x <= LARGEST else x
+    for j in range(len(values)):
+        x = values[j]
+        bits = np.int64(np.float64(x).view(np.int64) + (_ONE_BITS - _ROOT_HALF_BITS))
+        exponent = np.int64((bits >> 52) | _SHIFTER_BITS).view(np.float64) - (_SHIFTER + 1023)
+        m = np.int64((bits & (2**52 - 1)) + _ROOT_HALF_BITS).view(np.float64)
+        s = (m - 1) / (m + 1)
+        s2 = s * s
+        s4 = s2 * s2
+        low = (_L[0] + _L[1] * s2) + (_L[2] + _L[3] * s2) * s4
+        high = (_L[4] + _L[5] * s2) + (_L[6] + _L[7] * s2) * s4
+        y = p * (exponent + s * (low + high * (s4 * s4)))
+        values[j] = -np.inf if x < _SMALLEST else y if x <= LARGEST else x
+    for j in range(len(values)):
+        y = values[j]
+        whole = np.rint(y)
+        f = y - whole
+        f2 = f * f
+        f4 = f2 * f2
+        low = (_E[0] + _E[1] * f) + (_E[2] + _E[3] * f) * f2
+        middle = (_E[4] + _E[5] * f) + (_E[6] + _E[7] * f) * f2
+        high = (_E[8] + _E[9] * f) + (_E[10] + _E[11] * f) * f2
+        bits = np.int64(np.float64(whole + (_SHIFTER + 1023)).view(np.int64) << 52)
+        result = (low + (middle + high * f4) * f4) * bits.view(np.float64)
+        values[j] = LARGEST if whole > 1023 else 0.0 if whole < -1022 else result
 
 
 @kernel(fastmath=_IN_ORDER)
@@ -102,11 +103,11 @@ def euclidean(x: Floats, columns: Floats, parameters: Floats, out: Floats) -> No
     unsafe = 0
     for j in range(m):
         out[j] = np.sqrt(out[j])
-        unsafe += (out[j] < _SAFE_LOW) | (out[j] > _SAFE_HIGH)
+        unsafe += (out[j] < SAFE_LOW) | (out[j] > SAFE_HIGH)
     if unsafe == 0:
         return
     for j in range(m):
-        if out[j] < _SAFE_LOW or out[j] > _SAFE_HIGH:
+        if out[j] < SAFE_LOW or out[j] > SAFE_HIGH:
             widest = total = 0.0
             for i in range(d):
                 a = abs(columns[i, j] - x[i])
@@ -119,31 +120,45 @@ def euclidean(x: Floats, columns: Floats, parameters: Floats, out: Floats) -> No
 
 
 @kernel(fastmath=_IN_ORDER)
+def _sum_powers(x: Floats, columns: Floats, p: float, scales: Floats, out: Floats) -> None:
+    """``sum (|x - column| / scale) ** p``, or with no `scales` just ``sum |x - column| ** p``."""
+    d, m = columns.shape
+    # Several dimensions at once, so that even a few points make a long loop.
+    batch = 1 + 256 // (m + 1)
+    terms = np.empty(batch * m)
+    for j in range(m):
+        out[j] = 0.0
+    for first in range(0, d, batch):
+        count = batch if first + batch < d else d - first
+        for i in range(count):
+            value, term = x[first + i], terms[i * m :]
+            for j in range(m):
+                term[j] = abs(columns[first + i, j] - value)
+            for j in range(len(scales)):
+                term[j] /= scales[j]
+        raise_to(terms[: count * m], p)
+        for i in range(count):
+            term = terms[i * m :]
+            for j in range(m):
+                out[j] += term[j]
+
+
+@kernel(fastmath=_IN_ORDER)
 def fractional(x: Floats, columns: Floats, parameters: Floats, out: Floats) -> None:
     """Minkowski for p < 1, where no term can overflow. The parameters are p and the root."""
-    p, root = parameters[0], parameters[1]
-    for j in range(len(out)):
-        out[j] = 0.0
-    for i in range(len(x)):
-        value = x[i]
-        for j in range(len(out)):
-            out[j] += power(abs(columns[i, j] - value), p)
-    for j in range(len(out)):
-        out[j] = power(out[j], root)
+    _sum_powers(x, columns, parameters[0], out[:0], out)
+    raise_to(out, parameters[1])
 
 
 @kernel(fastmath=_IN_ORDER)
 def steep(x: Floats, columns: Floats, parameters: Floats, out: Floats) -> None:
     """Minkowski for p > 1, in units of the widest gap so that no term exceeds 1."""
-    p, root = parameters[0], parameters[1]
-    chebyshev(x, columns, parameters, out)
-    total = np.zeros(len(out))
-    for i in range(len(x)):
-        value = x[i]
-        for j in range(len(out)):
-            total[j] += power(abs(columns[i, j] - value) / out[j], p)
+    widest = np.empty(len(out))
+    chebyshev(x, columns, parameters, widest)
+    _sum_powers(x, columns, parameters[0], widest, out)
+    raise_to(out, parameters[1])
     for j in range(len(out)):
-        out[j] *= power(total[j], root) if (out[j] > 0) & (out[j] <= LARGEST) else 1.0
+        out[j] = widest[j] * (out[j] if (widest[j] > 0) & (widest[j] <= LARGEST) else 1.0)
 
 
 @kernel(fastmath=False)
@@ -169,6 +184,7 @@ def cosine(x: Floats, columns: Floats, parameters: Floats, out: Floats) -> None:
 @kernel
 def convex_centres(columns: Floats, weights: Floats, p: float, out: Floats) -> None:
     """For p > 1, the c that minimises ``sum w |x - c| ** p`` for each of `columns` (d, n)."""
+    terms = np.empty(len(weights))
     for i in range(len(columns)):
         values = columns[i]
         least = most = values[0]
@@ -181,9 +197,12 @@ def convex_centres(columns: Floats, weights: Floats, p: float, out: Floats) -> N
             if not low < c < high:
                 break
             reach = c - least if c - least > most - c else most - c
+            for j in range(len(values)):
+                terms[j] = abs(values[j] - c) / reach
+            raise_to(terms, p - 1)
             slope = 0.0
             for j in range(len(values)):
-                pull = weights[j] * power(abs(values[j] - c) / reach, p - 1)
+                pull = weights[j] * terms[j]
                 slope += pull if values[j] < c else -pull
             low, high = (low, c) if slope > 0 else (c, high)
         out[i] = low + (high - low) / 2
@@ -196,7 +215,8 @@ def concave_centres(columns: Floats, weights: Floats, p: float, out: Floats) -> 
     The sum is concave between values, so its minimum is at one of them. Trying each would take
     n * n steps: up to 64 distinct values are all tried, and more are searched coarse to fine.
     """
-    values, mass = np.zeros(columns.shape[1]), np.zeros(columns.shape[1])
+    values, mass = np.empty(columns.shape[1]), np.empty(columns.shape[1])
+    terms = np.empty(columns.shape[1])
     for i in range(len(columns)):
         n = 0
         for j in range(columns.shape[1]):
@@ -215,7 +235,10 @@ def concave_centres(columns: Floats, weights: Floats, p: float, out: Floats) -> 
                 candidate = heaviest if place < low else place
                 c, total = values[candidate], 0.0
                 for j in range(n):
-                    total += mass[j] * power(abs(values[j] - c), p)
+                    terms[j] = abs(values[j] - c)
+                raise_to(terms[:n], p)
+                for j in range(n):
+                    total += mass[j] * terms[j]
                 if total < least * (1 - 1e-12):
                     best, least = candidate, total
             low = best - stride if best > stride else 0

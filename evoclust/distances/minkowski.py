@@ -7,13 +7,22 @@ from typing import ClassVar
 import numpy as np
 
 from evoclust.arrays import Floats, Ints
-from evoclust.distances import kernels
-from evoclust.distances.base import Distance, require_count, sweep_pairs, tables
+from evoclust.distances import kernels, screening
+from evoclust.distances.base import (
+    Distance,
+    in_parts,
+    require_count,
+    row_numbers,
+    sweep_pairs,
+    tables,
+)
 from evoclust.distances.sweeps import Measure
 
 # Beyond these a KD-tree visits so many leaves that a sweep of all pairs is faster.
-_TREE_DIMENSIONS = {1: 5, 2: 8, inf: 8}
+_TREE_DIMENSIONS = {1: 5, 2: 7, inf: 8}
 _TREE_ROWS = 1000
+# Differences below which screening by matrix products does not repay its set-up.
+_SCREEN_WORK = 2**17
 
 
 class _Norm(Distance):
@@ -37,7 +46,7 @@ class _Norm(Distance):
         return self._p
 
     def pairwise(self, X: Floats, Y: Floats) -> Floats:
-        return sweep_pairs(*_Norm.kernel(self), X, Y)
+        return sweep_pairs(*self._kernel(_Norm), X, Y)
 
     def kernel(self) -> tuple[Measure, Floats]:
         p = self._p
@@ -75,10 +84,33 @@ class _Norm(Distance):
 
     def nearest(self, X: Floats, centres: Floats) -> tuple[Ints, Floats]:
         X, centres = tables(X, centres)
+        if len(centres) >= 12 and self._screens(len(X), centres):
+            index = self.winners(X, centres)[0]
+            distances = screening.distances_to(X, centres, index)
+            unsafe = ~((distances > kernels.SAFE_LOW) & (distances < kernels.SAFE_HIGH))
+            distances[unsafe] = super().nearest(X[unsafe], centres)[1]
+            return index, distances
         index, distances = super().nearest(X, centres)
         if self._p < 1 and (beyond := distances == kernels.LARGEST).any():
             index[beyond] = _Unrooted(self._p).nearest(X[beyond], centres)[0]
         return index, distances
+
+    def winners(
+        self, X: Floats, centres: Floats, rows: Ints | None = None, n_jobs: int = 1
+    ) -> tuple[Ints, Floats]:
+        X, centres = tables(X, centres)
+        rows = row_numbers(X, rows)
+        if not self._screens(len(rows), centres):
+            return super().winners(X, centres, rows, n_jobs)
+        index, margins = in_parts(
+            lambda part: screening.screen(X, part, centres), rows, centres, n_jobs
+        )
+        if len(close := np.flatnonzero(margins == 0)):
+            index[close], margins[close] = super().winners(X, centres, rows[close], n_jobs)
+        return index, margins
+
+    def _screens(self, n: int, centres: Floats) -> bool:
+        return self.is_euclidean and n * centres.size >= _SCREEN_WORK
 
     def closest(self, X: Floats, Y: Floats, k: int, n_jobs: int = 1) -> tuple[Ints, Floats]:
         X, Y = tables(X, Y)

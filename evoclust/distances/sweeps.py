@@ -16,17 +16,29 @@ VECTOR, MATRIX = types.float64[::1], types.float64[:, ::1]
 INDEX, INDICES = types.int64[::1], types.int64[:, ::1]
 #: Rows in any layout, so that one compilation serves them all.
 ROWS = types.Array(types.float64, 2, "A", readonly=True)
-_MEASURE = types.FunctionType(types.void(VECTOR, MATRIX, VECTOR, VECTOR))
+_SIGNATURE = types.void(VECTOR, MATRIX, VECTOR, VECTOR)
+_MEASURE = types.FunctionType(_SIGNATURE)
 
 
 @cache
-def compiled(loop: Any, *argument_types: Any) -> Callable[..., Any]:
-    """`loop` for a measure, its parameters and then arguments of exactly these types.
+def entry(function: Any, *argument_types: Any) -> Callable[..., Any]:
+    """A kernel compiled for exactly these types. The result does not check its arguments."""
+    return function.compile(argument_types)
 
-    Typing the measure by its signature lets one disk-cached loop serve every distance. The
-    result does not check its arguments.
+
+@cache
+def address(measure: Any) -> Any:
+    """A measure as loops take it. numba would otherwise look it up anew for every call."""
+    measure.compile(_SIGNATURE.args)
+    return types.CompileResultWAP(measure.overloads[_SIGNATURE.args])
+
+
+def compiled(loop: Any, *argument_types: Any) -> Callable[..., Any]:
+    """The `entry` of a loop that takes a measure, its parameters and then these types.
+
+    Typing the measure by its signature lets one disk-cached loop serve every distance.
     """
-    return loop.compile((_MEASURE, VECTOR, *argument_types))
+    return entry(loop, _MEASURE, VECTOR, *argument_types)
 
 
 @kernel

@@ -60,7 +60,9 @@ def test_metric_axioms(X, p):
 
 @given(x=st.floats(1e-300, 1e300), p=st.floats(0.001, 1))
 def test_the_vector_power_matches_the_library(x, p):
-    assert kernels.power(x, p) == pytest.approx(x**p, rel=1e-12, abs=0)
+    values = np.full(19, x)
+    kernels.raise_to(values, p)
+    np.testing.assert_allclose(values, x**p, rtol=1e-12)
 
 
 @pytest.mark.parametrize(("p", "d"), [(0.01, 3), (400, 3), (0.01, 2000), (0.001, 5)])

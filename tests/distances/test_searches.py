@@ -108,3 +108,22 @@ def test_unusable_results_name_the_distance():
     ]:
         with pytest.raises((ValueError, NotImplementedError), match=message):
             distance.nearest(np.eye(2), np.eye(2))
+
+
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray])
+@pytest.mark.parametrize(
+    ("shift", "scale", "wild"), [(1e9, 1, 1), (0, 1e-200, 1), (0, 1e200, 1), (0, 1, 1e25)]
+)
+def test_screening_in_single_precision_stays_exact(layout, shift, scale, wild):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 12))
+    centres = X[:20].copy()
+    X[20:400] = (centres[3] + centres[7]) / 2 + rng.normal(size=(380, 12)) * 1e-7
+    X[-1] *= wild
+    centres[0] *= wild**0.5
+    X, centres = layout(X * scale + shift), centres * scale + shift
+    D = ec.Minkowski().pairwise(X, centres)
+    index, distances = ec.Minkowski().nearest(X, centres)
+    assert (index == D.argmin(axis=1)).all()
+    np.testing.assert_allclose(distances, D.min(axis=1), rtol=1e-14)
+    assert (ec.Minkowski().winners(X, centres)[1] <= np.diff(np.sort(D)[:, :2])[:, 0]).all()
