@@ -89,6 +89,11 @@ class Strategy(Component):
     online: ClassVar[bool] = False
     max_rows: ClassVar[int | None] = None
 
+    @property
+    def must_repeat(self) -> bool:
+        """Whether a second fit must repeat the first even if the user gave no seed."""
+        return False
+
     def search(self, problem: Problem) -> Solution:
         """Find clusters in ``problem.X``."""
         raise NotImplementedError(f"{type(self).__name__} must define search")

@@ -114,6 +114,10 @@ class NeuronOrder(Component):
         """This order as it is under the estimator's distance; most orders do not depend on it."""
         return self
 
+    def tensor_size(self, d: int) -> int | None:
+        """How many floats a tensor holds, if that is fixed; a saved model is checked by it."""
+        return None
+
     def n_floats(self, d: int) -> int:
         """The size of the largest array that one neuron needs, to refuse what cannot fit."""
         return max(self.n_parameters(d), d * d)

@@ -1,5 +1,6 @@
 """Orders 3 and up."""
 
+from itertools import count
 from typing import ClassVar
 
 import numpy as np
@@ -41,11 +42,17 @@ class Curve(NeuronOrder):
     def _n_waves(self) -> int:
         return 2 * self.order - 3
 
+    def _parts(self, tensor: Floats) -> tuple[Floats, ...]:
+        return unpack(tensor, next(d for d in count(2) if self.tensor_size(d) >= len(tensor)))
+
     def check(self) -> None:
         self.require("order", 3, MAX_ORDER, whole=True)
 
     def n_parameters(self, d: int) -> int:
         return d + d * (d + 1) // 2 + (d - 1) * (self._n_waves - 2)
+
+    def tensor_size(self, d: int) -> int:
+        return 3 + d + d * d + (d - 1) * (self._n_waves + d - 1)
 
     def n_floats(self, d: int) -> int:
         return 2 * (d + self._n_waves) ** 2
@@ -66,9 +73,8 @@ class Curve(NeuronOrder):
         frames = [np.ones(d)] if np.allclose(units, 1, atol=0.02) else [np.ones(d), units]
         circles = [_fit_circle(rows - mean, shares, scales, prior.floor) for scales in frames]
         _, middle, frame, radius = min(circles, key=lambda circle: circle[0])
-        tensor = np.zeros(4 + d + d * d + (d - 1) * (self._n_waves + d - 1))
-        tensor[3] = d
-        parts = unpack(tensor)
+        tensor = np.zeros(self.tensor_size(d))
+        parts = unpack(tensor, d)
         parts[0][:], parts[1][:], parts[2][0, 0] = mean + middle, frame, radius
         return self.update(self.gather(X, weights, tensor), tensor, prior)
 
@@ -88,10 +94,11 @@ class Curve(NeuronOrder):
 
     def moments(self, tensor: Floats) -> tuple[Floats, Floats]:
         angles, shares = _angles(tensor, 128)
-        root = np.linalg.inv(unpack(tensor)[3]) * np.sqrt(INFLATION * (int(tensor[3]) - 1))
+        root = np.linalg.inv(self._parts(tensor)[3])
+        root *= np.sqrt(INFLATION * len(root))
         # Points one scaled step to either side along each axis have the offsets' covariance.
         steps = np.vstack([root.T, -root.T])
-        points = _place(tensor, np.repeat(angles, len(steps)), np.tile(steps, (len(angles), 1)))
+        points = _place(self._parts(tensor), np.repeat(angles, len(steps)), np.tile(steps, (len(angles), 1)))
         shares = np.repeat(shares, len(steps)) / len(steps)
         centre = shares @ points
         return centre, (points - centre).T * shares @ (points - centre)
@@ -99,8 +106,8 @@ class Curve(NeuronOrder):
     def sample(self, tensor: Floats, n: int, rng: np.random.Generator) -> Floats:
         angles, shares = _angles(tensor, 1024)
         drawn = rng.choice(angles, n, p=shares) + (angles[1] - angles[0]) * (rng.random(n) - 0.5)
-        root = np.linalg.inv(unpack(tensor)[3])
-        return _place(tensor, drawn, student_noise(n, len(root), rng) @ root.T)
+        root = np.linalg.inv(self._parts(tensor)[3])
+        return _place(self._parts(tensor), drawn, student_noise(n, len(root), rng) @ root.T)
 
 
 def _fit_circle(
@@ -138,9 +145,9 @@ def _angles(tensor: Floats, n: int) -> tuple[Floats, Floats]:
     return angles, density / density.sum()
 
 
-def _place(tensor: Floats, angles: Floats, offsets: Floats) -> Floats:
+def _place(parts: tuple[Floats, ...], angles: Floats, offsets: Floats) -> Floats:
     """The rows that have these angles and offsets."""
-    centre, frame, wave, _ = unpack(tensor)
+    centre, frame, wave, _ = parts
     waves = np.ones((len(angles), wave.shape[1]))
     multiples = np.outer(angles, np.arange(1, wave.shape[1] // 2 + 1))
     waves[:, 1::2], waves[:, 2::2] = np.cos(multiples), np.sin(multiples)

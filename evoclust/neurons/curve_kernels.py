@@ -1,6 +1,6 @@
 """Compiled loops of the curve neuron.
 
-A tensor is ``[constant, penalty, sharpness, d, centre, frame, wave, whitener]``, flat. The
+A tensor is ``[constant, penalty, sharpness, centre, frame, wave, whitener]``, flat. The
 frame (d, d) takes ``x - centre`` to ``(u, v, z...)``: the arc lies about the origin of the
 (u, v) plane with its middle on the u axis. With r and angle the polar coordinates there, a
 row's *offset* ``(r, z...) - wave @ (1, cos, sin, cos 2, sin 2, ...)`` is Student-t, and its
@@ -35,13 +35,12 @@ _BAR_CHARGE = 0.2
 
 
 @kernel
-def unpack(tensor: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def unpack(tensor: Floats, d: int) -> tuple[Floats, Floats, Floats, Floats]:
     """Views of the centre (d,), frame (d, d), wave (d - 1, waves) and whitener."""
-    d = int(tensor[3])
-    wave_at, whitener_at = 4 + d + d * d, len(tensor) - (d - 1) ** 2
+    wave_at, whitener_at = 3 + d + d * d, len(tensor) - (d - 1) ** 2
     return (
-        tensor[4 : 4 + d],
-        tensor[4 + d : wave_at].reshape(d, d),
+        tensor[3 : 3 + d],
+        tensor[3 + d : wave_at].reshape(d, d),
         tensor[wave_at:whitener_at].reshape(d - 1, -1),
         tensor[whitener_at:].reshape(d - 1, d - 1),
     )
@@ -50,7 +49,7 @@ def unpack(tensor: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 @kernel
 def _unroll(block: Floats, size: int, tensor: Floats, work: Floats) -> None:
     """Fill `work` with lines of offsets, then waves, angle, radius of the arc, q and scratch."""
-    _, frame, wave, whitener = unpack(tensor)
+    _, frame, wave, whitener = unpack(tensor, len(block))
     d, n_waves = len(frame), wave.shape[1]
     waves = work[d - 1 : d - 1 + n_waves]
     angle, radius, q, line = work[-4], work[-3], work[-2], work[-1]
@@ -80,7 +79,7 @@ def _unroll(block: Floats, size: int, tensor: Floats, work: Floats) -> None:
 @kernel
 def curve_cost(columns: Floats, tensor: Floats) -> Floats:
     d, n = columns.shape
-    centre, _, wave, _ = unpack(tensor)
+    centre, _, wave, _ = unpack(tensor, d)
     block, work, cost = np.empty((d, BLOCK)), np.empty((d + wave.shape[1] + 3, BLOCK)), np.empty(n)
     constant, sharpness, power, least = tensor[0], tensor[2], (TAIL + d - 1) / 2, wave[0, 0] / 4
     angle, radius, q = work[-4], work[-3], work[-2]
@@ -99,7 +98,7 @@ def curve_cost(columns: Floats, tensor: Floats) -> Floats:
 def curve_gather(columns: Floats, weights: Floats, tensor: Floats) -> Floats:
     """``[sum w, sum w angle^4, ^5, ^6]``, then damped moments of (offsets, waves)."""
     d = len(columns)
-    centre, _, wave, _ = unpack(tensor)
+    centre, _, wave, _ = unpack(tensor, d)
     m = d - 1 + wave.shape[1]
     block, work, kept = np.empty((d, BLOCK)), np.empty((m + 4, BLOCK)), np.empty(BLOCK)
     statistics = np.zeros(4 + m + m * m)
@@ -167,12 +166,11 @@ def _regress(second: Floats, wave: Floats, radius: float, scatter: Floats) -> No
 
 
 @kernel
-def _recentre(tensor: Floats, middle: float) -> float:
+def _recentre(centre: Floats, frame: Floats, wave: Floats, middle: float) -> float:
     """Move the centre in place of the radius's first wave and face the angle `middle`.
 
     Returns the factor by which angles along the arc have grown.
     """
-    centre, frame, wave, _ = unpack(tensor)
     d = len(frame)
     du, dv = wave[0, 1], wave[0, 2]
     reach = wave[0, 0] + du * math.cos(middle) + dv * math.sin(middle)
@@ -221,16 +219,16 @@ def _project(frame: Floats, shape: Floats, floor: Floats) -> tuple[Floats, Float
 def curve_update(statistics: Floats, tensor: Floats, shape: Floats, floor: Floats) -> Floats:
     """One Gauss-Newton step. The constant is NaN if the arc has become too tight."""
     new = tensor.copy()
-    _, frame, wave, whitener = unpack(new)
+    centre, frame, wave, whitener = unpack(new, len(floor))
     d, count = len(frame), statistics[0]
     m = d - 1 + wave.shape[1]
     scatter = np.empty((d - 1, d - 1))
     _regress(statistics[4 + m :].reshape(m, m), wave, wave[0, 0], scatter)
     middle = statistics[2] / (5 * statistics[1] + 1e-300)
     sixth = max(statistics[3] - 3 * middle * statistics[2], 0.0) / count
-    sixth *= _recentre(new, middle) ** 6
+    sixth *= _recentre(centre, frame, wave, middle) ** 6
     shape, floor = _project(frame, shape, floor)
-    log_det, new[1] = shrink(scatter, count, shape, floor, unpack(tensor)[3], whitener)
+    log_det, new[1] = shrink(scatter, count, shape, floor, unpack(tensor, d)[3], whitener)
     radius, thickness = wave[0, 0], 1 / whitener[0, 0]
     sixth = max(sixth, (thickness / radius) ** 6)
     new[2], log_integral = _fit_angles(sixth)

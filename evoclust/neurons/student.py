@@ -22,6 +22,9 @@ class Student(NeuronOrder):
         """A tensor of zeros, under which all rows weigh alike."""
         raise NotImplementedError
 
+    def tensor_size(self, d: int) -> int:
+        return len(self.blank(d))
+
     def gather(self, X: Floats, weights: Floats, tensor: Floats | None) -> Floats:
         tensor = self.blank(X.shape[1]) if tensor is None else tensor
         return student_gather(columns_of(X), weights, tensor)

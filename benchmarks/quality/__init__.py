@@ -1,0 +1,1 @@
+"""Cluster quality on the public suite, beside the peers."""

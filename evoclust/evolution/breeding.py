@@ -1,0 +1,133 @@
+"""How individuals come about: founders from seeds, and offspring from parents."""
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from types import FunctionType
+from typing import TypeAlias
+
+import numpy as np
+from deap import tools
+
+from evoclust.arrays import Ints
+from evoclust.evolution.chromosome import Chromosome, Gene
+from evoclust.evolution.habitat import Habitat
+from evoclust.evolution.mutation import Mutation, merge, mutate, mutate_order, sprout
+from evoclust.evolution.repair import repair
+from evoclust.evolution.seeding import genes_of, scatter_cells
+
+Crossover: TypeAlias = Callable[
+    [Chromosome, Chromosome, Habitat, np.random.Generator], Sequence[Gene]
+]
+Objective: TypeAlias = Callable[[Chromosome, Habitat], float]
+
+#: A short chromosome mutates as often as one of this many genes, or little would be tried.
+_SHORT = 6
+
+#: Learning steps for fresh seeds, and after a variation.
+_FIRST_STEPS, _STEPS = 8, 3
+
+#: The most seeds of a founder: curves and mazes in a plane need many, wide tables few.
+_SEEDS_FLAT, _SEEDS_WIDE, _ROWS_PER_SEED = 64, 16, 8
+
+
+def description_length(chromosome: Chromosome, habitat: Habitat) -> float:
+    """The default fitness: nats to state the neurons, and then the rows given them."""
+    return chromosome.description_length
+
+
+def tournament(
+    population: Sequence[Chromosome], count: int, rng: np.random.Generator
+) -> list[Chromosome]:
+    """DEAP's tournament of two, drawing from `rng` and not from the global `random`."""
+    scope = {**tools.selTournament.__globals__, "random": random.Random(int(rng.integers(2**63)))}
+    scope["selRandom"] = FunctionType(tools.selRandom.__code__, scope)
+    return FunctionType(tools.selTournament.__code__, scope)(population, count, 2, "fitness")
+
+
+def clear_gain(before: Chromosome, after: Chromosome) -> bool:
+    """Whether fitness improved by more than a few more learning steps would give."""
+    least = 1 + before.prior.n_rows / 1000
+    return after.fitness.values[0] < before.fitness.values[0] - least
+
+
+@dataclass(frozen=True)
+class Breeder:
+    """The operators of one run, bound to its habitat."""
+
+    habitat: Habitat
+    mutations: Mapping[Mutation, float]
+    crossover: Crossover
+    crossover_rate: float
+    objective: Objective
+    interrupted: Callable[[], bool]
+
+    def evaluate(self, chromosome: Chromosome) -> Chromosome:
+        if not chromosome.fitness.valid:
+            value = float(self.objective(chromosome, self.habitat))
+            chromosome.fitness.values = (np.inf if np.isnan(value) else value,)
+        return chromosome
+
+    def seed_counts(self, population: int) -> list[int]:
+        """From many seeds, which merge downward, to few, which split."""
+        n, d = self.habitat.X.shape
+        least, most = self.habitat.min_genes, self.habitat.max_genes
+        top = min(n // _ROWS_PER_SEED, _SEEDS_FLAT if d <= 3 else _SEEDS_WIDE)
+        top = min(max(top, least + least // 2), most)
+        return np.geomspace(top, max(least, min(top, 3)), population).round().astype(int).tolist()
+
+    def found(self, start: int | Ints, rank: int, rng: np.random.Generator) -> Chromosome:
+        """A founder from so many seeds, or from labels, improved until mutation stops paying."""
+        if isinstance(start, int):
+            start = scatter_cells(self.habitat, start, rng, winding=rank % 2 == 0)
+        genes = genes_of(self.habitat, start)
+        return self.climb(repair(self.habitat, genes, _FIRST_STEPS, rng), self.mutations, rng)
+
+    def breed(self, mother: Chromosome, father: Chromosome, rng: np.random.Generator) -> Chromosome:
+        child = mother
+        if rng.random() < self.crossover_rate:
+            genes = self.crossover(mother, father, self.habitat, rng)
+            child = repair(self.habitat, genes, _STEPS, rng, mother)
+        return self._mutant(child, self.mutations, rng, daring=True)
+
+    def mature(self, chromosome: Chromosome, rng: np.random.Generator) -> Chromosome:
+        """Offer every gene of the winner the other orders and a merger."""
+        rates = {m: 1.0 for m in (mutate_order, merge) if self.mutations.get(m)}
+        return self.climb(chromosome, rates, rng, patience=2)
+
+    def climb(
+        self,
+        chromosome: Chromosome,
+        rates: Mapping[Mutation, float],
+        rng: np.random.Generator,
+        patience: int = 1,
+    ) -> Chromosome:
+        """Local search: keep the mutants that are fitter."""
+        best, failures = self.evaluate(chromosome), 0
+        while failures < patience and not self.interrupted():
+            mutant = self._mutant(best, rates, rng, daring=False)
+            failures = 0 if clear_gain(best, mutant) else failures + 1
+            best = mutant if mutant.fitness > best.fitness else best
+        return best
+
+    def _mutant(
+        self,
+        parent: Chromosome,
+        rates: Mapping[Mutation, float],
+        rng: np.random.Generator,
+        *,
+        daring: bool,
+    ) -> Chromosome:
+        boost = max(1, _SHORT / len(parent))
+        # Sprouting looks at all rows and at no gene, so its rate is per chromosome.
+        rates = {
+            m: rate / len(parent) if m is sprout else rate * boost for m, rate in rates.items()
+        }
+        # Description length screens mutations, so it must not where it is not the fitness.
+        screen = self.objective is description_length
+        genes = mutate(parent, self.habitat, rates, rng, daring=daring, screen=screen)
+        if genes is None and not daring:
+            return parent
+        return self.evaluate(
+            repair(self.habitat, genes or parent.genes, _STEPS + 2 * daring, rng, parent)
+        )

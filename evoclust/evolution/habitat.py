@@ -1,0 +1,131 @@
+"""The rows that a population lives on, and the limits that its chromosomes must keep."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from evoclust.arrays import Floats, Ints
+from evoclust.distances import Distance
+from evoclust.evolution.evidence import as_evidence, effective, tame_cells
+from evoclust.neurons import Ellipsoid, NeuronOrder, Prior
+from evoclust.scale.sampling import thin
+from evoclust.strategy import Problem
+
+#: Neighbours of each row in the graph that seeds neurons and proposes links.
+NEIGHBOURS = 10
+
+#: The background reaches this share of each column's span beyond the rows. Were it flush with
+#: them, it would explain an even spread of rows better than any neuron.
+_MARGIN = 0.05
+
+_COMPARABLE = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Habitat:
+    """What every operator may read.
+
+    Attributes
+    ----------
+    X : ndarray of shape (n, d)
+        Normalised rows, in Fortran order.
+    weights : ndarray of shape (n,)
+    source : ndarray of shape (n,)
+        The row of the problem that each row came from.
+    orders : tuple of NeuronOrder
+    min_genes, max_genes : int
+        The bounds on a chromosome's length.
+    """
+
+    X: Floats
+    weights: Floats
+    source: Ints
+    floor: Floats
+    units: Floats
+    distance: Distance
+    orders: tuple[NeuronOrder, ...]
+    min_genes: int
+    max_genes: int
+
+    @classmethod
+    def of(
+        cls, problem: Problem, min_genes: int, max_genes: int, rng: np.random.Generator
+    ) -> "Habitat":
+        X, weights, source, floor = as_evidence(problem.X, problem.weights, rng)
+        middle = np.median(X, axis=0)
+        step = np.sqrt(floor)
+        ends = problem.denormalise(np.array([middle - 100 * step, middle + 100 * step]))
+        units = np.abs(ends[1] - ends[0]) / (200 * step)
+        # Columns on scales this far apart are not lengths in one unit.
+        if not 0 < units.max() < _COMPARABLE * units.min():
+            units = np.ones(len(floor))
+        X, units = np.asfortranarray(X), units / units.max()
+        return cls(
+            X, weights, source, floor, units, problem.distance, problem.orders, min_genes, max_genes
+        )
+
+    def thinned(self, size: int, rng: np.random.Generator) -> "Habitat":
+        """This habitat with at most `size` rows."""
+        if len(self.X) <= size:
+            return self
+        rows, weights = thin(self.X, self.weights, size, rng)
+        return replace(
+            self, X=self.take(rows), weights=effective(weights), source=self.source[rows]
+        )
+
+    @cached_property
+    def n_rows(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def prior(self) -> Prior:
+        """The prior before any cluster is known."""
+        return Prior(self.floor, np.eye(len(self.floor)), self.units, self.n_rows)
+
+    @cached_property
+    def first_order(self) -> NeuronOrder:
+        """The order that new neurons are born with; order mutation finds the others."""
+        return next((o for o in self.orders if isinstance(o, Ellipsoid)), self.orders[0])
+
+    @cached_property
+    def box(self) -> Floats:
+        """The corners of the background."""
+        tame = tame_cells(self.X)
+        low = self.X.min(axis=0, where=tame, initial=np.inf)
+        high = self.X.max(axis=0, where=tame, initial=-np.inf)
+        margin = _MARGIN * (high - low) + 3 * np.sqrt(self.floor)
+        return np.array([low - margin, high + margin])
+
+    @cached_property
+    def log_volume(self) -> float:
+        return float(np.log(self.box[1] - self.box[0]).sum())
+
+    @cached_property
+    def tame_weights(self) -> Floats:
+        """The weights, with next to none for wild rows, so that they stretch no new neuron."""
+        beyond = np.abs(self.X - self.box.mean(axis=0)) / (self.box[1] - self.box[0])
+        return self.weights / np.maximum(2 * beyond.max(axis=1), 1) ** 4
+
+    @cached_property
+    def neighbours(self) -> tuple[Ints, Floats]:
+        """Each row's nearest rows and their distances."""
+        return self.distance.neighbours(
+            np.ascontiguousarray(self.X), min(NEIGHBOURS, len(self.X) - 1)
+        )
+
+    @cached_property
+    def graph(self) -> csr_array:
+        """The neighbour graph. Lengths are squared, so that short paths keep to dense ground."""
+        index, lengths = self.neighbours
+        lengths = np.square(lengths / (lengths.max() or 1.0)) + 1e-300
+        starts = np.arange(0, index.size + 1, index.shape[1], dtype=np.int32)
+        graph = csr_array(
+            (lengths.ravel(), index.ravel().astype(np.int32), starts), (len(index),) * 2
+        )
+        return graph.maximum(graph.T).tocsr()
+
+    def take(self, rows: Ints) -> Floats:
+        """Those rows of `X`, in Fortran order."""
+        return self.X.T.take(rows, axis=1).T
