@@ -1,0 +1,94 @@
+"""The evolutionary self-organising map: a genetic algorithm on K weight vectors."""
+
+from math import sqrt
+from typing import ClassVar
+
+import numpy as np
+
+import evoclust as ec
+from evoclust_plugins.higher_order import kernels
+from evoclust_plugins.higher_order.evolving import Evolving
+from evoclust_plugins.higher_order.layer import Gene, Trainer
+from evoclust_plugins.higher_order.tensor import CovarianceTensor
+
+#: A mutation's step is from 10 to this power up to 1 times its column's range, so that one
+#: operator both explores and polishes.
+_FINEST_STEP = -2.5
+
+
+class ESOM(Evolving):
+    """The eSOM of Painho and Bacao, as Ramanathan and Guan give it.
+
+    A chromosome holds a weight vector for each cluster, inside the bounding box of the rows.
+
+    Parameters
+    ----------
+    rule : {"repaired", "printed"}
+        "printed" maximises the sum of ``|w'x|``, the paper's equation 15, which drives every
+        vector to one corner. "repaired" minimises squared distances, by its equation 2.
+    population : int
+    generations : int
+        The most that are run.
+    patience : int
+        Generations without progress after which the search stops.
+    crossover : float
+        The chance that a child takes each vector from either parent, and not all from one.
+    mutation : float
+        The chance, for each vector, that one of its elements is moved.
+    """
+
+    max_rows: ClassVar[int | None] = 5000
+
+    generations: int = 500
+    patience: int = 30
+    crossover: float = 0.8
+    mutation: float = 0.5
+
+    def check(self) -> None:
+        super().check()
+        self.require("crossover", 0, 1)
+        self.require("mutation", 0, 1)
+
+    def search(self, problem: ec.Problem) -> ec.Solution:
+        trainer, printed = Trainer(problem, "printed"), self.rule == "printed"
+        X, weights, rng, k = trainer.X, np.array(problem.weights), problem.rng, problem.n_clusters
+        assert k is not None
+        distinct, low, high = np.unique(X, axis=0), X.min(axis=0), X.max(axis=0)
+
+        def create() -> np.ndarray:
+            return rng.choice(distinct, k, replace=False)
+
+        def breed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+            crossed = rng.random() < self.crossover
+            child = np.where(crossed & (rng.random((k, 1)) < 0.5), other, one)
+            moved = np.flatnonzero(rng.random(k) < self.mutation)
+            columns = rng.integers(len(low), size=len(moved))
+            steps = rng.standard_normal(len(moved)) * 10 ** (_FINEST_STEP * rng.random(len(moved)))
+            child[moved, columns] += steps * (high - low)[columns]
+            return child.clip(low, high)
+
+        def fitness(centres: np.ndarray) -> float:
+            total, won = kernels.match(X, weights, centres, printed)
+            return total if printed or won.all() else np.inf
+
+        centres, history = self.evolve(problem, create, breed, fitness)
+        total, won = kernels.match(X, weights, centres, printed)
+        if printed:
+            return _correlating(trainer, centres, fitness=total, history=history)
+        spread = sqrt(total / won.sum())
+        return ec.Solution.from_prototypes(
+            centres, problem.distance, won, spread, fitness=total, history=history
+        )
+
+
+def _correlating(trainer: Trainer, vectors: np.ndarray, **fields: object) -> ec.Solution:
+    """The solution in which a row joins the vector of greatest ``|w'x|``."""
+    order, weights = CovarianceTensor(1, "correlation"), trainer.problem.weights
+
+    def gene(vector: np.ndarray, members: np.ndarray) -> Gene:
+        frame = order.frame(vector)
+        return Gene(order, order.build(frame, order.gather(trainer.X, members, frame)))
+
+    layer = trainer.compete([gene(vector, weights) for vector in vectors])
+    genes = tuple(gene(vector, weights * (layer.winners == j)) for j, vector in enumerate(vectors))
+    return trainer.solution(layer._replace(genes=genes), **fields)
