@@ -1,6 +1,5 @@
 """How well clusters, or nearest neighbours, agree with known classes."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,11 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
-from sklearn.utils import check_array
 
-from evoclust.arrays import Ints
+from evoclust.arrays import Floats, Ints
+from evoclust.estimator.intake import read
+from evoclust.estimator.settings import is_whole
 from evoclust.registry import resolve
-
-#: Distances held at once by `neighbour_agreement`: 8 MB.
-_BLOCK_FLOATS = 2**20
 
 
 def misassigned(y: ArrayLike, labels: ArrayLike) -> int:
@@ -47,7 +44,7 @@ def neighbour_agreement(
 
     This is the measure in tables 3 and 4 of Doherty, Adams and Davey; its greatest value is
     ``k * n``. A row is not its own neighbour, and of tied rows the earlier is nearer. Rows
-    whose class is missing are left out. Time grows as n squared and memory as n.
+    whose class is missing are left out. Memory grows as ``k * n``.
 
     Parameters
     ----------
@@ -57,25 +54,18 @@ def neighbour_agreement(
     distance, normaliser : str or component
         As for `EvoClust`.
     """
-    metric: Any = resolve("distances", distance)
-    scaler: Any = resolve("normalisers", normaliser)
-    rows = check_array(X, dtype=np.float64, input_name="X")
+    metric, scaler = resolve("distances", distance), resolve("normalisers", normaliser)
+    rows = in_memory(X)
+    if np.isnan(rows).any():
+        row, column = np.argwhere(np.isnan(rows))[0]
+        raise ValueError(f"neighbours need complete rows, but row {row} lacks column {column}")
     classes = encode(y, len(rows))[0]
     rows, classes = rows[classes >= 0], classes[classes >= 0]
     n = len(rows)
-    if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= k < n:
+    if not (is_whole(k, 1) and k < n):
         raise ValueError(f"k must be a whole number from 1 to {n - 1} for {n} rows, not {k!r}")
     rows = scaler.transform(rows, scaler.fit(rows, np.ones(n)))
-    total = 0
-    for block in np.array_split(np.arange(n), min(n, -(-n * n // _BLOCK_FLOATS))):
-        distances = np.array(metric.checked_pairwise(rows[block], rows))
-        distances[np.arange(len(block)), block] = np.nan  # sorts last and equals nothing
-        reach = np.partition(distances, k - 1, axis=1)[:, k - 1, None]
-        nearer, tied = distances < reach, distances == reach
-        places_left = k - nearer.sum(axis=1, keepdims=True)
-        neighbours = nearer | (tied & (tied.cumsum(axis=1) <= places_left))
-        total += int((neighbours & (classes == classes[block, None])).sum())
-    return total
+    return int((classes[metric.neighbours(rows, k)[0]] == classes[:, None]).sum())
 
 
 #: The scores that need classes. Each takes integer classes and labels.
@@ -85,6 +75,14 @@ CLASS_SCORES = {
     "class_recovery": class_recovery,
     "misassigned": misassigned,
 }
+
+
+def in_memory(X: Any) -> Floats:
+    """The checked numbers of a table, NaN where missing."""
+    values = read(np.asarray(X) if isinstance(X, np.memmap) else X).values
+    if values is None:
+        raise ValueError("X must be an array or a DataFrame: load the table, or a sample of it")
+    return np.asarray(values, dtype=np.float64)
 
 
 def encode(y: Any, n_rows: int | None = None, name: str = "y") -> tuple[Ints, pd.Index]:

@@ -1,20 +1,19 @@
 """The one call that runs a comparison."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array
 from tqdm import tqdm
 
-from evoclust.comparison.agreement import CLASS_SCORES, encode
+from evoclust.comparison.agreement import CLASS_SCORES, encode, in_memory
 from evoclust.comparison.dispatch import fit_all
 from evoclust.comparison.fitting import Evidence, Fit, Scorer
 from evoclust.comparison.grid import Key, expand
 from evoclust.comparison.internal import INTERNAL_SCORES, CommonSpace, stabilities
 from evoclust.comparison.result import Comparison, merit, require_score
+from evoclust.estimator.settings import is_whole, seed_of
 
 _BUILT_IN = (*INTERNAL_SCORES, "stability")
 _RESERVED = {*Key._fields, *CLASS_SCORES, *_BUILT_IN}
@@ -70,7 +69,7 @@ def compare(
     Comparison
         A fit that fails or is refused has a row with the reason in ``error``.
     """
-    if isinstance(runs, bool) or not isinstance(runs, Integral) or runs < 1:
+    if not is_whole(runs, 1):
         raise ValueError(f"runs must be a whole number of at least 1, not {runs!r}")
     scorers = _checked_scorers(scores)
     names = (*(() if y is None else CLASS_SCORES), *_BUILT_IN, *scorers)
@@ -78,9 +77,9 @@ def compare(
     if rank_by == "stability" and runs == 1:
         raise ValueError("ranking by stability needs at least 2 runs")
     cells = expand(strategies, distances, normalisers, n_clusters)
-    rows = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
+    rows = in_memory(X)
     classes, class_names = (None, None) if y is None else encode(y, len(rows))
-    rng = np.random.default_rng(random_state)
+    rng = np.random.default_rng(seed_of(random_state))
     space = CommonSpace.of(rows, np.random.default_rng(rng.integers(2**31)))
     seeds = rng.choice(2**31 - 1, runs, replace=False).tolist()
     evidence = Evidence(X if hasattr(X, "columns") else rows, y, classes, space)

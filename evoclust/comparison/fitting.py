@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from evoclust.arrays import Ints
 from evoclust.comparison.agreement import CLASS_SCORES, contingency
-from evoclust.comparison.grid import with_setting
+from evoclust.comparison.grid import reason, with_setting
 from evoclust.comparison.internal import CommonSpace
 from evoclust.comparison.shipping import pack
 
@@ -84,10 +84,6 @@ def fit_packed(parcel: bytes, evidence: Evidence, seed: int, threads: int) -> by
 
 def unshippable(error: Exception) -> Fit:
     return Fit(error=f"cannot pass between processes, so use n_jobs=1 ({reason(error)})")
-
-
-def reason(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 
 def _score(fit: Fit, model: Any, scorers: Mapping[str, Scorer], evidence: Evidence) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
-from numbers import Integral
 from typing import Any, NamedTuple
 
 from sklearn import config_context
@@ -13,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from evoclust.comparison.outside import NormalisedClusterer
 from evoclust.distances import Distance
 from evoclust.estimator import EvoClust
+from evoclust.estimator.settings import Settings, is_whole
 from evoclust.normalisers import Normaliser
 from evoclust.registry import available, resolve
 from evoclust.strategy import Strategy
@@ -67,16 +67,22 @@ def with_setting(estimator: Any, name: str, value: Any) -> Any:
     return estimator.set_params(**dict.fromkeys(paths, value))
 
 
+def reason(error: BaseException) -> str:
+    """An exception as one line of the ``error`` column."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"
+
+
 def _ours(key: Key, strategy: Any, distance: Distance, normaliser: Normaliser) -> Cell:
     model = clone(strategy) if isinstance(strategy, EvoClust) else EvoClust(strategy=strategy)
     if key.k is None:
         key = key._replace(k=model.n_clusters)
-    if isinstance(model.orders, list | tuple):
-        model.orders = tuple(_if_named("neuron_orders", order) for order in model.orders)
-    else:
-        model.orders = _if_named("neuron_orders", model.orders)
-    model.strategy = _if_named("strategies", model.strategy)
-    return Cell(key, model.set_params(distance=distance, normaliser=normaliser, n_clusters=key.k))
+    model.set_params(distance=distance, normaliser=normaliser, n_clusters=key.k)
+    try:
+        settings = Settings.of(model.get_params(deep=False))
+    except Exception as error:
+        return Cell(key, refusal=reason(error))
+    orders = settings.orders if isinstance(strategy, EvoClust) else ()
+    return Cell(key, model.set_params(strategy=settings.strategy, orders=orders or model.orders))
 
 
 def _theirs(key: Key, clusterer: Any, distance: Distance, normaliser: Normaliser) -> Cell:
@@ -88,7 +94,7 @@ def _theirs(key: Key, clusterer: Any, distance: Distance, normaliser: Normaliser
         key = key._replace(k=None)
     elif key.k is not None:
         last.set_params(**{setting: key.k})
-    elif isinstance(own := last.get_params()[setting], Integral):
+    elif is_whole(own := last.get_params()[setting], 1):
         key = key._replace(k=int(own))
     if not distance.is_euclidean:
         return Cell(key, refusal="an outside clusterer takes no distance: set its own metric")
@@ -98,7 +104,7 @@ def _theirs(key: Key, clusterer: Any, distance: Distance, normaliser: Normaliser
 def _counts(n_clusters: Any) -> list[int | None]:
     counts = _as_list(n_clusters)
     for k in counts or [counts]:
-        if k is not None and (isinstance(k, bool) or not isinstance(k, Integral) or k < 1):
+        if k is not None and not is_whole(k, 1):
             raise ValueError(
                 f"n_clusters must be None, a whole number from 1 or a list of those, not {k!r}"
             )
@@ -129,10 +135,6 @@ def _is_ready(spec: Any) -> bool:
     if is_clusterer and isinstance(spec, type):
         raise ValueError(f"strategies takes an instance: write {spec.__name__}(), with brackets")
     return is_clusterer or isinstance(spec, Strategy)
-
-
-def _if_named(kind: str, spec: Any) -> Any:
-    return resolve(kind, spec) if isinstance(spec, str) else spec
 
 
 def _as_list(specs: Any) -> list[Any]:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn import config_context, metrics
-from sklearn.neighbors import NearestNeighbors
 
 from evoclust.arrays import Floats, Ints
+from evoclust.distances import Minkowski
 from evoclust.registry import resolve
 
 #: The silhouette's time grows as the square of this; its error is then about 0.01.
@@ -45,12 +45,11 @@ class CommonSpace:
         for column in sample.T:
             missing = np.isnan(column)
             column[missing] = 0.0 if missing.all() else np.median(column[~missing])
-        normaliser: Any = resolve("normalisers", "auto")
+        normaliser = resolve("normalisers", "auto")
         Z = normaliser.transform(sample, normaliser.fit(sample, np.ones(len(sample))))
         if len(Z) == 1:
             return cls(rows, Z, np.zeros((1, 1), np.int64))
-        search = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(Z) - 1)).fit(Z)
-        return cls(rows, Z, search.kneighbors(return_distance=False))
+        return cls(rows, Z, Minkowski().neighbours(Z, min(NEIGHBOURS, len(Z) - 1))[0])
 
     def scores(self, labels: Ints) -> dict[str, float]:
         """The internal scores of the sample's labels."""

@@ -40,7 +40,7 @@ class NormalisedClusterer(ClusterMixin, BaseEstimator):
         complete = rows[~np.isnan(rows).any(axis=1)]
         if not len(complete):
             raise ValueError("an outside clusterer needs some rows with no missing cell")
-        self.normaliser_: Any = resolve("normalisers", self.normaliser)
+        self.normaliser_ = resolve("normalisers", self.normaliser)
         self.normaliser_state_ = self.normaliser_.fit(complete, np.ones(len(complete)))
         self.clusterer_ = clone(self.clusterer)
         labels = np.asarray(self.clusterer_.fit_predict(self.normalise(X)))
