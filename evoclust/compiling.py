@@ -21,11 +21,12 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return lambda function: kernel(function, **options)
-    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"} | options
+    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", **options}
+    njit: Any = numba.njit
     try:
-        return numba.njit(**{"cache": True} | options)(function)
+        return njit(**{"cache": True} | options)(function)
     except RuntimeError:  # no directory is writable, or the function has no file
-        return numba.njit(**options)(function)
+        return njit(**options)(function)
 
 
 @contextmanager

@@ -9,11 +9,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
+from itertools import repeat
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
@@ -69,24 +70,43 @@ def single_threaded_blas() -> Iterator[None]:
     hold = _hold
     with hold.lock:
         if not hold.holders:
-            hold.limit.enter_context(_libraries("blas").limit(limits=1))
+            hold.before = _set_threads(_blas(per_thread=False), repeat(1))
         hold.holders += 1
+    before = _set_threads(_blas(per_thread=True), repeat(1))
     try:
         yield
     finally:
+        _set_threads(_blas(per_thread=True), before)
         with hold.lock:
             hold.holders -= 1
             if not hold.holders:
-                hold.limit.close()
+                hold.lift()
 
 
 class _Hold:
-    """The limit on BLAS is the whole process's, so the last thread to leave lifts it."""
+    """A limit on the whole process, which the last thread to leave lifts."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.holders = 0
-        self.limit = ExitStack()
+        self.before: list[int] = []
+
+    def lift(self) -> None:
+        before, self.before = self.before, []
+        if before:
+            _set_threads(_blas(per_thread=False), before)
+
+
+def _set_threads(libraries: list[Any], counts: Iterable[int]) -> list[int]:
+    """Give each library its count of threads, and return those that they had."""
+    before = [library.num_threads for library in libraries]
+    for library, old, new in zip(libraries, before, counts, strict=False):
+        if new != old:
+            library.set_num_threads(new)
+            # threadpoolctl 3.8 would now heed this thread alone, but another may leave last.
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread()
+    return before
 
 
 def _forget_holders() -> None:
@@ -94,7 +114,7 @@ def _forget_holders() -> None:
     global _hold
     inherited, _hold = _hold, _Hold()
     inherited.lock = threading.Lock()
-    inherited.limit.close()
+    inherited.lift()
 
 
 _hold = _Hold()
@@ -111,6 +131,7 @@ def _ordered(
 
     def work(item: T) -> R:
         _in_worker.set(True)
+        _set_threads(_blas(per_thread=True), repeat(1))
         return function(item)
 
     pending: deque[Future[R]] = deque()
@@ -131,7 +152,7 @@ def _allowed_threads() -> int:
     if _in_worker.get():
         return 1
     limits = [joblib.cpu_count()]
-    limits += [library.num_threads for library in _libraries("openmp").lib_controllers]
+    limits += [library.num_threads for library in _libraries("openmp")]
     for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
         value = os.environ.get(variable, "").partition(",")[0].strip()
         if value.isdecimal() and int(value):
@@ -139,18 +160,28 @@ def _allowed_threads() -> int:
     backend, configured = get_active_backend()
     if configured is not None:
         limits.append(configured if configured > 0 else limits[0] + 1 + configured)
-    # joblib gives a worker process its share through OMP_NUM_THREADS; a thread gets none.
-    if backend.nesting_level and "OMP_NUM_THREADS" not in os.environ:
-        return 1
-    if backend.nesting_level and threading.current_thread() is not threading.main_thread():
+    # loky gives each worker process its share through OMP_NUM_THREADS; other workers get none.
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if backend.nesting_level and not (in_main_thread and "OMP_NUM_THREADS" in os.environ):
         return 1
     return max(1, min(limits))
 
 
 @cache
-def _libraries(user_api: str) -> ThreadpoolController:
+def _blas(per_thread: bool) -> list[Any]:
+    """The libraries whose limit binds only the thread that sets it, or the others."""
+    return [
+        library
+        for library in _libraries("blas")
+        if per_thread
+        == (library.internal_api == "mkl" or getattr(library, "threading_layer", "") == "openmp")
+    ]
+
+
+@cache
+def _libraries(user_api: str) -> list[Any]:
     # The search sees only what is loaded, and takes too long to repeat.
     import scipy.linalg  # noqa: F401
     import sklearn  # noqa: F401
 
-    return ThreadpoolController().select(user_api=user_api)
+    return ThreadpoolController().select(user_api=user_api).lib_controllers

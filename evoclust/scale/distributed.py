@@ -5,7 +5,6 @@ Scheduling, and recovery from a lost worker, are Dask's. Each partition is a tas
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from operator import getitem
 from typing import Any, TypeVar
 
 import dask
@@ -27,6 +26,8 @@ _FAN_IN = 16
 class Partitions(Source):
     """The rows of a Dask collection. `apply` is lazy, and returns Dask arrays."""
 
+    is_lazy = True
+
     def __init__(self, X: Any) -> None:
         if X.ndim != 2:
             raise ValueError(f"the table must have rows and columns, but has {X.ndim} dimensions")
@@ -42,15 +43,6 @@ class Partitions(Source):
             columns = list(X.columns) if all(isinstance(c, str) for c in X.columns) else None
         super().__init__(sum(self._lengths), n_columns, columns)
         self.X = X
-
-    def head(self) -> Any:
-        first = next(i for i, length in enumerate(self._lengths) if length)
-        rows = dask.delayed(getitem)(_tasks(self.X)[first], slice(0, 1000)).compute()
-        return rows if self._picked is None else rows.iloc[:, self._picked]
-
-    def chunks(self) -> Iterator[Chunk]:
-        for task in self._each(lambda chunk: chunk, list):
-            yield from task.compute()
 
     def map(self, function: Callable[[Chunk], R], n_jobs: int | None = None) -> Iterator[R]:
         return chain.from_iterable(_compute(self._each(function, list), n_jobs))

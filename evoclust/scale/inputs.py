@@ -1,6 +1,8 @@
 """From whatever was passed as X to a `Source`."""
 
 import os
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,16 @@ def is_out_of_core(X: Any) -> bool:
     return isinstance(X, str | os.PathLike | Source) or _is_dask(X) or is_large_map(X)
 
 
-def as_source(X: Any, weights: Any = None) -> Source:
-    """A 2-D array, a memory map, a Dask array or DataFrame, or a file's path, as a `Source`."""
+def as_source(X: Any, weights: Any = None, expect: Sequence[str] = ()) -> Source:
+    """A 2-D array, a memory map, a Dask array or DataFrame, or a file's path, as a `Source`.
+
+    `expect` names the columns to read from a file, which by default are its measurements.
+    """
     source: Source
     if isinstance(X, Source):
         source = X
     elif isinstance(X, str | os.PathLike):
-        source = _open(Path(X))
+        source = _open(Path(X), expect)
     elif _is_dask(X):
         from evoclust.scale.distributed import Partitions
 
@@ -31,12 +36,15 @@ def as_source(X: Any, weights: Any = None) -> Source:
     return source if weights is None else source.weighted(weights)
 
 
-def _open(path: Path) -> Source:
+def _open(path: Path, expect: Sequence[str]) -> Source:
     if path.suffix.lower() == ".npy":
         return Array(np.load(path, mmap_mode="r"))
     from evoclust.tables import read
 
-    table = read(path)
+    table = read(path, expect=expect)
+    if table.left_out and not expect:
+        others = ", ".join(f"{name!r} ({reason})" for name, reason in table.left_out.items())
+        warnings.warn(f"{path.name}: columns left out: {others}", stacklevel=2)
     source = Stream(table.blocks, table.n_rows, table.names)
     source.in_memory = table.in_memory
     return source

@@ -5,82 +5,132 @@ grows. A ball is an island if it has a moat: a shell that ought to double its ro
 at which they came so far, and adds almost none.
 """
 
+from collections.abc import Iterator
+from math import log
+
 import numpy as np
+from scipy.special import betainccinv
 
 from evoclust.arrays import Floats, Ints
 from evoclust.compiling import kernel
 
-# Along a curve, chance empties the moat around this many rows once in 2 ** 16 tries.
 _FEWEST_ROWS = 16
-# The moat may hold one stray row for every three that the ball has beyond the fewest.
-_ROWS_PER_STRAY = 3
-# Bounds on the moat's outer radius over its inner one, squared. Twice suffices on a curve.
-_NARROWEST, _WIDEST = 1.2**2, 2.0**2
+# How often chance may give one ball a moat. A search tries some hundred thousand balls.
+_CHANCE = 1e-8
+# The strays that a moat may hold, as shares of the ball's rows. More call for a wider moat.
+_STRAYS = (0.0, 0.1, 0.3)
+# In many dimensions rows come so fast that a mere crack would pass: a moat adds 20% or more.
+_NARROWEST = 2 * log(1.2)
 # Bounds on the work: balls about a node, nodes tried, and those then checked against every row.
-_RADII = 64
+_RADII = 32
 _MOST_NODES = 4000
-_MOST_CHECKS = 200
-_BATCH_CELLS = 2**19
+_MOST_CHECKS = 300
+_BATCH_CELLS = 2**18
+
+#: Enough rows for a cluster of 0.1% to show as an island.
+ENOUGH_ROWS = 40_000
 
 
-def find_islands(rows: Floats, nodes: Ints, most_rows: int) -> list[Ints]:
-    """The members of each island of up to `most_rows` rows, given the result of `stratify`."""
-    sizes = nodes[:, 1] - nodes[:, 0]
-    tried = np.flatnonzero((sizes >= _FEWEST_ROWS // 2) & (sizes <= most_rows))
-    nodes = nodes[tried[np.argsort(-sizes[tried], kind="stable")[:_MOST_NODES]]]
-    most_rows = min(most_rows, len(rows) // 3)
-    if most_rows < _FEWEST_ROWS or not len(nodes):
-        return []
-    inner = np.unique(np.geomspace(_FEWEST_ROWS, most_rows, _RADII).round().astype(np.int64))
-    outer = inner + (inner - _FEWEST_ROWS) // _ROWS_PER_STRAY
-    floor = _resolution(rows) ** 2
-
-    def moats(nodes: Ints, width: int) -> tuple[Floats, Floats, Floats]:
-        """For each node: its best moat over the width needed, the shore, and all distances."""
-        squared = np.empty((len(nodes), width))
-        _distances_around(rows, nodes, np.empty(rows.shape[1]), squared)
-        nearest = np.sort(squared)
-        radii = np.maximum(nearest[:, inner - 1], floor)
-        with np.errstate(all="ignore"):  # wild values overflow, and are then no island
-            # Half the growth that last quadrupled the rows, and more where they are few.
-            needed = (radii / nearest[:, inner // 4]) ** (0.5 + 6 / inner)
-            needed = np.clip(needed, _NARROWEST, _WIDEST)
-            widths = np.nan_to_num(nearest[:, outer] / (radii * needed), posinf=0.0)
-            best = np.arange(len(nodes)), widths.argmax(axis=1)
-            return widths[best], radii[best] * needed[best] ** 0.75, squared
-
-    # Nearly every node is ruled out by the rows beside it in the list, which is cheap.
-    window = 2 * most_rows
-    batches = np.array_split(nodes, min(len(nodes), 1 + len(nodes) * window // _BATCH_CELLS))
-    widths = np.concatenate([moats(batch, window)[0] for batch in batches])
-    hopeful = np.argsort(-widths, kind="stable")[: np.count_nonzero(widths > 1)]
-
-    islands, checks = [], 0
+def find_islands(rows: Floats, nodes: Ints, share: float) -> list[Ints]:
+    """The members of each island of up to `share` of the rows, given the result of `stratify`."""
+    # Every few rows of that list are an even sample, in which the nodes keep their places.
+    step = max(1, len(rows) // ENOUGH_ROWS)
+    search = _Search(np.ascontiguousarray(rows[::step]), share)
+    islands = []
     taken = np.zeros(len(rows), dtype=bool)
-    for node in nodes[hopeful]:
-        if taken[node[0] : node[1]].mean() > 0.5:
-            continue
-        width, shore, squared = moats(node[None], len(rows))
-        if width[0] > 1:
-            members = np.flatnonzero((squared[0] <= shore[0]) & ~taken)
+    for node, shore in search.balls(-(-nodes // step)):
+        squared = _distances(rows, np.minimum(node[None] * step, len(rows)), len(rows))[0]
+        members = np.flatnonzero((squared <= shore) & ~taken)
+        if len(members) >= _FEWEST_ROWS:
             taken[members] = True
-            if len(members) >= _FEWEST_ROWS:
-                islands.append(members)
-        if (checks := checks + 1) == _MOST_CHECKS:
-            break
+            islands.append(members)
     return islands
 
 
+class _Search:
+    """Balls of `inner` rows about the means of nodes, whose moats must leave out row `outer`."""
+
+    def __init__(self, rows: Floats, share: float) -> None:
+        self.rows = rows
+        self.most = int(min(share, 0.25) * len(rows))
+        counts = np.geomspace(_FEWEST_ROWS, max(self.most, _FEWEST_ROWS), _RADII)
+        pairs = {(round(count), int(count * part)) for count in counts for part in _STRAYS}
+        self.inner, strays = np.array(sorted(pairs)).T
+        self.outer, self.core = self.inner + strays, self.inner // 4
+        # Against the log of the radius, rows arrive as a Poisson process, so the moat's part of
+        # a stretch has a beta distribution. Widths are logs of ratios of squared radii.
+        part = betainccinv(strays + 1, self.inner - 1 - self.core, _CHANCE)
+        self.growths_needed = np.maximum(part / (1 - part), 0.5)
+        # Nowhere do rows come more slowly than along a curve, in proportion to the radius.
+        part = betainccinv(strays + 1, self.inner, _CHANCE)
+        self.widest = -2 * np.log(np.minimum(1 - part, 0.5))
+        self.resolution = _resolution(rows)
+
+    def balls(self, nodes: Ints) -> Iterator[tuple[Ints, float]]:
+        """The node at the centre of each island, and the squared distance to its shore."""
+        sizes = nodes[:, 1] - nodes[:, 0]
+        tried = np.flatnonzero((sizes >= _FEWEST_ROWS // 2) & (sizes <= self.most))
+        if self.most < _FEWEST_ROWS or not len(tried):
+            return
+        nodes = nodes[tried[np.argsort(-sizes[tried], kind="stable")[:_MOST_NODES]]]
+
+        # Nearly every node is ruled out by the rows beside it in the list, which is cheap.
+        window = 2 * int(self.outer.max()) + 2
+        batches = np.array_split(nodes, min(len(nodes), 1 + len(nodes) * window // _BATCH_CELLS))
+        spares, shores = np.hstack(
+            [self._moats(_distances(self.rows, batch, window)) for batch in batches]
+        )
+        hopeful = np.argsort(-spares, kind="stable")[: np.count_nonzero(spares > 0)]
+
+        # For each row, the least ball around it that has been checked. A node's kin mostly
+        # propose the same ball again, and only a clearly smaller one is worth another check.
+        settled, checks = np.full(len(self.rows), np.inf), 0
+        for node, proposed in zip(nodes[hopeful], shores[hopeful], strict=True):
+            if (settled[node[0] : node[1]] < 2 * proposed).mean() > 0.5:
+                continue
+            squared = _distances(self.rows, node[None], len(self.rows))
+            (spare,), (shore,) = self._moats(squared)
+            if spare > 0:
+                settled[squared[0] <= shore] = 0.0
+                yield node, shore
+            else:
+                np.minimum(settled, proposed, out=settled, where=squared[0] <= proposed)
+            if (checks := checks + 1) == _MOST_CHECKS:
+                return
+
+    def _moats(self, squared: Floats) -> Floats:
+        """From distances: the width that each node's best moat has to spare, and its shore."""
+        if squared.shape[1] > 4 * self.outer.max():
+            squared = np.partition(squared, self.outer.max())[:, : self.outer.max() + 1]
+        with np.errstate(all="ignore"):  # ties and wild values give infinity or NaN: no island
+            lengths = np.sqrt(np.sort(squared)[:, : self.outer.max() + 1])
+            # A value may be out by a step of rounding, so an empty step is no moat.
+            logs = 2 * np.log(lengths + self.resolution)
+            radii = logs[:, self.inner - 1]
+            needed = self.growths_needed * (radii - logs[:, self.core])
+            needed = np.clip(needed, _NARROWEST, self.widest)
+            spare = 2 * np.log(lengths)[:, self.outer] - radii - needed
+            spare = np.nan_to_num(spare, nan=-1.0, posinf=-1.0)
+            best = np.arange(len(logs)), spare.argmax(axis=1)
+            return np.array([spare[best], np.exp(radii[best] + needed[best] / 2)])
+
+
+def _distances(rows: Floats, nodes: Ints, width: int) -> Floats:
+    """Squared distances from each node's mean to the `width` rows of the list around it."""
+    squared = np.empty((len(nodes), width))
+    _fill_distances(rows, nodes, np.empty(rows.shape[1]), squared)
+    return squared
+
+
 def _resolution(rows: Floats) -> float:
-    """The finest column's usual step. Without it, every point of a lattice is an island."""
+    """The usual step between distinct values in the finest column."""
     steps = np.diff(np.sort(rows[:: 1 + len(rows) // 2000], axis=0), axis=0)
     usual = [np.median(column[column > 0]) for column in steps.T if column.any()]
     return float(min(usual, default=0.0))
 
 
 @kernel
-def _distances_around(rows: Floats, nodes: Ints, centre: Floats, out: Floats) -> None:
-    """Squared distances from each node's mean to the stretch of the list around the node."""
+def _fill_distances(rows: Floats, nodes: Ints, centre: Floats, out: Floats) -> None:
     n, d = rows.shape
     width = out.shape[1]
     for node in range(len(nodes)):

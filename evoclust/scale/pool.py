@@ -1,5 +1,6 @@
 """The bounded sample that one pass over a source brings into memory."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -37,31 +38,39 @@ def survey(source: Source, rng: np.random.Generator, n_jobs: int | None = None) 
     else:
         rows, weights = draw(source.weights, size, rng)
 
-    X = np.empty((len(rows), d), order="F")
-    filled = 0
-    # For each column's least and then greatest value: how low it is, its row, and that row's cells.
-    lowest, holders = np.full(2 * d, np.inf), np.full(2 * d, -1)
-    cells: dict[int, Floats] = {}
-    for taken, values, numbers, extremes in source.map(partial(_look, rows), n_jobs):
-        X[filled : filled + len(taken)] = taken
-        filled += len(taken)
-        if (lower := values < lowest).any():
-            lowest[lower], holders[lower] = values[lower], numbers[lower]
-            cells = {row: cells[row] if row in cells else extremes[row] for row in _rows(holders)}
-
-    if extra := np.setdiff1d(_rows(holders), rows).tolist():
+    pieces, extremes = source.total(partial(_look, rows), n_jobs)
+    X = np.concatenate(pieces)
+    if extra := np.setdiff1d(list(extremes.cells), rows).astype(np.int64).tolist():
         total, places = weights.sum(), np.searchsorted(rows, extra)
         own = 1.0 if source.weights is None else source.weights[extra]
-        X = np.insert(X, places, [cells[row] for row in extra], axis=0)
+        X = np.insert(X, places, [extremes.cells[row] for row in extra], axis=0)
         rows, weights = np.insert(rows, places, extra), np.insert(weights, places, own)
         weights *= total / weights.sum()
     return Pool(X, weights, rows)
 
 
-def _look(wanted: Ints, chunk: Chunk) -> tuple[Floats, Floats, Ints, dict[int, Floats]]:
-    """The wanted rows of a chunk, and its extremes: values, row numbers and rows."""
+@dataclass(frozen=True)
+class _Extremes:
+    """The rows at the ends of each column's range. A sum keeps the more extreme ones."""
+
+    #: Each column's least value, then minus its greatest; infinity where it has none.
+    values: Floats
+    #: The number of the first row that holds each value, and the cells of those rows.
+    holders: Ints
+    cells: dict[int, Floats]
+
+    def __add__(self, later: "_Extremes") -> "_Extremes":
+        if not (beaten := later.values < self.values).any():
+            return self
+        values = np.where(beaten, later.values, self.values)
+        holders = np.where(beaten, later.holders, self.holders)
+        known = self.cells | later.cells
+        return _Extremes(values, holders, {r: known[r] for r in holders[values < np.inf].tolist()})
+
+
+def _look(wanted: Ints, chunk: Chunk) -> tuple[list[Floats], _Extremes]:
+    """The wanted rows of a chunk, in a list so that a sum joins them, and its extremes."""
     X, weights, start = chunk
-    first, last = np.searchsorted(wanted, [start, start + len(X)])
     low = high = X
     if np.isnan(X).any() or not weights.all():
         absent = np.isnan(X) | (weights == 0)[:, None]
@@ -69,9 +78,7 @@ def _look(wanted: Ints, chunk: Chunk) -> tuple[Floats, Floats, Ints, dict[int, F
     at_low, at_high, columns = low.argmin(axis=0), high.argmax(axis=0), np.arange(X.shape[1])
     values = np.concatenate([low[at_low, columns], -high[at_high, columns]])
     places = np.concatenate([at_low, at_high])
-    extremes = {start + place: X[place].copy() for place in _rows(places)}
-    return X[wanted[first:last] - start], values, start + places, extremes
-
-
-def _rows(numbers: Ints) -> list[int]:
-    return np.unique(numbers[numbers >= 0]).tolist()
+    cells = {start + place: X[place].copy() for place in set(places[values < np.inf].tolist())}
+    first, last = np.searchsorted(wanted, [start, start + len(X)])
+    taken = [X[wanted[first:last] - start]] if last > first else []
+    return taken, _Extremes(values, start + places, cells)

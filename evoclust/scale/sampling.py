@@ -3,13 +3,11 @@
 import numpy as np
 
 from evoclust.arrays import Floats, Ints
-from evoclust.scale.islands import find_islands
+from evoclust.scale.islands import ENOUGH_ROWS, find_islands
 from evoclust.scale.strata import stratify
 
 # Stratifying this many rows for each one kept removes most of the sampling noise.
 _OVERSAMPLING = 7
-# Enough rows for a cluster of 0.1% to show as an island.
-_FEWEST_LOOKED_AT = 40_000
 _LEAF_ROWS = 12
 # What islands may gain, as shares of the table's weight: each of them, and all together.
 _LARGEST_ISLAND = 0.025
@@ -42,7 +40,7 @@ def thin(X: Floats, weights: Floats, size: int, rng: np.random.Generator) -> tup
     if n <= size:
         return np.arange(n), weights
     total = weights.sum()
-    index, weights = draw(weights, max(_OVERSAMPLING * size, _FEWEST_LOOKED_AT), rng)
+    index, weights = draw(weights, max(_OVERSAMPLING * size, ENOUGH_ROWS), rng)
     shuffle = rng.permutation(len(index))
     rows, order, nodes = stratify(X[index[shuffle]], _LEAF_ROWS)
     index, weights = index[shuffle[order]], weights[shuffle[order]]
@@ -50,7 +48,7 @@ def thin(X: Floats, weights: Floats, size: int, rng: np.random.Generator) -> tup
     # A neuron's price grows with the dimension, and so must the rows that pay for it.
     share = min((40 + 2 * d) / size, _LARGEST_ISLAND)
     gain = np.zeros(len(rows))
-    for members in find_islands(rows, nodes, int(share * len(rows))):
+    for members in find_islands(rows, nodes, share):
         # No more than keeping every row: the sample must not claim evidence that never was.
         boost = np.clip(share * total / weights[members].sum(), 1, len(rows) / size)
         gain[members] = (boost - 1) * weights[members]

@@ -38,9 +38,12 @@ class Source:
     weights : ndarray of shape (n_rows,), or None
     in_memory : bool
         Whether the rows are already held in memory, all at once.
+    is_lazy : bool
+        Whether functions run elsewhere, and `apply` returns Dask arrays.
     """
 
     in_memory = False
+    is_lazy = False
 
     def __init__(self, n_rows: int, n_columns: int, columns: Sequence[str] | None) -> None:
         if not n_rows or not n_columns:
@@ -57,10 +60,6 @@ class Source:
     def blocks(self) -> Iterable[Any]:
         """All rows in order, in 2-D arrays of any length."""
         raise NotImplementedError
-
-    def head(self) -> Any:
-        """The first rows, to choose columns by."""
-        return next(self.chunks()).X
 
     def select(self, names: Sequence[str]) -> Self:
         """This source with only these columns, in this order."""
@@ -85,10 +84,6 @@ class Source:
         source = copy(self)
         source.weights = weights
         return source
-
-    def chunks(self) -> Iterator[Chunk]:
-        """All rows in order, in the calling thread."""
-        return (as_chunk(*piece, self.columns) for piece in self._pieces())
 
     def map(self, function: Callable[[Chunk], R], n_jobs: int | None = None) -> Iterator[R]:
         """The result of `function` for each chunk, in order."""
