@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from evoclust.registry import register as register
     from evoclust.registry import unregister as unregister
     from evoclust.solution import Solution as Solution
-    from evoclust.storage import load as load
-    from evoclust.storage import save as save
+    from evoclust.storage.models import load as load
+    from evoclust.storage.models import save as save
     from evoclust.strategy import Problem as Problem
     from evoclust.strategy import Strategy as Strategy
 
@@ -54,7 +54,7 @@ _NAMES = {
     "parallel": "thread_map",
     "registry": "available register unregister",
     "solution": "Solution",
-    "storage": "load save",
+    "storage.models": "load save",
     "strategy": "Problem Strategy",
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
