@@ -1,0 +1,32 @@
+"""Pictures of a fitted model, and a one-page report. They need the ``plot`` extra.
+
+Each plot draws on `ax`, or on a new pyplot figure if that is None, and returns the axes.
+"""
+
+try:
+    import jinja2  # noqa: F401
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        f"plots and reports need {error.name}: install evoclust with its plot extra, as in "
+        'pip install ".[plot]"',
+        name=error.name,
+    ) from error
+
+from evoclust.plots.page import picture, report
+from evoclust.plots.ranking import comparison
+from evoclust.plots.scatter import clusters, graph
+from evoclust.plots.search import alternatives, history
+from evoclust.plots.structure import growth_tree, u_matrix
+
+__all__ = [
+    "alternatives",
+    "clusters",
+    "comparison",
+    "graph",
+    "growth_tree",
+    "history",
+    "picture",
+    "report",
+    "u_matrix",
+]

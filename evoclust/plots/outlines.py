@@ -1,0 +1,102 @@
+"""The contour of a neuron, from its own cost or its own samples, whatever its order."""
+
+import numpy as np
+from contourpy import contour_generator
+from scipy.ndimage import gaussian_filter, map_coordinates
+
+from evoclust.arrays import Floats
+from evoclust.neurons import Neuron, NeuronOrder
+from evoclust.plots.view import View
+
+# Grids lie in the neuron's own whitened frame, so that a thin neuron is resolved as well as a fat.
+_REACH = 6.0
+_STEPS = 241
+_TICKS = np.linspace(-_REACH, _REACH, _STEPS)
+_GRID = np.stack(np.meshgrid(_TICKS, _TICKS), axis=-1).reshape(-1, 2)
+# The blurs, in grid steps, that are tried on a projected sample.
+_BLURS = (1.0, 2.0, 3.5, 6.0)
+
+
+def cost_contour(neuron: Neuron, share: float, members: Floats) -> list[Floats]:
+    """For two columns: lines of equal cost, in normalised space, around `share` of the neuron.
+
+    That is a share of its probability or, if its cost is no density, of its `members`.
+    """
+    order, tensor = neuron
+    centre, covariance = order.moments(tensor)
+    root = _root(covariance)
+    costs = order.checked_cost(centre + _GRID @ root, tensor)
+    if order.is_density:
+        ranked = np.sort(costs)
+        mass = np.cumsum(np.exp(ranked[0] - ranked))
+        level = ranked[np.searchsorted(mass, share * mass[-1])]
+    elif len(members):
+        level = np.quantile(order.checked_cost(members, tensor), share)
+    else:
+        return []
+    # Contouring skips infinite cells, and with them the edge of a neuron of bounded support.
+    ceiling = np.abs(costs[np.isfinite(costs)]).max() * 2 + 1
+    lines = _lines(np.minimum(costs, ceiling), np.nextafter(level, np.inf))
+    return [centre + line @ root for line in lines]
+
+
+def shadow_contour(neuron: Neuron, share: float, view: View, d: int) -> list[Floats]:
+    """For more columns: lines, on the plot, around `share` of the neuron's projected density.
+
+    A slice through the neuron would miss a curve that leaves the plane.
+    """
+    drawn, weights = _draw(neuron, int(np.clip(1e6 / d, 4_000, 20_000)))
+    points = view.place(drawn)
+    finite = np.isfinite(points).all(axis=1)
+    points, weights = points[finite], weights[finite]
+    centre = weights @ points / weights.sum()
+    root = _root(np.cov(points.T, aweights=weights))
+    white = np.linalg.solve(root.T, (points - centre).T).T
+    cells = ((white + _REACH) / (_TICKS[1] - _TICKS[0]))[:, ::-1]
+    edges = np.arange(_STEPS + 1) - 0.5
+    halves = [
+        np.histogram2d(*cells[part::2].T, [edges, edges], weights=weights[part::2])[0]
+        for part in (0, 1)
+    ]
+
+    def error(blur: float) -> float:
+        """The squared error of one half's blurred counts, up to a constant, judged by the other."""
+        smooth = gaussian_filter(halves[0], blur)
+        return float((smooth * (smooth - 2 * halves[1])).sum())
+
+    # A contour lies where samples are sparse, and so needs more blur than the density as a whole.
+    density = gaussian_filter(halves[0] + halves[1], 1.5 * min(_BLURS, key=error))
+    heights = map_coordinates(density, cells.T, order=1)
+    level = np.quantile(heights, 1 - share, weights=weights, method="inverted_cdf")
+    return [centre + line @ root for line in _lines(density, float(level))]
+
+
+def _draw(neuron: Neuron, n: int) -> tuple[Floats, Floats]:
+    """Weighted rows that follow the neuron's density."""
+    order, tensor = neuron
+    drawn = order.sample(tensor, n, np.random.default_rng(0))
+    if type(order).sample is not NeuronOrder.sample:
+        return drawn, np.ones(n)
+    # The default sampler is a Gaussian: weigh its rows by the order's own cost.
+    centre, covariance = order.moments(tensor)
+    white = np.linalg.solve(_root(covariance).T, (drawn - centre).T)
+    log_ratio = np.square(white).sum(axis=0) / 2 - order.checked_cost(drawn, tensor)
+    if np.count_nonzero(np.isfinite(log_ratio)) < 100:
+        return drawn, np.ones(n)
+    # Capped, so that a few rows far out cannot take all the weight.
+    cap = np.sort(log_ratio)[-20]
+    return drawn, np.exp(np.minimum(log_ratio - cap, 0))
+
+
+def _root(covariance: Floats) -> Floats:
+    """R with R.T @ R = covariance, and invertible even if the columns differ vastly in scale."""
+    scales = np.sqrt(np.diag(covariance))
+    scales = np.where(scales > 0, scales, 1e-9 * (scales.max() or 1.0))
+    variances, axes = np.linalg.eigh(covariance / scales / scales[:, None])
+    return (axes * np.sqrt(np.maximum(variances, 1e-14))).T * scales
+
+
+def _lines(heights: Floats, level: float) -> list[Floats]:
+    grid = heights.reshape(_STEPS, _STEPS)
+    lines = contour_generator(_TICKS, _TICKS, grid, line_type="Separate").lines(level)
+    return [np.asarray(line) for line in lines]
