@@ -14,6 +14,7 @@ from evoclust.parallel import thread_map
 
 _BLOCK = 2**20  # distances held at once when there is no kernel
 _THREAD_WORK = 2**23  # about half a millisecond, which repays the start of a thread
+_SHORT_CUTS = ("kernel", "is_euclidean", "is_metric", "nearest", "winners", "paired", "closest")
 
 
 class Distance(Component):
@@ -27,7 +28,7 @@ class Distance(Component):
         super().__init_subclass__(**kwargs)
         if "pairwise" in vars(cls):
             # A parent's short cuts would bypass the new formula.
-            for name in ("kernel", "is_euclidean", "is_metric", "nearest", "winners", "closest"):
+            for name in _SHORT_CUTS:
                 if name not in vars(cls):
                     setattr(cls, name, vars(Distance)[name])
 
@@ -94,6 +95,20 @@ class Distance(Component):
             return index, np.subtract(second, first, out=np.zeros(len(part)), where=second > first)
 
         return in_parts(contest, row_numbers(X, rows), centres, n_jobs)
+
+    def paired(self, X: Floats, centres: Floats, index: Ints) -> Floats:
+        """The distance of each row from the centre that `index` gives it."""
+        X, centres = tables(X, centres)
+        index, out = pairing(X, centres, index), np.empty(len(X))
+        if self.kernel() is not None:
+            sweep = sweeps.compiled(sweeps.each_pair, ROWS, ROWS, INDEX, VECTOR)
+            sweep(*self._kernel(), X, centres, index, out)
+            self._refuse_nan(out)
+            return out
+        for centre in np.unique(index):
+            own = index == centre
+            out[own] = self.checked_pairwise(X[own], centres[centre][None])[:, 0]
+        return out
 
     def closest(self, X: Floats, Y: Floats, k: int, n_jobs: int = 1) -> tuple[Ints, Floats]:
         """For each row of `X`, the `k` nearest rows of `Y` and their distances, both (n, k)."""
@@ -197,6 +212,12 @@ def row_numbers(X: Floats, rows: Ints | None) -> Ints:
     if rows.ndim != 1 or (len(rows) and not 0 <= rows.min() <= rows.max() < len(X)):
         raise ValueError(f"rows must be a vector of numbers from 0 to {len(X) - 1}")
     return rows
+
+
+def pairing(X: Floats, centres: Floats, index: Ints) -> Ints:
+    if len(index) != len(X):
+        raise ValueError(f"{len(X)} rows need as many centre numbers, not {len(index)}")
+    return row_numbers(centres, index)
 
 
 def require_count(k: int, available: int) -> None:

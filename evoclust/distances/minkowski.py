@@ -11,6 +11,7 @@ from evoclust.distances import kernels, screening
 from evoclust.distances.base import (
     Distance,
     in_parts,
+    pairing,
     require_count,
     row_numbers,
     sweep_pairs,
@@ -86,10 +87,7 @@ class _Norm(Distance):
         X, centres = tables(X, centres)
         if len(centres) >= 12 and self._screens(len(X), centres):
             index = self.winners(X, centres)[0]
-            distances = screening.distances_to(X, centres, index)
-            unsafe = ~((distances > kernels.SAFE_LOW) & (distances < kernels.SAFE_HIGH))
-            distances[unsafe] = super().nearest(X[unsafe], centres)[1]
-            return index, distances
+            return index, self.paired(X, centres, index)
         index, distances = super().nearest(X, centres)
         if self._p < 1 and (beyond := distances == kernels.LARGEST).any():
             index[beyond] = _Unrooted(self._p).nearest(X[beyond], centres)[0]
@@ -108,6 +106,12 @@ class _Norm(Distance):
         if len(close := np.flatnonzero(margins == 0)):
             index[close], margins[close] = super().winners(X, centres, rows[close], n_jobs)
         return index, margins
+
+    def paired(self, X: Floats, centres: Floats, index: Ints) -> Floats:
+        if not self.is_euclidean:
+            return super().paired(X, centres, index)
+        X, centres = tables(X, centres)
+        return screening.distances_to(X, centres, pairing(X, centres, index))
 
     def _screens(self, n: int, centres: Floats) -> bool:
         return self.is_euclidean and n * centres.size >= _SCREEN_WORK

@@ -10,6 +10,7 @@ from numba import types
 
 from evoclust.arrays import Floats, Ints
 from evoclust.compiling import kernel
+from evoclust.distances.kernels import SAFE_HIGH, SAFE_LOW
 from evoclust.distances.sweeps import INDEX, MATRIX, ROWS, VECTOR, entry
 from evoclust.parallel import single_threaded_blas
 
@@ -26,19 +27,23 @@ def screen(X: Floats, rows: Ints, centres: Floats) -> tuple[Ints, Floats]:
     offsets = np.ascontiguousarray(centres - origin)
     unit = float(np.abs(offsets).max())
     if 1e-300 < unit < 1e300:
-        # Rows are read one at a time, which vectorises only if numba knows their layout.
-        layout = ROWS.copy(layout="C") if X.flags.c_contiguous else ROWS
-        sweep = entry(_screen, layout, INDEX, MATRIX, VECTOR, types.float64, INDEX, VECTOR)
+        sweep = entry(_screen, _layout(X), INDEX, MATRIX, VECTOR, types.float64, INDEX, VECTOR)
         with single_threaded_blas():
             sweep(X, rows, offsets, origin, unit, index, margins)
     return index, margins
 
 
 def distances_to(X: Floats, centres: Floats, index: Ints) -> Floats:
-    """The distance of each row from the centre that `index` names; unguarded against overflow."""
+    """The distance of each row from the centre that `index` gives it."""
     out = np.empty(len(X))
-    entry(_distances_to, ROWS, ROWS, INDEX, VECTOR)(X, centres, index, out)
+    sweep = entry(_distances_to, _layout(X), MATRIX, INDEX, VECTOR)
+    sweep(X, np.ascontiguousarray(centres), index, out)
     return out
+
+
+def _layout(X: Floats) -> types.Array:
+    # Rows are read one at a time, which vectorises only if numba knows that they are contiguous.
+    return ROWS.copy(layout="C") if X.flags.c_contiguous else ROWS
 
 
 @kernel
@@ -69,7 +74,7 @@ def _screen(
     for start in range(0, len(rows), _TILE_ROWS):
         m = _TILE_ROWS if start + _TILE_ROWS < len(rows) else len(rows) - start
         for j in range(m):
-            row, total = rows[start + j], 0.0
+            row, total = np.uint64(rows[start + j]), 0.0
             for i in range(d):
                 value = (X[row, i] - origin[i]) * scale
                 tile[j, i] = value
@@ -96,7 +101,11 @@ def _screen(
 @kernel
 def _distances_to(X: Floats, centres: Floats, index: Ints, out: Floats) -> None:
     for row in range(len(X)):
-        total, c = 0.0, index[row]
+        total, c = 0.0, np.uint64(index[row])
         for i in range(X.shape[1]):
             total += (X[row, i] - centres[c, i]) ** 2
         out[row] = np.sqrt(total)
+        if not SAFE_LOW < out[row] < SAFE_HIGH:
+            out[row] = 0.0
+            for i in range(X.shape[1]):
+                out[row] = np.hypot(out[row], X[row, i] - centres[c, i])

@@ -72,6 +72,18 @@ def all_pairs(
 
 
 @kernel
+def each_pair(
+    measure: Measure, parameters: Floats, X: Floats, Y: Floats, index: Ints, out: Floats
+) -> None:
+    """Measure each row of `X` against the row of `Y` that `index` gives it."""
+    x, column = np.empty(X.shape[1]), np.empty((X.shape[1], 1))
+    for row in range(len(X)):
+        for i in range(len(x)):
+            x[i], column[i, 0] = Y[index[row], i], X[row, i]
+        measure(x, column, parameters, out[row : row + 1])
+
+
+@kernel
 def best_two(
     measure: Measure,
     parameters: Floats,

@@ -42,6 +42,8 @@ def test_nearest_and_winners(distance, d, values):
     index, distances = distance.nearest(X, centres)
     assert (index == D.argmin(axis=1)).all()
     np.testing.assert_allclose(distances, D.min(axis=1), rtol=1e-14)
+    anyone = np.arange(len(X)) % len(centres)
+    np.testing.assert_allclose(distance.paired(X, centres, anyone), D[range(len(X)), anyone])
 
     rows = np.arange(len(X))[::-2]
     index, margins = distance.winners(X, centres, rows, n_jobs=2)

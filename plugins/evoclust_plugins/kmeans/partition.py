@@ -1,0 +1,116 @@
+"""The rows' nearest centres, kept up to date as the centres move."""
+
+import numpy as np
+
+import evoclust as ec
+from evoclust_plugins.prototypes import Floats, Ints, read_only
+
+
+class Partition:
+    """Labels, and the size and sum of each cluster.
+
+    Under a metric, a row that wins by some margin cannot change cluster until its own centre
+    and one other have together moved that far (Hamerly, "Making k-means even faster"). So each
+    cluster keeps a running total of such movement, and each row the total at which it falls due.
+    """
+
+    def __init__(self, problem: ec.Problem, centres: Floats) -> None:
+        self._problem, self._X = problem, read_only(problem.X)
+        self._weights = read_only(problem.weights)
+        self.centres = centres
+        self.labels, self._due = problem.distance.winners(self._X, centres, None, problem.n_jobs)
+        self._travelled = np.zeros(len(centres))
+        self._stale = np.empty(len(self._X), np.int64)
+        self.recount()
+
+    def recount(self) -> None:
+        """Add up the clusters afresh, dropping the rounding that transfers leave."""
+        self.sizes = np.zeros(len(self.centres), np.int64)
+        self._masses, self._sums = np.zeros(len(self.centres)), np.zeros(self.centres.shape)
+        _add_up(self._X, self._weights, self.labels, self.sizes, self._masses, self._sums)
+        self._peak_masses = self._masses.copy()
+
+    def means(self) -> Floats:
+        if (self._masses < 1e-6 * self._peak_masses).any():  # what is left may be mostly rounding
+            self.recount()
+        np.maximum(self._peak_masses, self._masses, out=self._peak_masses)
+        return self._sums / self._masses[:, None]
+
+    def members(self) -> list[Ints]:
+        return np.split(self.labels.argsort(kind="stable"), self.sizes.cumsum()[:-1])
+
+    def move(self, centres: Floats) -> int:
+        """Follow the centres to their new places; returns how many rows changed cluster."""
+        distance = self._problem.distance
+        if distance.is_metric and len(centres) > 1:
+            steps = distance.paired(self.centres, centres, np.arange(len(centres)))
+            runner_up, longest = np.sort(steps)[-2:]
+            self._travelled += steps + np.where(steps == longest, runner_up, longest)
+            limits = self._travelled * (1 + 1e-12)
+            rows = self._stale[: _fall_due(self.labels, self._due, limits, self._stale)]
+        else:
+            rows = np.arange(len(self._X))
+        self.centres = centres
+        winners, margins = distance.winners(self._X, centres, rows, self._problem.n_jobs)
+        _renew(rows, winners, margins, self._travelled, self._due)
+        totals = self.sizes, self._masses, self._sums
+        return _transfer(self._X, self._weights, rows, winners, self.labels, *totals)
+
+    def distances(self) -> Floats:
+        """From each row to its centre."""
+        return self._problem.distance.paired(self._X, self.centres, self.labels)
+
+
+@ec.kernel
+def _add_up(
+    X: Floats, weights: Floats, labels: Ints, sizes: Ints, masses: Floats, sums: Floats
+) -> None:
+    for row in range(len(X)):
+        label, weight = labels[row], weights[row]
+        sizes[label] += 1
+        masses[label] += weight
+        for i in range(X.shape[1]):
+            sums[label, i] += weight * X[row, i]
+
+
+@ec.kernel
+def _fall_due(labels: Ints, due: Floats, limits: Floats, stale: Ints) -> int:
+    count = np.uint64(0)  # unsigned indices spare the test for a negative one
+    for row in range(len(labels)):
+        stale[count] = row
+        count += np.uint64(not due[row] > limits[np.uint64(labels[row])])
+    return int(count)
+
+
+@ec.kernel
+def _transfer(
+    X: Floats,
+    weights: Floats,
+    rows: Ints,
+    winners: Ints,
+    labels: Ints,
+    sizes: Ints,
+    masses: Floats,
+    sums: Floats,
+) -> int:
+    moved = 0
+    for j in range(len(rows)):
+        row, new = rows[j], winners[j]
+        old = labels[row]
+        if new != old:
+            moved += 1
+            labels[row], weight = new, weights[row]
+            sizes[old] -= 1
+            sizes[new] += 1
+            masses[old] -= weight
+            masses[new] += weight
+            for i in range(X.shape[1]):
+                sums[old, i] -= weight * X[row, i]
+                sums[new, i] += weight * X[row, i]
+    return moved
+
+
+@ec.kernel
+def _renew(rows: Ints, winners: Ints, margins: Floats, travelled: Floats, due: Floats) -> None:
+    for j in range(len(rows)):
+        due[rows[j]] = travelled[winners[j]] + margins[j]

@@ -1,0 +1,173 @@
+"""Lloyd's algorithm, with restarts."""
+
+from dataclasses import replace
+from hashlib import blake2b
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+import evoclust as ec
+from evoclust_plugins import prototypes
+from evoclust_plugins.kmeans.partition import Partition
+from evoclust_plugins.prototypes import Floats
+
+_STARTS = 10
+# On a smaller table a start is mostly Python, which threads only slow down.
+_THREAD_CELLS = 20_000
+
+
+class _Run(NamedTuple):
+    centres: Floats
+    counts: Floats
+    spread: float
+    fitness: float
+    iterations: int
+    stop: str
+
+
+class KMeans(ec.Strategy):
+    """Give each row to its nearest centre, move each centre to its rows, and repeat.
+
+    A centre that loses all its rows moves to the row that is farthest from any centre. A run
+    that comes back to centres it has had before stops at the best state of that cycle.
+
+    Parameters
+    ----------
+    init : {"k-means++", "random"} or array of shape (n_clusters, d)
+        An array is in the user's units.
+    n_init : int, optional
+        The number of starts, of which the fittest is kept. By default 10, or 1 from an array.
+    max_iter : int
+        The most iterations of one start.
+    tol : float
+        Stop when the centres' squared steps sum to at most this share of the columns' mean
+        variance. With 0, stop only when no row changes cluster.
+    centre : {"distance", "mean"}
+        Move a centre by the distance's own rule, such as the median for Manhattan, or to the
+        mean whatever the distance.
+    """
+
+    uses: ClassVar[frozenset[str]] = frozenset({"distance"})
+    needs_k: ClassVar[bool] = True
+
+    init: Any = "k-means++"
+    n_init: int | None = None
+    max_iter: int = 300
+    tol: float = 1e-4
+    centre: str = "distance"
+
+    def check(self) -> None:
+        prototypes.require_init(self, ("k-means++", "random"))
+        prototypes.require_choice(self, "centre", ("distance", "mean"))
+        self.require("max_iter", 1, whole=True)
+        self.require("tol", 0)
+        if self.n_init is not None:
+            self.require("n_init", 1, whole=True)
+            if self.n_init > 1 and not isinstance(self.init, str):
+                raise ValueError(f"KMeans: an init array is one start, not n_init={self.n_init}")
+
+    def cluster_limits(self) -> tuple[int, int | None]:
+        return prototypes.counts_allowed(self.init)
+
+    def search(self, problem: ec.Problem) -> ec.Solution:
+        problem = replace(problem, X=prototypes.read_only(problem.X))
+        count = self.n_init or (_STARTS if isinstance(self.init, str) else 1)
+        least_shift = self.tol**0.5 * _deviation(problem) if self.tol else 0.0
+        n_jobs = problem.n_jobs if problem.X.size >= _THREAD_CELLS else 1
+
+        def attempt(rng: np.random.Generator) -> _Run:
+            own = replace(problem, rng=rng, n_jobs=problem.n_jobs if count == 1 else 1)
+            return self._descend(own, least_shift)
+
+        runs: list[_Run] = []
+        history = []
+        # A few at a time, so that progress shows and an interrupt is heard.
+        for first in range(0, count, n_jobs):
+            for run in ec.thread_map(
+                attempt, problem.rng.spawn(min(n_jobs, count - first)), n_jobs
+            ):
+                runs.append(run)
+                best = _fittest(runs)
+                history.append(
+                    {
+                        "start": len(runs) - 1,
+                        "iterations": run.iterations,
+                        "stop": run.stop,
+                        "fitness": run.fitness,
+                        "best_fitness": best.fitness,
+                    }
+                )
+                problem.report(history[-1])
+        return ec.Solution.from_prototypes(
+            best.centres,
+            problem.distance,
+            best.counts,
+            best.spread,
+            fitness=best.fitness,
+            history=tuple(history),
+        )
+
+    def _descend(self, problem: ec.Problem, least_shift: float) -> _Run:
+        assert problem.n_clusters is not None
+        centres = prototypes.start(self, problem, problem.n_clusters)
+        partition = _filled(problem, Partition(problem, centres))
+        seen: dict[bytes, int] = {}
+        for iteration in range(1, self.max_iter + 1):
+            before, centres = partition.centres, self._centres(problem, partition)
+            if not partition.move(centres):
+                return self._assess(problem, partition, iteration, "converged")
+            if not partition.sizes.all():
+                partition = _filled(problem, partition)
+            elif least_shift and np.square((centres - before) / least_shift).sum() <= 1:
+                return self._assess(problem, partition, iteration, "tol")
+            if problem.distance.is_euclidean:  # every iteration gains, so none can recur
+                continue
+            # The labels decide all that follows, and unlike the centres they do not round.
+            state = blake2b(partition.labels.data, digest_size=16).digest()
+            if period := iteration - seen.setdefault(state, iteration):
+                cycle = []
+                for _ in range(period):
+                    partition.move(self._centres(problem, partition))
+                    partition = _filled(problem, partition)
+                    cycle.append(self._assess(problem, partition, iteration, "cycle"))
+                return _fittest(cycle)
+        return self._assess(problem, partition, self.max_iter, "max_iter")
+
+    def _centres(self, problem: ec.Problem, partition: Partition) -> Floats:
+        X, distance = problem.X, problem.distance
+        if self.centre == "mean" or distance.is_euclidean:
+            return partition.means()
+        centres = [distance.centre(X[rows], problem.weights[rows]) for rows in partition.members()]
+        if any(np.shape(centre) != X.shape[1:] for centre in centres):
+            raise ValueError(f"{type(distance).__name__}.centre must return shape {X.shape[1:]}")
+        if not np.isfinite(centres).all():
+            raise ValueError(f"{type(distance).__name__}.centre returned NaN or infinity")
+        return np.array(centres, dtype=np.float64)
+
+    def _assess(
+        self, problem: ec.Problem, partition: Partition, iterations: int, stop: str
+    ) -> _Run:
+        gaps, weights = partition.distances(), problem.weights
+        power = 2.0 if self.centre == "mean" else problem.distance.centre_power
+        spread = prototypes.power_mean(gaps, weights, 2.0)
+        fitness = spread if power == 2 else prototypes.power_mean(gaps, weights, power)
+        counts = np.bincount(partition.labels, weights)
+        return _Run(partition.centres, counts, spread, fitness, iterations, stop)
+
+
+def _fittest(runs: list[_Run]) -> _Run:
+    return runs[prototypes.first_least(np.array([run.fitness for run in runs]))]
+
+
+def _filled(problem: ec.Problem, partition: Partition) -> Partition:
+    if partition.sizes.all():
+        return partition
+    centres, index, _ = prototypes.occupy(problem, partition.centres, len(partition.centres))
+    return Partition(problem, centres[np.unique(index)])
+
+
+def _deviation(problem: ec.Problem) -> float:
+    """The root of the columns' mean variance."""
+    X, weights = problem.X, problem.weights
+    gaps = ec.Minkowski().nearest(X, (weights @ X / weights.sum())[None])[1]
+    return prototypes.power_mean(gaps, weights, 2.0) / X.shape[1] ** 0.5

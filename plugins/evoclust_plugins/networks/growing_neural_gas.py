@@ -1,0 +1,161 @@
+"""Fritzke's growing neural gas."""
+
+from math import isqrt
+from typing import Any
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components, shortest_path
+
+import evoclust as ec
+from evoclust_plugins import prototypes
+from evoclust_plugins.networks import loops
+from evoclust_plugins.networks.loops import ABSENT
+from evoclust_plugins.networks.training import (
+    MOST_NODES,
+    Network,
+    Tally,
+    n_rows,
+    require_room,
+)
+from evoclust_plugins.prototypes import Floats, Ints
+
+# By default there are this many nodes for each root row: enough to trace a shape, while each
+# edge still has rows to renew it.
+_NODES_PER_ROOT_ROW = 2
+_USUAL_MOST_NODES = 100
+
+
+class GrowingNeuralGas(Network):
+    """A graph that grows where its error is largest and whose unused edges age and vanish.
+
+    With no `n_clusters`, the connected components are the clusters. Where a number is given, or
+    theirs is outside `min_clusters` to `max_clusters`, nodes are grouped by average linkage on
+    their distances along the graph. The solution has the graph as `centres` and `edges`.
+
+    Parameters
+    ----------
+    max_nodes : int, optional
+        By default twice the root of the number of rows, up to 100, and at least two a cluster.
+    steps : int, optional
+        The number of rows presented. By default three times what the growth takes, and at
+        least 10,000.
+    rate, neighbour_rate : float
+        The pull on the winner, and on the nodes that share an edge with it.
+    insert_every : int
+        Steps between one new node and the next.
+    max_age : int
+        An edge vanishes when its ends have won more often than this since they were the two
+        nearest to a row.
+    split_decay, error_decay : float
+        Factors on the errors of a new node's two parents, and on every error at each step.
+    init : "random" or array of shape (m, d)
+        The first nodes: two random rows, or an array in the user's units.
+    """
+
+    max_nodes: int | None = None
+    steps: int | None = None
+    rate: float = 0.2
+    neighbour_rate: float = 0.006
+    insert_every: int = 100
+    max_age: int = 50
+    split_decay: float = 0.5
+    error_decay: float = 0.995
+    init: Any = "random"
+
+    def check(self) -> None:
+        if self.max_nodes is not None:
+            self.require("max_nodes", 1, MOST_NODES, whole=True)
+        if self.steps is not None:
+            self.require("steps", 1, whole=True)
+        for setting in ("insert_every", "max_age"):
+            self.require(setting, 1, 10**9, whole=True)
+        for setting in ("rate", "neighbour_rate", "split_decay", "error_decay"):
+            self.require(setting, 0, 1)
+        prototypes.require_init(self, ("random",))
+
+    def search(self, problem: ec.Problem) -> ec.Solution:
+        if isinstance(self.init, str):
+            count = min(2, self.max_nodes or 2)
+        else:
+            count = len(self.init)
+            if count > (self.max_nodes or MOST_NODES):
+                raise ValueError(f"GrowingNeuralGas: init has {count} rows, more than max_nodes")
+        return self._grow(problem, prototypes.start(self, problem, count), None)
+
+    def resume(self, problem: ec.Problem, solution: ec.Solution) -> ec.Solution:
+        return self._grow(problem, solution.centres, solution)
+
+    def _grow(self, problem: ec.Problem, start: Floats, earlier: ec.Solution | None) -> ec.Solution:
+        least = problem.n_clusters or problem.min_clusters
+        seen = n_rows(problem) + (int(earlier.counts.sum()) if earlier else 0)
+        usual = min(_NODES_PER_ROOT_ROW * isqrt(seen), _USUAL_MOST_NODES)
+        room = max(self.max_nodes or max(usual, 2 * least), len(start))
+        require_room(self, room, least)
+
+        X, nodes = prototypes.read_only(problem.X), np.zeros((start.shape[1], room))
+        errors, ages = np.full(room, float(ABSENT)), np.full((room, room), ABSENT, np.int32)
+        nodes[:, : len(start)] = start.T
+        errors[: len(start)] = earlier.node_errors if earlier else 0.0
+        if earlier:
+            one, other = earlier.edges.T
+            ages[one, other] = ages[other, one] = earlier.edge_ages
+        settings = (
+            *(float(self.rate), float(self.neighbour_rate)),
+            *(int(self.insert_every), int(self.max_age)),
+            *(float(self.split_decay), float(self.error_decay)),
+        )
+
+        def stage(rows: Ints, times: Ints) -> float:
+            graph = nodes, errors, ages
+            loop = loops.growing_neural_gas
+            return problem.distance.run(loop, X, rows, *graph, int(times[0]), settings)
+
+        steps = self.steps or max(10_000, 3 * room * self.insert_every)
+        history = self._train(problem, steps, earlier, stage)
+        alive = np.flatnonzero(errors >= 0)
+        if len(alive) < least and not earlier:
+            raise ValueError(
+                f"GrowingNeuralGas has {len(alive)} nodes after {steps:,} steps, too few for "
+                f"{least} clusters: raise steps or max_age, or lower insert_every"
+            )
+        tally = Tally.of(problem, nodes.T[alive], 1 if earlier else least)
+        if earlier:
+            tally = tally.after(earlier, problem.distance.nearest(start, tally.nodes)[0])
+        ages = ages[np.ix_(alive, alive)]
+        edges = np.argwhere(np.triu(ages >= 0))
+        return tally.solution(
+            tally.spread_out(_groups(tally, edges), earlier),
+            history,
+            edges=edges,
+            edge_ages=ages[edges[:, 0], edges[:, 1]],
+            node_errors=errors[alive],
+        )
+
+
+def _groups(tally: Tally, edges: Ints) -> Ints:
+    """The cluster of each node that wins a row."""
+    problem, busy, size = tally.problem, tally.counts > 0, len(tally.nodes)
+    components = _components(edges, size)[busy]
+    found = len(np.unique(components))
+    k = problem.n_clusters or min(max(found, problem.min_clusters), problem.max_clusters or found)
+    k = min(max(k, problem.min_clusters), len(components))
+    if k == found:
+        return np.unique(components, return_inverse=True)[1]
+    direct = problem.distance.checked_pairwise(tally.nodes, tally.nodes)
+    direct = np.maximum(direct / (direct.max() or 1.0), 1e-12)
+    graph = csr_array((direct[edges[:, 0], edges[:, 1]], edges.T), shape=(size, size))
+    paths = shortest_path(graph, method="D", directed=False)
+    # Longer than any path, so that components join last, the closest first.
+    paths = np.where(np.isfinite(paths), paths, size + direct)[np.ix_(busy, busy)]
+    count = len(paths)
+    merges = linkage(paths[np.triu_indices(count, 1)], "average")[: count - k, :2]
+    parents = np.repeat(np.arange(count, 2 * count - k), 2)
+    tree = np.column_stack([merges.ravel().astype(np.int64), parents])
+    return _components(tree, 2 * count - k)[:count]
+
+
+def _components(edges: Ints, size: int) -> Ints:
+    graph = csr_array((np.ones(len(edges)), edges.T), shape=(size, size))
+    return connected_components(graph, directed=False)[1].astype(np.int64)

@@ -1,0 +1,80 @@
+"""Martinetz, Berkovich and Schulten's neural gas."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+import evoclust as ec
+from evoclust_plugins import prototypes
+from evoclust_plugins.networks import loops
+from evoclust_plugins.networks.training import (
+    History,
+    Network,
+    Tally,
+    require_positive,
+    require_room,
+    schedule,
+)
+from evoclust_plugins.prototypes import Floats, Ints
+
+
+class NeuralGas(Network):
+    """A node for each cluster. A row pulls the node of rank r by ``rate * exp(-r / radius)``.
+
+    Parameters
+    ----------
+    steps : int
+        The number of rows presented, drawn at random by weight.
+    rate, final_rate : float
+        The winner's pull, which decays exponentially from the one to the other.
+    radius, final_radius : float
+        The range of the pull in ranks, which decays likewise.
+    init : {"random", "k-means++"} or array of shape (n_clusters, d)
+        An array is in the user's units.
+    """
+
+    needs_k: ClassVar[bool] = True
+
+    steps: int = 40_000
+    rate: float = 0.5
+    final_rate: float = 0.005
+    radius: float = 10.0
+    final_radius: float = 0.01
+    init: Any = "random"
+
+    def check(self) -> None:
+        self.require("steps", 1, whole=True)
+        for setting in ("rate", "final_rate"):
+            self.require(setting, 0, 1)
+        for setting in ("radius", "final_radius"):
+            self.require(setting, 0)
+        require_positive(self, "rate", "final_rate", "radius", "final_radius")
+        prototypes.require_init(self, ("random", "k-means++"))
+
+    def cluster_limits(self) -> tuple[int, int | None]:
+        return prototypes.counts_allowed(self.init)
+
+    def search(self, problem: ec.Problem) -> ec.Solution:
+        k = problem.n_clusters
+        assert k is not None
+        require_room(self, k, k)
+        nodes, history = self._anneal(problem, prototypes.start(self, problem, k), None)
+        return Tally.of(problem, nodes, k).solution(None, history)
+
+    def resume(self, problem: ec.Problem, solution: ec.Solution) -> ec.Solution:
+        nodes, history = self._anneal(problem, solution.centres, solution)
+        tally = Tally.of(problem, nodes, 1).after(solution, np.arange(len(nodes)))
+        return tally.solution(solution.clusters, history)
+
+    def _anneal(
+        self, problem: ec.Problem, start: Floats, earlier: ec.Solution | None
+    ) -> tuple[Floats, History]:
+        X, nodes = prototypes.read_only(problem.X), start.T.copy()
+
+        def stage(rows: Ints, times: Ints) -> float:
+            rates = schedule(self.rate, self.final_rate, times / self.steps, "exponential")
+            radii = schedule(self.radius, self.final_radius, times / self.steps, "exponential")
+            return problem.distance.run(loops.neural_gas, X, rows, nodes, rates, radii)
+
+        history = self._train(problem, self.steps, earlier, stage)
+        return nodes.T, history
