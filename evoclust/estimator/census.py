@@ -45,7 +45,7 @@ def take_census(labeller: Labeller, table: Table, n_jobs: int) -> Census:
     origins = np.empty((solution.n_clusters, source.n_columns))
     origins[solution.clusters] = labeller.space.denormalise(solution.centres)
     count = partial(_count, labeller, origins)
-    if table.is_lazy:
+    if source.is_lazy:
         labels, outliers = source.apply(partial(label_chunk, labeller), n_jobs)
         heads, sums = source.total(partial(_only_sums, count), n_jobs)
     else:

@@ -35,11 +35,9 @@ class Donors:
     def among(cls, X: Floats, rng: np.random.Generator) -> Self:
         """Choose from rows in which every column has at least one value."""
         chosen = [rng.choice(len(X), min(len(X), _DONORS), replace=False)]
-        for column in X.T:
-            if np.count_nonzero(~np.isnan(column[chosen[0]])) < _DONORS_PER_COLUMN:
-                chosen.append(
-                    rng.permutation(np.flatnonzero(~np.isnan(column)))[:_DONORS_PER_COLUMN]
-                )
+        counts = np.count_nonzero(~np.isnan(X[chosen[0]]), axis=0)
+        for j in np.flatnonzero((counts < _DONORS_PER_COLUMN) & (len(X) > _DONORS)):
+            chosen.append(rng.permutation(np.flatnonzero(~np.isnan(X[:, j])))[:_DONORS_PER_COLUMN])
         rows = X[np.unique(np.concatenate(chosen))]
         middle = np.nanmedian(rows, axis=0)
         state = Auto().fit(np.where(np.isnan(rows), middle, rows), np.ones(len(rows)))

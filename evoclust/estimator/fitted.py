@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from evoclust.arrays import Floats
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Fitted(BaseEstimator):
+class Fitted(TransformerMixin, BaseEstimator):
     """The attributes and methods of `EvoClust` that follow from a fit.
 
     A method that takes `X` takes whatever `fit` does, and matches a frame's columns by name.

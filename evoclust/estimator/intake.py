@@ -33,20 +33,19 @@ class Table(NamedTuple):
     columns: Columns
     values: np.ndarray | None = None
     has_gaps: bool = True
-    #: Whether results with an entry per row stay with Dask, uncomputed.
-    is_lazy: bool = False
 
 
 def read(X: Any, sample_weight: Any = None, fitted: Columns | None = None) -> Table:
     """Check a table, and put its columns in the order of the `fitted` ones if those are given."""
     if is_out_of_core(X):
-        source = as_source(X, sample_weight)
+        names = fitted.labels if fitted and fitted.are_names else None
+        source = as_source(X, sample_weight, expect=names or ())
         found = _columns(source.columns, source.n_columns)
         if fitted is not None and (places := _match(found, fitted)) is not None:
             assert source.columns is not None
             source, found = source.select([source.columns[j] for j in places]), fitted
         _check_count(found, fitted)
-        return Table(source, found, is_lazy=hasattr(type(X), "__dask_graph__"))
+        return Table(source, found)
     values, found = numbers(X, fitted)
     if sample_weight is not None and np.asarray(sample_weight).ndim == 0:
         sample_weight = np.full(len(values), sample_weight)

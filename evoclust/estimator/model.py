@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClusterMixin, TransformerMixin
+from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
@@ -40,7 +40,7 @@ def _is_online(model: "EvoClust") -> bool:
     return True
 
 
-class EvoClust(ClusterMixin, TransformerMixin, Fitted):
+class EvoClust(ClusterMixin, Fitted):
     """Find the clusters in a table: their number, their shapes, and the rows in each.
 
     A component is given by name, as ``"name:setting=value"``, or as an object.
@@ -159,7 +159,9 @@ class EvoClust(ClusterMixin, TransformerMixin, Fitted):
     def _learn(self, X: Any, sample_weight: Any, before: Outcome | None, is_batch: bool) -> Outcome:
         settings = Settings.of(vars(self))
         if before is None:
-            seed, batch, earlier = seed_of(self.random_state), 0, None
+            # A run that resumes from a checkpoint must draw what it drew the first time.
+            is_pinned = self.random_state is None and settings.strategy.must_repeat
+            seed, batch, earlier = seed_of(0 if is_pinned else self.random_state), 0, None
         else:
             _require_same_components(settings, before)
             seed, batch, earlier = before.origin.seed, before.origin.n_batches, before.labeller

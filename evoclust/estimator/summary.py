@@ -9,6 +9,7 @@ import numpy as np
 from evoclust.arrays import Floats
 from evoclust.estimator.census import Portrait
 from evoclust.estimator.labeller import Labeller
+from evoclust.estimator.marginals import deviations
 from evoclust.solution import Solution
 
 if TYPE_CHECKING:
@@ -60,8 +61,7 @@ def summarise(labeller: Labeller, portrait: Portrait, names: Sequence[str]) -> "
 def _moments(solution: Solution, own: np.ndarray) -> tuple[Floats, Floats]:
     """The centre and each column's deviation of a mixture of some neurons."""
     shares = solution.weights[own] / solution.weights[own].sum()
-    neurons = [solution.neurons[i] for i in own]
-    variances = np.array([np.diag(order.moments(tensor)[1]) for order, tensor in neurons])
+    variances = np.array([deviations(solution.neurons[i]) for i in own]) ** 2
     centre = shares @ solution.centres[own]
     return centre, np.sqrt(shares @ (variances + (solution.centres[own] - centre) ** 2))
 

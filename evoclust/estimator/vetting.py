@@ -13,7 +13,7 @@ from evoclust.strategy import Problem, Strategy
 def vetted(solution: object, strategy: Strategy, problem: Problem, method: str) -> Solution:
     """The solution with arrays of the usual types, or an error that names the strategy."""
     who = f"{type(strategy).__name__}.{method} returned"
-    solution = _sound(solution, problem.X.shape[1], who)
+    solution = sound(solution, problem.X.shape[1], who)
     for setting in ("n_clusters", "max_clusters"):
         limit = getattr(problem, setting)
         if limit is not None and solution.n_clusters > limit:
@@ -24,7 +24,8 @@ def vetted(solution: object, strategy: Strategy, problem: Problem, method: str) 
     return solution
 
 
-def _sound(solution: object, d: int, who: str) -> Solution:
+def sound(solution: object, d: int, who: str) -> Solution:
+    """Check one solution in `d` columns; an error's message begins with `who`."""
     if not isinstance(solution, Solution):
         raise ValueError(f"{who} {type(solution).__name__}, not an evoclust.Solution")
     if not len(solution.neurons) or not all(

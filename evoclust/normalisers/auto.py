@@ -5,7 +5,7 @@ import numpy as np
 from evoclust.arrays import Floats
 from evoclust.normalisers.affine import affine
 from evoclust.normalisers.base import Normaliser, State
-from evoclust.normalisers.columns import extremes, quantiles
+from evoclust.normalisers.columns import extremes, quantiles, ranked
 
 # Values are wild when an empty stretch of this many times the range of the others cuts them
 # off. The top of a log-normal column (sigma 1) leaps so far about once in a thousand draws.
@@ -34,19 +34,14 @@ class Auto(Normaliser):
 
 
 def _tame_range(column: Floats, weights: Floats) -> tuple[float, float]:
-    if weights.min() == weights.max():
-        values = np.sort(column)
-    else:
-        order = np.argsort(column)
-        values, weights = column[order], weights[order]
-    total = weights.sum()
+    (values,), (ends,) = ranked(column[None], weights)
+    total = ends[-1]
     few = min(WILD_ROWS * min(1.0, total / len(weights)), WILD_ROWS_SHARE * total)
-    from_bottom, from_top = np.cumsum(weights), np.cumsum(weights[::-1])
+    few *= 1 + 1e-9  # fractional weights do not add up exactly
     low, high = values[0], values[-1]
     for gap, allowance in ((WILD_GAP, few), (ABSURD_GAP, ABSURD_SHARE * total)):
-        n_below = int(np.searchsorted(from_bottom, allowance, side="right"))
-        n_above = int(np.searchsorted(from_top, allowance, side="right"))
-        top = len(values) - 1 - n_above
+        n_below = int(np.searchsorted(ends, allowance, side="right"))
+        top = int(np.searchsorted(ends, total - allowance))
         high = min(high, _reach(values[top:], values[n_below], gap))
         low = max(low, -_reach(-values[n_below::-1], -values[top], gap))
     return low, high

@@ -8,6 +8,7 @@ from evoclust.arrays import Floats
 
 # NumPy pays for each row of a narrow table, so rows are laid end to end in lines this long.
 _LINE = 1024
+_SORTED_AT_ONCE = 2**20
 
 
 def _fold(X: Floats) -> tuple[Floats, Floats, int]:
@@ -46,19 +47,24 @@ def quantiles(X: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
     With whole weights these are `numpy.quantile` of the rows repeated.
     """
     unit = min(1.0, weights.min())
-    result = np.empty((len(shares), X.shape[1]))
     places = np.asarray(shares) * (weights.sum() - unit)
-    is_even = weights.min() == weights.max()
-    ends = np.cumsum(weights)
-    for j, column in enumerate(X.T):
-        if is_even:
-            values = np.sort(column)
-        else:
-            order = np.argsort(column)
-            values, ends = column[order], np.cumsum(weights[order])
-        # The mean of the sorted values over one unit of weight, which spans at most two rows.
-        first = np.minimum(np.searchsorted(ends, places, side="right"), len(X) - 1)
-        second = np.minimum(first + 1, len(X) - 1)
-        overlap = np.maximum((places + unit - ends[first]) / unit, 0)
-        result[:, j] = values[first] + overlap * (values[second] - values[first])
+    result = np.empty((len(shares), X.shape[1]))
+    step = max(1, _SORTED_AT_ONCE // len(X))
+    for start in range(0, X.shape[1], step):
+        values, ends = ranked(X.T[start : start + step], weights)
+        for i, place in enumerate(places):
+            # The mean of the sorted values over one unit of weight, which spans at most two rows.
+            first = np.minimum((ends <= place).sum(axis=1, keepdims=True), len(X) - 1)
+            low = np.take_along_axis(values, first, 1)
+            high = np.take_along_axis(values, np.minimum(first + 1, len(X) - 1), 1)
+            overlap = np.maximum((place + unit - np.take_along_axis(ends, first, 1)) / unit, 0)
+            result[i, start : start + step] = (low + overlap * (high - low))[:, 0]
     return result
+
+
+def ranked(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each of `columns` (m, n) sorted, and the running weight: (m, n), or (1, n) if all alike."""
+    if weights.min() == weights.max():
+        return np.sort(columns), np.cumsum(weights)[None]
+    order = np.argsort(columns)
+    return np.take_along_axis(columns, order, 1), np.cumsum(weights[order], axis=1)
