@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evoclust.estimator.vetting import _sound
+from evoclust.estimator.vetting import sound
 from evoclust.neurons import NeuronOrder
 from evoclust.solution import Solution
 
@@ -14,7 +14,7 @@ def check_solution(solution: Solution, d: int, who: str) -> None:
     for order, tensor in solution.neurons:
         if fault := _fault(order, tensor, d):
             raise ValueError(f"{who} a {type(order).__name__} neuron {fault}")
-    _sound(solution, d, who)
+    sound(solution, d, who)
     for name, extra in solution.extras.items():
         if not isinstance(extra, np.ndarray | np.generic | int | float):
             raise ValueError(f"{who} extras[{name!r}], a {type(extra).__name__} and not an array")
