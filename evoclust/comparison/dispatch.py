@@ -48,9 +48,10 @@ def fit_all(
 
 def _n_workers(n_jobs: int | None) -> int:
     """`n_jobs` if given, else what `joblib.parallel_config` says, else all cores."""
-    configured = get_active_backend()[1]
-    if n_jobs is None and configured not in (None, 1):
-        return int(effective_n_jobs(configured))
+    backend, configured = get_active_backend()
+    # A cluster's backend defaults to all of it, whatever this machine's limits are.
+    if n_jobs is None and (configured is not None or backend.default_n_jobs != 1):
+        return int(effective_n_jobs(configured or backend.default_n_jobs))
     return int(effective_n_jobs(n_threads(n_jobs)))
 
 

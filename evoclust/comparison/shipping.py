@@ -1,6 +1,7 @@
 """Pickling for workers, which have no registry and may not be able to import a plugin."""
 
 import io
+import site
 import sys
 import threading
 from types import FunctionType, ModuleType
@@ -13,16 +14,21 @@ _BY_VALUE_LOCK = threading.Lock()
 
 
 def pack(thing: Any) -> bytes:
-    """Pickle `thing` along with the code of any class or function from a loose file."""
+    """Pickle `thing` along with the code of whatever it uses from a loose file."""
     buffer = io.BytesIO()
     with _BY_VALUE_LOCK:
         pickler = _Pickler(buffer)
         try:
             pickler.dump(thing)
+            return buffer.getvalue()
+        except Exception:
+            if not pickler.by_value:
+                raise
         finally:
             for module in pickler.by_value:
                 cloudpickle.unregister_pickle_by_value(module)
-    return buffer.getvalue()
+        # The file holds something like a lock. Workers may yet be able to import it.
+        return cloudpickle.dumps(thing)
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -32,9 +38,12 @@ class _Pickler(cloudpickle.Pickler):
         self.seen: set[str] = set(cloudpickle.list_registry_pickle_by_value())
 
     def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, type | FunctionType) and thing.__module__ not in self.seen:
-            self.seen.add(thing.__module__)
-            module = sys.modules.get(thing.__module__)
+        name = None
+        if isinstance(thing, type | FunctionType | ModuleType):
+            name = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__
+        if name is not None and name not in self.seen:
+            self.seen.add(name)
+            module = sys.modules.get(name)
             if module is not None and _is_loose(module):
                 cloudpickle.register_pickle_by_value(module)
                 self.by_value.append(module)
@@ -42,8 +51,9 @@ class _Pickler(cloudpickle.Pickler):
 
 
 def _is_loose(module: ModuleType) -> bool:
-    """Whether a module is Python source outside the standard library and any regular package."""
+    """Whether a module is Python source that is neither installed nor in a regular package."""
     top = module.__name__.partition(".")[0]
     file = getattr(module, "__file__", None) or ""
     in_package = (getattr(sys.modules.get(top), "__file__", None) or "").endswith("__init__.py")
-    return file.endswith(".py") and not in_package and top not in sys.stdlib_module_names
+    installed = file.startswith((*site.getsitepackages(), site.getusersitepackages()))
+    return file.endswith(".py") and not (in_package or installed or top in sys.stdlib_module_names)

@@ -67,8 +67,10 @@ class EHON(Evolving):
         def breed(parent: Layer, _: Layer) -> Layer:
             genes = list(parent.genes)
             for j, gene in enumerate(parent.genes):
-                if rng.random() < self.order_mutation and (members := parent.winners == j).any():
-                    if others := [order for order in choices(members) if order is not gene.order]:
+                if rng.random() < self.order_mutation:
+                    members = parent.winners == j
+                    others = [order for order in choices(members) if order is not gene.order]
+                    if others and members.any():
                         genes[j] = trainer.gene(others[rng.integers(len(others))], members)
                 if rng.random() < self.tensor_mutation:
                     genes[j] = mutate_tensor(genes[j], rng)
