@@ -9,14 +9,16 @@ from collections.abc import Iterator
 from math import log
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.special import betainccinv
 
 from evoclust.arrays import Floats, Ints
 from evoclust.compiling import kernel
 
 _FEWEST_ROWS = 16
-# How often chance may give one ball a moat. A search tries some hundred thousand balls.
-_CHANCE = 1e-8
+# How often chance may give one ball a moat: to be looked at again with all rows, and to be
+# believed. At this level 66 structureless tables, of 1 to 10 dimensions, gave no island.
+_HINT, _PROOF = 1e-4, 1e-6
 # The strays that a moat may hold, as shares of the ball's rows. More call for a wider moat.
 _STRAYS = (0.0, 0.1, 0.3)
 # In many dimensions rows come so fast that a mere crack would pass: a moat adds 20% or more.
@@ -35,13 +37,16 @@ def find_islands(rows: Floats, nodes: Ints, share: float) -> list[Ints]:
     """The members of each island of up to `share` of the rows, given the result of `stratify`."""
     # Every few rows of that list are an even sample, in which the nodes keep their places.
     step = max(1, len(rows) // ENOUGH_ROWS)
-    search = _Search(np.ascontiguousarray(rows[::step]), share)
+    resolution = _resolution(rows)
+    scout = _Search(np.ascontiguousarray(rows[::step]), share, resolution, _HINT)
+    judge = _Search(rows, share, resolution, _PROOF)
     islands = []
     taken = np.zeros(len(rows), dtype=bool)
-    for node, shore in search.balls(-(-nodes // step)):
-        squared = _distances(rows, np.minimum(node[None] * step, len(rows)), len(rows))[0]
-        members = np.flatnonzero((squared <= shore) & ~taken)
-        if len(members) >= _FEWEST_ROWS:
+    for ball in scout.balls(-(-nodes // step)):
+        squared = cdist(scout.rows[ball].mean(axis=0, keepdims=True), rows, "sqeuclidean")
+        (spare,), (shore,) = judge.moats(squared)
+        members = np.flatnonzero((squared[0] <= shore) & ~taken)
+        if spare > 0 and len(members) >= _FEWEST_ROWS:
             taken[members] = True
             islands.append(members)
     return islands
@@ -50,8 +55,8 @@ def find_islands(rows: Floats, nodes: Ints, share: float) -> list[Ints]:
 class _Search:
     """Balls of `inner` rows about the means of nodes, whose moats must leave out row `outer`."""
 
-    def __init__(self, rows: Floats, share: float) -> None:
-        self.rows = rows
+    def __init__(self, rows: Floats, share: float, resolution: float, chance: float) -> None:
+        self.rows, self.resolution = rows, resolution
         self.most = int(min(share, 0.25) * len(rows))
         counts = np.geomspace(_FEWEST_ROWS, max(self.most, _FEWEST_ROWS), _RADII)
         pairs = {(round(count), int(count * part)) for count in counts for part in _STRAYS}
@@ -59,15 +64,14 @@ class _Search:
         self.outer, self.core = self.inner + strays, self.inner // 4
         # Against the log of the radius, rows arrive as a Poisson process, so the moat's part of
         # a stretch has a beta distribution. Widths are logs of ratios of squared radii.
-        part = betainccinv(strays + 1, self.inner - 1 - self.core, _CHANCE)
+        part = betainccinv(strays + 1, self.inner - 1 - self.core, chance)
         self.growths_needed = np.maximum(part / (1 - part), 0.5)
         # Nowhere do rows come more slowly than along a curve, in proportion to the radius.
-        part = betainccinv(strays + 1, self.inner, _CHANCE)
+        part = betainccinv(strays + 1, self.inner, chance)
         self.widest = -2 * np.log(np.minimum(1 - part, 0.5))
-        self.resolution = _resolution(rows)
 
-    def balls(self, nodes: Ints) -> Iterator[tuple[Ints, float]]:
-        """The node at the centre of each island, and the squared distance to its shore."""
+    def balls(self, nodes: Ints) -> Iterator[Ints]:
+        """The rows of each ball that has a moat, the best first."""
         sizes = nodes[:, 1] - nodes[:, 0]
         tried = np.flatnonzero((sizes >= _FEWEST_ROWS // 2) & (sizes <= self.most))
         if self.most < _FEWEST_ROWS or not len(tried):
@@ -78,7 +82,7 @@ class _Search:
         window = 2 * int(self.outer.max()) + 2
         batches = np.array_split(nodes, min(len(nodes), 1 + len(nodes) * window // _BATCH_CELLS))
         spares, shores = np.hstack(
-            [self._moats(_distances(self.rows, batch, window)) for batch in batches]
+            [self.moats(_distances(self.rows, batch, window)) for batch in batches]
         )
         hopeful = np.argsort(-spares, kind="stable")[: np.count_nonzero(spares > 0)]
 
@@ -89,16 +93,17 @@ class _Search:
             if (settled[node[0] : node[1]] < 2 * proposed).mean() > 0.5:
                 continue
             squared = _distances(self.rows, node[None], len(self.rows))
-            (spare,), (shore,) = self._moats(squared)
+            (spare,), (shore,) = self.moats(squared)
             if spare > 0:
-                settled[squared[0] <= shore] = 0.0
-                yield node, shore
+                ball = np.flatnonzero(squared[0] <= shore)
+                settled[ball] = 0.0
+                yield ball
             else:
                 np.minimum(settled, proposed, out=settled, where=squared[0] <= proposed)
             if (checks := checks + 1) == _MOST_CHECKS:
                 return
 
-    def _moats(self, squared: Floats) -> Floats:
+    def moats(self, squared: Floats) -> Floats:
         """From distances: the width that each node's best moat has to spare, and its shore."""
         if squared.shape[1] > 4 * self.outer.max():
             squared = np.partition(squared, self.outer.max())[:, : self.outer.max() + 1]
