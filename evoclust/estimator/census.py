@@ -1,5 +1,6 @@
 """The pass that labels every training row, and counts what each cluster holds."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,8 +12,9 @@ from evoclust.compiling import kernel
 from evoclust.estimator.intake import Table
 from evoclust.estimator.labeller import Labeller
 from evoclust.estimator.space import read_only
+from evoclust.parallel import thread_stream
 from evoclust.scale import Chunk
-from evoclust.scale.source import add_up
+from evoclust.scale.source import add_up, cut
 from evoclust.solution import Solution
 
 
@@ -56,9 +58,9 @@ def take_census(labeller: Labeller, table: Table, n_jobs: int) -> Census:
             labels[rows], outliers[rows], heads, sums = count(chunk)
             return heads, sums
 
-        heads, sums = add_up(source.map(record, n_jobs))
+        heads, sums = add_up(_map(record, table, n_jobs))
     with np.errstate(all="ignore"):
-        offsets, squares = (sums[:, :, 1] / sums[:, :, 0]).T, (sums[:, :, 2] / sums[:, :, 0]).T
+        offsets, squares = sums[1:] / sums[0]
         deviations = np.sqrt(np.maximum(squares - offsets**2, 0))
     sizes, strays = heads[:2].astype(np.int64)
     portrait = Portrait(sizes, strays, heads[2], origins + offsets, deviations)
@@ -82,6 +84,18 @@ def label_chunk(labeller: Labeller, chunk: Chunk) -> tuple[Ints, Bools]:
     return labeller.labels(chunk.X)
 
 
+def _map(function: Callable[[Chunk], Any], table: Table, n_jobs: int) -> Iterator[Any]:
+    """`Source.map`, without its copy and check of each chunk where the array needs neither."""
+    values = table.values
+    if values is None or values.dtype != np.float64 or not values.flags.c_contiguous:
+        return table.source.map(function, n_jobs)
+    chunks = (
+        Chunk(rows, np.ones(len(rows)) if weights is None else np.array(weights), start)
+        for rows, weights, start in cut(read_only(values), table.source.weights, 0)
+    )
+    return thread_stream(function, chunks, n_jobs)
+
+
 def _without_empty(solution: Solution, occupied: Bools) -> Solution:
     """Give the neurons of each empty cluster to the cluster of the nearest other neuron.
 
@@ -98,9 +112,9 @@ def _without_empty(solution: Solution, occupied: Bools) -> Solution:
 def _count(labeller: Labeller, origins: Floats, chunk: Chunk) -> tuple[Ints, Bools, Floats, Floats]:
     labels, outliers = labeller.labels(chunk.X)
     k, d = origins.shape
-    heads, sums = np.zeros((3, k)), np.zeros((d, k, 3))
-    columns = read_only(np.ascontiguousarray(chunk.X.T))
-    _tally(columns, chunk.weights, labels, outliers, origins, heads, sums)
+    heads, sums = np.zeros((3, k)), np.zeros((3, k, d))
+    X = read_only(np.ascontiguousarray(chunk.X))
+    _tally(X, chunk.weights, labels, outliers, origins, heads, sums)
     return labels, outliers, heads, sums
 
 
@@ -110,7 +124,7 @@ def _only_sums(count: Any, chunk: Chunk) -> tuple[Floats, Floats]:
 
 @kernel
 def _tally(
-    columns: Floats,
+    X: Floats,
     weights: Floats,
     labels: Ints,
     outliers: Bools,
@@ -119,17 +133,19 @@ def _tally(
     sums: Floats,
 ) -> None:
     """Add rows, outliers and weight to `heads`, and moments of order 0, 1 and 2 to `sums`."""
-    d, n = columns.shape
-    for i in range(n):
-        if labels[i] >= 0:
-            heads[0, labels[i]] += 1.0
-            heads[1, labels[i]] += 1.0 if outliers[i] else 0.0
-            heads[2, labels[i]] += weights[i]
-    for j in range(d):
-        for i in range(n):
-            cluster, weight, value = labels[i], weights[i], columns[j, i]
-            if cluster >= 0 and weight > 0 and value == value and not outliers[i]:
-                offset = value - origins[cluster, j]
-                sums[j, cluster, 0] += weight
-                sums[j, cluster, 1] += weight * offset
-                sums[j, cluster, 2] += weight * offset * offset
+    for i in range(len(X)):
+        cluster, weight = labels[i], weights[i]
+        if cluster < 0:
+            continue
+        heads[0, cluster] += 1.0
+        heads[2, cluster] += weight
+        if outliers[i]:
+            heads[1, cluster] += 1.0
+        elif weight > 0:
+            for j in range(X.shape[1]):
+                offset = X[i, j] - origins[cluster, j]
+                is_there = offset == offset
+                offset = offset if is_there else 0.0
+                sums[0, cluster, j] += weight if is_there else 0.0
+                sums[1, cluster, j] += weight * offset
+                sums[2, cluster, j] += weight * offset * offset

@@ -36,6 +36,7 @@ class Fitted(TransformerMixin, BaseEstimator):
     random_state: Any
     n_jobs: int | None
     n_features_in_: int
+    feature_names_in_: np.ndarray
     n_clusters_: int
     solution_: Solution
     strategy_: Strategy
@@ -229,7 +230,8 @@ class Fitted(TransformerMixin, BaseEstimator):
         self.normaliser_ = outcome.labeller.space.normaliser
         self.normaliser_state_ = outcome.labeller.space.state
         self.n_features_in_ = outcome.origin.columns.width
-        vars(self).pop("feature_names_in_", None)
+        if hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if outcome.origin.columns.are_names:
             self.feature_names_in_ = np.array(outcome.origin.columns.labels, dtype=object)
         return self
@@ -246,7 +248,7 @@ def _labels(labeller: Labeller, chunk: Chunk) -> tuple[Any, ...]:
 
 
 def _verdict(labeller: Labeller, fields: slice, chunk: Chunk) -> tuple[Any, ...]:
-    return labeller.judge(chunk.X)[fields]
+    return tuple(labeller.judge(chunk.X))[fields]
 
 
 def _costs(labeller: Labeller, chunk: Chunk) -> tuple[Any, ...]:

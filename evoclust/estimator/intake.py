@@ -63,7 +63,7 @@ def numbers(X: Any, fitted: Columns | None = None) -> tuple[np.ndarray, Columns]
             X, found = X.iloc[:, places] if is_pandas else X[:, places], fitted
         X = _from_pandas(X, found) if is_pandas else _from_polars(X, found)
     elif isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"):
         X = check_array(X, dtype="numeric", ensure_all_finite=False, estimator="EvoClust")
         if X.dtype.kind in "mM":

@@ -94,12 +94,21 @@ class Labeller:
         """Labels, remoteness, and the rows that the background claims."""
         solution = self.solution
         is_plain = solution.rule == "nearest" and np.isinf(solution.background_cost)
-        if is_plain and _gaps(X) is None:
-            return *self._nearest(self.space.normalise(X)), np.zeros(len(X), dtype=bool)
-        labels, _, _, outliers, remoteness = self._judge(X)
+        if not is_plain:
+            labels, _, _, outliers, remoteness = self._judge(X)
+            return labels, remoteness, outliers
+        outliers = np.zeros(len(X), dtype=bool)
+        if _gaps(X) is None:
+            return *self._nearest(self.space.normalise(X), None), outliers
+        labels, remoteness = np.full(len(X), -1, dtype=np.int64), np.full(len(X), np.nan)
+        for rows, gaps in self._blocks(X):
+            labels[rows], remoteness[rows] = self._nearest(self.normalised(X[rows], gaps)[0], gaps)
         return labels, remoteness, outliers
 
-    def _nearest(self, Z: Floats) -> tuple[Ints, Floats]:
+    def _nearest(self, Z: Floats, gaps: Bools | None) -> tuple[Ints, Floats]:
+        if gaps is not None:
+            costs = self._deciding_costs(Z, gaps)
+            return self.solution.clusters[costs.argmin(axis=0)], costs.min(axis=0)
         assert self.solution.distance is not None
         neurons, distances = self.solution.distance.nearest(Z, self.solution.centres)
         return self.solution.clusters[neurons], distances
@@ -111,22 +120,21 @@ class Labeller:
         log_density, remoteness = np.full(n, np.nan), np.full(n, np.nan)
         for rows, gaps in self._blocks(X):
             Z, log_jacobian = self.normalised(X[rows], gaps)
-            if gaps is None:
-                verdict = solution.judge(Z)
-                far = self._nearest(Z)[1] if solution.rule == "nearest" else -verdict.log_density
+            verdict = solution.judge(Z) if gaps is None else self._judge_with_gaps(Z, gaps)
+            if solution.rule == "nearest":
+                labels[rows], remoteness[rows] = self._nearest(Z, gaps)
             else:
-                verdict, far = self._judge_with_gaps(Z, gaps)
-            labels[rows], probabilities[rows] = verdict.labels, verdict.probabilities
+                labels[rows], remoteness[rows] = verdict.labels, -verdict.log_density
+                if gaps is not None and np.isinf(solution.background_cost):
+                    remoteness[rows] = self._least_surprise(Z, gaps)
             log_density[rows] = verdict.log_density + log_jacobian
-            outliers[rows], remoteness[rows] = verdict.outliers, far
+            probabilities[rows], outliers[rows] = verdict.probabilities, verdict.outliers
         return labels, probabilities, log_density, outliers, remoteness
 
-    def _judge_with_gaps(self, Z: Floats, gaps: Bools) -> tuple[Verdict, Floats]:
+    def _judge_with_gaps(self, Z: Floats, gaps: Bools) -> Verdict:
         solution = self.solution
-        costs = self._deciding_costs(Z, gaps)
-        densities = costs
-        if solution.rule != "density":
-            densities = np.array([marginal_cost(each, Z, gaps) for each in solution.densities])
+        densities = np.array([marginal_cost(each, Z, gaps) for each in solution.densities])
+        costs = self._deciding_costs(Z, gaps) if solution.rule == "cost" else densities
         # Spreading each neuron evenly over the box in the missing columns puts it on the same
         # footing as the background, which is what `weigh` compares it with.
         spread: Floats | float = 0.0
@@ -134,20 +142,17 @@ class Labeller:
         if solution.box is not None:
             spread = gaps @ np.log(np.maximum(solution.box[1] - solution.box[0], 1e-300))
             inside = np.where(gaps, solution.box.mean(axis=0), Z)
-        by_density = solution.rule != "cost"
-        verdict = solution.weigh(densities if by_density else costs, densities + spread, inside)
-        verdict = verdict._replace(log_density=verdict.log_density + spread)
-        if solution.rule == "nearest":
-            labels = solution.clusters[costs.argmin(axis=0)]
-            return verdict._replace(labels=labels), costs.min(axis=0)
-        # Fences are set for whole rows, so the row is completed as its best neuron would.
-        far = np.zeros(len(Z))
-        if np.isinf(solution.background_cost):
-            best, whole = densities.argmin(axis=0), np.empty_like(Z)
-            for i in np.unique(best):
-                whole[best == i] = completed(solution.densities[i], Z[best == i], gaps[best == i])
-            far = -solution.judge(whole).log_density
-        return verdict, far
+        verdict = solution.weigh(costs, densities + spread, inside)
+        return verdict._replace(log_density=verdict.log_density + spread)
+
+    def _least_surprise(self, Z: Floats, gaps: Bools) -> Floats:
+        """Fences are for whole rows, so a row is measured as the best neuron would complete it."""
+        solution = self.solution
+        costs = [
+            neuron.order.checked_cost(np.asfortranarray(completed(neuron, Z, gaps)), neuron.tensor)
+            for neuron in solution.densities
+        ]
+        return -logsumexp(np.log(solution.weights)[:, None] - costs, axis=0)
 
     def _deciding_costs(self, Z: Floats, gaps: Bools | None) -> Floats:
         """What the solution's rule compares, for each neuron and row."""
@@ -163,16 +168,14 @@ class Labeller:
         neurons = solution.densities if solution.rule == "density" else solution.neurons
         if gaps is None:
             return replace(solution, neurons=neurons).costs(Z)
+        if all(neuron.order.is_density for neuron in neurons):
+            return np.array([marginal_cost(neuron, Z, gaps) for neuron in neurons])
         return np.array(
-            [
-                marginal_cost(each, Z, gaps)
-                if all(other.order.is_density for other in neurons)
-                else each.order.checked_cost(completed(each, Z, gaps), each.tensor)
-                for each in neurons
-            ]
+            [each.order.checked_cost(completed(each, Z, gaps), each.tensor) for each in neurons]
         )
 
     def normalised(self, X: Floats, gaps: Bools | None) -> tuple[Floats, Floats]:
+        """The rows in normalised space, and their log Jacobians."""
         if gaps is None:
             return self.space.normalise(X), self.space.log_jacobian(X)
         anchor = self.solution.centres[self.solution.weights.argmax()]

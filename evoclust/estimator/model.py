@@ -176,7 +176,7 @@ class EvoClust(ClusterMixin, Fitted):
         )
         recall = cache(partial(Recall.of, training, settings.n_jobs))
 
-        def as_model(solution: Solution) -> Self:
+        def as_model(solution: Solution) -> Fitted:
             settled = runner_up(Labeller(training.space, solution), recall())
             return self._sibling(Outcome(origin, *settled, recall()))
 

@@ -29,27 +29,32 @@ _VOLUME_PRIOR = 4.0
 _BLOCK_CELLS = 2**22
 
 
-def choose_k(search: Callable[[Problem], Solution], problem: Problem) -> Solution:
+def choose_k(
+    search: Callable[[Problem], Solution], problem: Problem, limits: tuple[int, int | None]
+) -> Solution:
     """The solution for the chosen k, with the others as its alternatives.
 
     Each one's fitness is 1 minus its silhouette, plus 1 if it has more clusters than the rows
-    support.
+    support. `limits` are the least and most clusters that the strategy can make.
     """
-    if problem.min_clusters == problem.max_clusters:
-        return search(replace(problem, n_clusters=problem.min_clusters))
+    least = max(problem.min_clusters, limits[0])
+    most = min(problem.max_clusters or len(problem.X), limits[1] or len(problem.X))
+    if least >= most:
+        # If the user's bounds and the strategy's do not meet, the strategy says why.
+        return search(replace(problem, n_clusters=min(least, problem.max_clusters or least)))
     sample = _sample(problem)
     X, weights = sample.X, sample.weights
     if sample is not problem:  # a sample is evidence only of its own size
         weights = weights / weights.mean()
     weights = weights / min(1.0, weights.mean())
     # With fewer than two rows to a cluster there is nothing to score.
-    most = min(len(np.unique(X, axis=0)), int(weights.sum()) // 2, problem.max_clusters or len(X))
-    if most <= problem.min_clusters:
-        return search(replace(problem, n_clusters=problem.min_clusters))
+    most = min(len(np.unique(X, axis=0)), int(weights.sum()) // 2, most)
+    if most <= least:
+        return search(replace(problem, n_clusters=least))
     surely = MOST_ASKED if problem.max_clusters else FIRST_TRIED
     distances, steps = _all_distances(problem.distance, X), _steps(X)
     solutions, silhouettes, lengths = [], [], []
-    for k in range(problem.min_clusters, most + 1):
+    for k in range(least, most + 1):
         solutions.append(search(replace(sample, n_clusters=k)))
         labels = np.unique(solutions[-1].assign(X), return_inverse=True)[1]
         silhouettes.append(silhouette(distances, labels, weights))
@@ -60,7 +65,7 @@ def choose_k(search: Callable[[Problem], Solution], problem: Problem) -> Solutio
     ranked = np.argsort(scores, kind="stable").tolist()
     best, *others = (replace(solutions[i], fitness=float(scores[i])) for i in ranked)
     if sample is not problem:
-        final = search(replace(problem, n_clusters=problem.min_clusters + ranked[0]))
+        final = search(replace(problem, n_clusters=least + ranked[0]))
         best = replace(final, fitness=best.fitness)
     return replace(best, alternatives=tuple(others))
 

@@ -55,7 +55,9 @@ class Training:
     ) -> Self:
         """Gather the rows. A model fitted `before` fixes the normaliser."""
         source, most = table.source, settings.strategy.max_rows
-        n_counted = source.n_rows if source.weights is None else np.count_nonzero(source.weights)
+        n_counted = (
+            source.n_rows if source.weights is None else int(np.count_nonzero(source.weights))
+        )
         rows: Ints | None = None
         if source.in_memory and (most is None or n_counted <= most):
             X, weights, is_sample = whole(table), source.weights, False
@@ -150,7 +152,7 @@ class Training:
             return vetted(settings.strategy.search(problem), settings.strategy, problem, "search")
 
         if settings.strategy.needs_k and problem.n_clusters is None:
-            return choose_k(search, problem)
+            return choose_k(search, problem, settings.strategy.cluster_limits())
         return search(problem)
 
 

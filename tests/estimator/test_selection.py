@@ -62,3 +62,11 @@ def test_weighted_silhouette_is_that_of_repeated_rows():
     counts = np.random.default_rng(0).integers(1, 4, 40)
     expected = silhouette_score(X.repeat(counts, axis=0), labels.repeat(counts))
     assert silhouette(cdist(X, X), labels, counts * 1.0) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("limits", [(4, 4), (2, 5)])
+def test_only_counts_that_the_strategy_can_make_are_tried(limits):
+    limited = type("Limited", (Means,), {"cluster_limits": lambda self: limits})
+    model = ec.EvoClust(strategy=limited()).fit(blobs()[0])
+    counts = sorted(each.n_clusters_ for each in (model, *model.alternatives_))
+    assert counts == list(range(limits[0], limits[1] + 1))

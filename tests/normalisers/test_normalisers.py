@@ -93,7 +93,7 @@ def clean_tables():
     yield np.array([[0.0], [1.0], [100.0]])
 
 
-@pytest.mark.parametrize("X", clean_tables())
+@pytest.mark.parametrize("X", list(clean_tables()))
 def test_auto_is_minmax_on_clean_data(X):
     assert_array_equal(normalised("auto", X), normalised("minmax", X))
 
