@@ -13,11 +13,18 @@ Cell: TypeAlias = Any
 #: The line on which a row starts, and its cells.
 Row: TypeAlias = tuple[int, list[Cell]]
 
-MISSING = frozenset(["", *r"na n/a n.a. <na> #n/a nan -nan null none \n ? . .. - --".split()])
+_SPELLINGS = r"na n/a n.a. <na> #n/a nan -nan null none \n ? . .. - --"
+MISSING = frozenset(["", *_SPELLINGS.split()])
 
 # Word processors and web pages turn the minus sign and the apostrophe into their typeset forms.
 _PLAIN = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
 _CURRENCY = "[$\u00a3\u00a5\u20a9\u20ac\u20b9\u20bd]"
+# A list, because "12 Main" and "1 Egg" are text. One letter needs a space: "5g" may be a code.
+_UNIT = (
+    "[kcmn\u00b5\u03bc]m[\u00b2\u00b3]?|m[\u00b2\u00b3]|[km\u00b5\u03bc]g|m[lLsV]"
+    "|\u00b0 ?[CF]?|\u2103|km/h|m/s|mph|lbs?|oz|ft|min|sec|kWh?|[kMG]?Hz|[kMGT]B|[hk]?Pa|kcal|ppm"
+    "|USD|EUR|GBP|CHF|(?<= )([mglLshKVW]|in|days?|years?)"
+)
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     rf"(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d\d?[-. ]+{_MONTH}[-., ]+\d+|{_MONTH}[-. ]+\d+(, ?\d+)?"
@@ -32,7 +39,7 @@ def _grammar(decimal: str, group: str) -> re.Pattern[str]:
     return re.compile(
         rf"(?P<sign>[-+]?)((?P<before>{_CURRENCY}) ?(?P<late_sign>-?))?(?=[{decimal}]?\d)"
         rf"(?P<whole>{whole})([{decimal}](?P<fraction>\d*))?(?P<power>[eE][-+]?\d+)?"
-        rf"( ?(?P<after>{_CURRENCY}|%))?"
+        rf"( ?(?P<after>{_CURRENCY}|%|{_UNIT}))?"
     )
 
 
@@ -65,7 +72,7 @@ def is_date(cell: Cell) -> bool:
 
 
 def parse(cell: Cell, decimal: str) -> tuple[float, str] | None:
-    """A cell's value (NaN if missing) and its currency or percent sign; None if it is a word."""
+    """A cell's value (NaN if missing) and its currency or unit; None if it is a word."""
     if not isinstance(cell, str):
         is_number = isinstance(cell, int | float | Decimal) and not isinstance(cell, bool)
         return (float(cell), "") if is_number else None
@@ -74,6 +81,10 @@ def parse(cell: Cell, decimal: str) -> tuple[float, str] | None:
         return nan, ""
     if written.lower().lstrip("+-") in ("inf", "infinity", "\u221e"):
         return float("-inf" if "-" in written else "inf"), ""
+    if written[0] + written[-1] == "()":  # as accountants write a negative number
+        written = "-" + written[1:-1]
+    elif written[-1] == "-":
+        written = "-" + written[:-1]
     match = _GRAMMARS[decimal].fullmatch(written)
     if match is None:
         return None
@@ -110,7 +121,7 @@ def quote(cell: Cell) -> str:
 
 
 def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def listing(names: Iterable[Any], limit: int = 12) -> str:

@@ -89,9 +89,11 @@ class Delimited(Grid):
             if width < 2:
                 return 0, 0
             cells = [cell for _, row in rows if len(row) == width for cell in row]
-            digits = sum(len(text(cell)) for cell in cells if number(cell) is not None)
+            digits = [len(text(cell)) for cell in cells if number(cell) is not None]
+            if sep != " ":
+                return sum(digits), width
             # Text has spaces in it, and numbers between them, so spaces must win clearly.
-            return digits / (1.5 if sep == " " else 1), width
+            return (sum(digits) / 1.5 if len(digits) * 4 >= len(cells) else 0), 0
 
         return max(",\t;| ", key=merit)
 

@@ -3,10 +3,11 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from evoclust.tables.cells import Cell, Row, listing
+from evoclust.tables.cells import Cell, Row, listing, number
 from evoclust.tables.options import Options
 from evoclust.tables.sheet import Grid, need
 
@@ -24,8 +25,7 @@ class Workbook(Grid):
         super().__init__(path, options)
         self._openpyxl = need("openpyxl", "excel")
         self._formulas: set[str] = set()
-        self._stream = path.open("rb")
-        with self._stream, warnings.catch_warnings():
+        with path.open("rb") as self._stream, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which are not read
             try:
                 self._rows = self._load()
@@ -90,18 +90,17 @@ class Workbook(Grid):
             if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
                 return sheets[int(wanted) - 1]
             raise _Refusal(f"there is no sheet {wanted!r}; the sheets are {listing(titles)}")
-        used = [
-            sheet
-            for sheet in sheets
-            if sheet.sheet_state == "visible"
-            and any(cell is not None for row in sheet.values for cell in row)
-        ]
-        if len(used) > 1:
+        visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
+        tables = [sheet for sheet in visible if _has_table(sheet)]
+        if len(tables) > 1:
             raise _Refusal(
-                f"the workbook has {len(used)} sheets ({listing(sheet.title for sheet in used)}): "
+                f"{len(tables)} sheets have numbers ({listing(sheet.title for sheet in tables)}): "
                 "choose one with --sheet"
             )
-        return (used or sheets)[0]
+        sheet = (tables or visible)[0]
+        if len(visible) > 1:
+            self.notes.append(f"Read the sheet {sheet.title!r}; --sheet chooses another.")
+        return sheet
 
     def rows(self) -> Iterator[Row]:
         skip = self.options.skip_rows or 0
@@ -114,6 +113,12 @@ class Workbook(Grid):
         if cell in self._formulas:
             return "is a formula with no stored result: open the workbook and save it again"
         return None
+
+
+def _has_table(sheet: Any) -> bool:
+    """Whether a sheet has more numbers than a cover page would."""
+    rows = (row for row in sheet.values if any(number(cell) is not None for cell in row))
+    return len(list(islice(rows, 3))) == 3
 
 
 class _Refusal(ValueError):

@@ -137,7 +137,7 @@ class _Head:
 
     def _is_units(self, i: int) -> bool:
         numbers, words = self._tally(i)
-        bracketed = all(cell[0] in "([" for cell in filled(self.rows[i]))
+        bracketed = all(cell[0] in "([" or cell == "-" for cell in filled(self.rows[i]))
         return self._fits(self.rows[i]) and not numbers and (words > 1 or bracketed)
 
     def _align(self, layout: Layout, i: int) -> None:

@@ -41,8 +41,8 @@ class Labelled:
 
     Parameters
     ----------
-    path : Path
-        Its suffix chooses the format: .csv, .tsv, .xlsx or .parquet.
+    path : Path or None
+        Its suffix chooses the format: .csv, .tsv, .xlsx or .parquet. None is for `write_text`.
 
     Attributes
     ----------
@@ -50,10 +50,10 @@ class Labelled:
         The names of the three new columns, numbered if the table already has one of them.
     """
 
-    def __init__(self, table: Table, path: Path) -> None:
+    def __init__(self, table: Table, path: Path | None) -> None:
         self.table, self.path = table, path
-        self._suffix = self.format_of(path)
-        if path.exists() and path.samefile(table.sheet.path):
+        self._suffix = self.format_of(path) if path else ".txt"
+        if path and path.exists() and path.samefile(table.sheet.path):
             raise ValueError(f"{path} is the input, which is never overwritten")
         taken = {name.casefold() for name in table.all_names}
         suffixes = ("" if n == 1 else f"_{n}" for n in count(1))
@@ -94,6 +94,7 @@ class Labelled:
 
     def write(self, label: Labeller) -> None:
         """Write the file, a chunk at a time; it appears whole or not at all."""
+        assert self.path is not None
         with replacing(self.path) as draft:
             if self._suffix == ".xlsx":
                 self._write_excel(draft, self._parts(label))
