@@ -186,7 +186,7 @@ class Distance(Component):
 
 def tables(X: Any, Y: Any) -> tuple[Floats, Floats]:
     """Both as float arrays with the same columns; kernels do not check bounds."""
-    X, Y = (np.asarray(table, dtype=np.float64) for table in (X, Y))
+    X, Y = np.asarray(X, dtype=np.float64), np.asarray(Y, dtype=np.float64)
     if X.ndim != 2 or Y.ndim != 2 or X.shape[1] != Y.shape[1]:
         raise ValueError(
             f"a distance needs two tables with the same columns, not shapes {X.shape} and {Y.shape}"
@@ -209,7 +209,7 @@ def row_numbers(X: Floats, rows: Ints | None) -> Ints:
     if rows is None:
         return np.arange(len(X))
     rows = np.ascontiguousarray(rows).astype(np.int64, casting="same_kind", copy=False)
-    if rows.ndim != 1 or (len(rows) and not 0 <= rows.min() <= rows.max() < len(X)):
+    if rows.ndim != 1 or (len(rows) and rows.view(np.uint64).max() >= len(X)):  # or negative
         raise ValueError(f"rows must be a vector of numbers from 0 to {len(X) - 1}")
     return rows
 

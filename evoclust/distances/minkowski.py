@@ -157,7 +157,7 @@ class Minkowski(_Norm):
     p: float = 2.0
 
     def check(self) -> None:
-        if isinstance(self.p, bool) or not (isinstance(self.p, Real) and self.p > 0):
+        if isinstance(self.p, bool) or not (isinstance(self.p, float | Real) and self.p > 0):
             raise ValueError(f"Minkowski: p must be a positive number or infinity, not {self.p!r}")
 
 

@@ -17,6 +17,7 @@ from evoclust.parallel import single_threaded_blas
 _ROUNDING = 2.0**-24
 _UNDERFLOW = 1e-30
 _TILE_ROWS = 128
+_CONTIGUOUS_ROWS = ROWS.copy(layout="C")
 
 
 def screen(X: Floats, rows: Ints, centres: Floats) -> tuple[Ints, Floats]:
@@ -43,7 +44,7 @@ def distances_to(X: Floats, centres: Floats, index: Ints) -> Floats:
 
 def _layout(X: Floats) -> types.Array:
     # Rows are read one at a time, which vectorises only if numba knows that they are contiguous.
-    return ROWS.copy(layout="C") if X.flags.c_contiguous else ROWS
+    return _CONTIGUOUS_ROWS if X.flags.c_contiguous else ROWS
 
 
 @kernel

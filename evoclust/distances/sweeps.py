@@ -20,10 +20,16 @@ _SIGNATURE = types.void(VECTOR, MATRIX, VECTOR, VECTOR)
 _MEASURE = types.FunctionType(_SIGNATURE)
 
 
-@cache
+_entries: dict[tuple[int, ...], tuple[Any, ...]] = {}
+
+
 def entry(function: Any, *argument_types: Any) -> Callable[..., Any]:
     """A kernel compiled for exactly these types. The result does not check its arguments."""
-    return function.compile(argument_types)
+    # numba's types are interned, and slow to hash. Holding them here keeps their ids their own.
+    key = id(function), *map(id, argument_types)
+    if key not in _entries:
+        _entries[key] = function.compile(argument_types), function, argument_types
+    return _entries[key][0]
 
 
 @cache

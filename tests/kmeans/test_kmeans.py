@@ -47,18 +47,27 @@ def test_the_centre_suits_the_norm_unless_the_mean_is_asked_for(rule, expected):
 
 
 def test_a_cycle_is_noticed():
-    X = np.random.default_rng(0).random((40, 4))
+    X = np.random.default_rng(0).random((100, 4))
     strategy = KMeans(init="random", centre="mean", tol=0, n_init=20)
     model = fit(X, 5, strategy, distance=ec.Minkowski(0.3))
-    assert "cycle" in set(model.history_["stop"])
-    assert model.history_["iterations"].max() < 100
+    cycles = model.history_.query("stop == 'cycle'")
+    assert len(cycles)
+    assert (cycles["iterations"] < strategy.max_iter).all()
     assert model.solution_.fitness == model.history_["fitness"].min()
 
 
 def test_centres_that_win_nothing_are_put_to_use():
-    X, truth = make_blobs(90, centers=[[0, 0], [20, 0], [0, 30]], random_state=0)
-    model = fit(X, 3, KMeans(init=[[0, 0], [0, 0], [-900, -900]]))
-    assert ec.misassigned(truth, model.labels_) == 0
+    X = np.array([[0], [1], [2], [50]]).repeat(5, axis=0)
+    for max_iter in (1, 300):
+        model = fit(X, 4, KMeans(init=[[0], [0], [0], [-900]], max_iter=max_iter))
+        assert ec.misassigned(X[:, 0], model.labels_) == 0
+
+
+def test_an_empty_cluster_is_refilled_as_in_scikit_learn():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    init = np.vstack([X[:3], [[50, 50], [60, 60]]])
+    theirs = cluster.KMeans(5, init=init, n_init=1, tol=0).fit(X)
+    assert (fit(X, 5, KMeans(init=init, tol=0)).labels_ == theirs.labels_).all()
 
 
 def test_a_heavy_row_leaves_no_rounding_behind():

@@ -3,7 +3,7 @@
 import numpy as np
 
 import evoclust as ec
-from evoclust_plugins.prototypes import Floats, Ints, read_only
+from evoclust_plugins.prototypes import Floats, Ints, occupy, read_only
 
 
 class Partition:
@@ -17,10 +17,13 @@ class Partition:
     def __init__(self, problem: ec.Problem, centres: Floats) -> None:
         self._problem, self._X = problem, read_only(problem.X)
         self._weights = read_only(problem.weights)
-        self.centres = centres
+        self._stale = np.empty(len(self._X), bool)
+        self._begin(centres)
+
+    def _begin(self, centres: Floats) -> None:
+        problem, self.centres = self._problem, centres
         self.labels, self._due = problem.distance.winners(self._X, centres, None, problem.n_jobs)
         self._travelled = np.zeros(len(centres))
-        self._stale = np.empty(len(self._X), np.int64)
         self.recount()
 
     def recount(self) -> None:
@@ -47,7 +50,8 @@ class Partition:
             runner_up, longest = np.sort(steps)[-2:]
             self._travelled += steps + np.where(steps == longest, runner_up, longest)
             limits = self._travelled * (1 + 1e-12)
-            rows = self._stale[: _fall_due(self.labels, self._due, limits, self._stale)]
+            _fall_due(self.labels, self._due, limits, self._stale)
+            rows = self._stale.nonzero()[0]
         else:
             rows = np.arange(len(self._X))
         self.centres = centres
@@ -55,6 +59,21 @@ class Partition:
         _renew(rows, winners, margins, self._travelled, self._due)
         totals = self.sizes, self._masses, self._sums
         return _transfer(self._X, self._weights, rows, winners, self.labels, *totals)
+
+    def refill(self) -> None:
+        """Give each empty cluster one of the rows that are farthest from their centres."""
+        empty, gaps = np.flatnonzero(self.sizes == 0), self.distances()
+        farthest = np.argpartition(gaps, -len(empty))[::-1][: len(empty)].copy()
+        self._due[farthest] = -np.inf
+        totals = self.sizes, self._masses, self._sums
+        _transfer(self._X, self._weights, farthest, empty, self.labels, *totals)
+        if not (self.sizes.all() and gaps[farthest].min() > 0):
+            self.fill()
+
+    def fill(self) -> None:
+        """Move the centres of empty clusters onto rows, and drop those that win none even so."""
+        centres, index, _ = occupy(self._problem, self.centres, len(self.centres))
+        self._begin(centres[np.unique(index)])
 
     def distances(self) -> Floats:
         """From each row to its centre."""
@@ -74,12 +93,10 @@ def _add_up(
 
 
 @ec.kernel
-def _fall_due(labels: Ints, due: Floats, limits: Floats, stale: Ints) -> int:
-    count = np.uint64(0)  # unsigned indices spare the test for a negative one
+def _fall_due(labels: Ints, due: Floats, limits: Floats, stale: np.ndarray) -> None:
     for row in range(len(labels)):
-        stale[count] = row
-        count += np.uint64(not due[row] > limits[np.uint64(labels[row])])
-    return int(count)
+        # An unsigned index spares the test for a negative one.
+        stale[row] = not due[row] > limits[np.uint64(labels[row])]
 
 
 @ec.kernel

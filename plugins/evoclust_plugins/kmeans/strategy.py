@@ -28,7 +28,7 @@ class _Run(NamedTuple):
 class KMeans(ec.Strategy):
     """Give each row to its nearest centre, move each centre to its rows, and repeat.
 
-    A centre that loses all its rows moves to the row that is farthest from any centre. A run
+    A centre that loses all its rows takes the row that is farthest from its own centre. A run
     that comes back to centres it has had before stops at the best state of that cycle.
 
     Parameters
@@ -110,15 +110,13 @@ class KMeans(ec.Strategy):
     def _descend(self, problem: ec.Problem, least_shift: float) -> _Run:
         assert problem.n_clusters is not None
         centres = prototypes.start(self, problem, problem.n_clusters)
-        partition = _filled(problem, Partition(problem, centres))
+        partition = Partition(problem, centres)
         seen: dict[bytes, int] = {}
         for iteration in range(1, self.max_iter + 1):
-            before, centres = partition.centres, self._centres(problem, partition)
-            if not partition.move(centres):
+            moved, steps = self._iterate(problem, partition)
+            if not moved:
                 return self._assess(problem, partition, iteration, "converged")
-            if not partition.sizes.all():
-                partition = _filled(problem, partition)
-            elif least_shift and np.square((centres - before) / least_shift).sum() <= 1:
+            if least_shift and np.square(steps / least_shift).sum() <= 1:
                 return self._assess(problem, partition, iteration, "tol")
             if problem.distance.is_euclidean:  # every iteration gains, so none can recur
                 continue
@@ -127,11 +125,17 @@ class KMeans(ec.Strategy):
             if period := iteration - seen.setdefault(state, iteration):
                 cycle = []
                 for _ in range(period):
-                    partition.move(self._centres(problem, partition))
-                    partition = _filled(problem, partition)
+                    self._iterate(problem, partition)
                     cycle.append(self._assess(problem, partition, iteration, "cycle"))
                 return _fittest(cycle)
         return self._assess(problem, partition, self.max_iter, "max_iter")
+
+    def _iterate(self, problem: ec.Problem, partition: Partition) -> tuple[int, Floats]:
+        """Move the centres once; returns how many rows changed cluster, and the steps."""
+        if not partition.sizes.all():
+            partition.refill()
+        before, after = partition.centres, self._centres(problem, partition)
+        return partition.move(after), after - before
 
     def _centres(self, problem: ec.Problem, partition: Partition) -> Floats:
         X, distance = problem.X, problem.distance
@@ -147,6 +151,8 @@ class KMeans(ec.Strategy):
     def _assess(
         self, problem: ec.Problem, partition: Partition, iterations: int, stop: str
     ) -> _Run:
+        if not partition.sizes.all():
+            partition.fill()
         gaps, weights = partition.distances(), problem.weights
         power = 2.0 if self.centre == "mean" else problem.distance.centre_power
         spread = prototypes.power_mean(gaps, weights, 2.0)
@@ -157,13 +163,6 @@ class KMeans(ec.Strategy):
 
 def _fittest(runs: list[_Run]) -> _Run:
     return runs[prototypes.first_least(np.array([run.fitness for run in runs]))]
-
-
-def _filled(problem: ec.Problem, partition: Partition) -> Partition:
-    if partition.sizes.all():
-        return partition
-    centres, index, _ = prototypes.occupy(problem, partition.centres, len(partition.centres))
-    return Partition(problem, centres[np.unique(index)])
 
 
 def _deviation(problem: ec.Problem) -> float:

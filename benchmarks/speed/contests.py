@@ -1,0 +1,209 @@
+"""The work that is timed. Each contest lists its cases, ours beside the peer's."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn import cluster
+from sklearn.datasets import load_iris, make_blobs
+from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.mixture import GaussianMixture
+
+import evoclust as ec
+from benchmarks import scale
+from benchmarks.quality import peers, suite
+from evoclust_plugins import HON, SOM, GrowingNeuralGas, KMeans, NeuralGas
+from tests.higher_order import twins as hon_twins
+from tests.networks import twins
+
+
+class Case(NamedTuple):
+    """`check` takes both results and says in a few words how they compare."""
+
+    label: str
+    ours: Callable[[], Any]
+    peer: Callable[[], Any] | None = None
+    check: Callable[[Any, Any], str] | None = None
+
+
+class Contest(NamedTuple):
+    """`target` is the least ratio to the peer or, with no peer, the most seconds.
+
+    The best of `repeats` timings counts, after a run that warms up; 0 is one cold timing.
+    Cases are compared by their summed times, or else by the `geometric` mean of their ratios.
+    """
+
+    work: str
+    peer: str | None
+    target: float | None
+    cases: Callable[[Namespace], list[Case]]
+    repeats: int = 3
+    needs_data: bool = False
+    geometric: bool = False
+    in_process: bool = True
+
+
+def _fit(X, k=None, **settings):
+    return ec.EvoClust(k, random_state=0, **settings).fit(X)
+
+
+def _unscaled(X, k, strategy):
+    return partial(_fit, X, k, strategy=strategy, normaliser="none")
+
+
+def _labels(X):
+    return _fit(X).labels_
+
+
+def _suite(options):
+    def check(data_set, *labels):
+        return "ARI {:.2f} and {:.2f}".format(*(data_set.score(each, False) for each in labels))
+
+    return [
+        Case(
+            each.name, partial(_labels, each.X), partial(peers.gmm_bic, each), partial(check, each)
+        )
+        for each in suite.load(options.data_dir)[:: options.every]
+    ]
+
+
+def _million(options):
+    X, y = scale.blobs(1_000_000)
+    peer = partial(GaussianMixture(scale.N_BLOBS, random_state=0).fit, X)
+
+    def check(ours, theirs):
+        return f"ARI {ari(y, ours):.4f} and {ari(y, theirs.predict(X)):.4f}"
+
+    return [Case("", partial(_labels, X), peer, check)]
+
+
+def _kmeans(n, options):
+    def check(ours, theirs):
+        same = (ours.labels_ == theirs.labels_).mean()
+        return f"{theirs.n_iter_} iterations, {same:.2%} same labels"
+
+    cases = []
+    for d in (2, 16, 64):
+        uniform = np.random.default_rng(0).random((n, d))
+        for kind, k in product(("blobs", "uniform"), (6, 20, 100)):
+            X = uniform if kind == "uniform" else make_blobs(n, d, centers=k, random_state=0)[0]
+            settings = {"init": X[:k], "n_init": 1, "tol": 0}
+            peer = partial(cluster.KMeans(k, **settings).fit, X)
+            ours = _unscaled(X, k, KMeans(**settings))
+            cases.append(Case(f"{kind}, d = {d}, k = {k}", ours, peer, check))
+    return cases
+
+
+def _som(options):
+    from minisom import MiniSom
+
+    X, steps = make_blobs(10_000, 20, centers=10, random_state=0)[0], 100_000
+    new_peer = partial(MiniSom, 10, 10, 20, sigma=3, learning_rate=0.6, random_seed=0)
+    decay = {"rate": 0.6, "final_rate": 0.2, "radius": 3, "final_radius": 1, "decay": "inverse"}
+    strategy = SOM((10, 10), steps, init=new_peer().get_weights(), shuffle=False, **decay)
+
+    def peer():
+        som = new_peer()
+        som.train(X, steps)
+        return som.get_weights().reshape(100, 20)
+
+    return [Case("", _unscaled(X, 10, strategy), peer, _same_nodes)]
+
+
+def _same_nodes(model, nodes):
+    return f"nodes differ by {np.abs(model.solution_.centres - nodes).max():.0e}"
+
+
+def _minkowski(options):
+    X = np.random.default_rng(0).random((60_000, 20))
+    Y = np.random.default_rng(1).random((6, 20))
+
+    def check(ours, theirs):
+        return f"values differ by {np.abs(ours / theirs - 1).max():.0e}"
+
+    ours = partial(ec.Minkowski(0.3).pairwise, X, Y)
+    return [Case("", ours, partial(cdist, X, Y, "minkowski", p=0.3), check)]
+
+
+def _stream(steps):
+    X = make_blobs(5000, 10, centers=10, random_state=0)[0]
+    return X, X[np.random.default_rng(0).integers(len(X), size=steps)]
+
+
+def _neural_gas(options):
+    X, rows = _stream(100_000)
+    ours = _unscaled(X, 10, NeuralGas(len(rows), init=X[:10]))
+    return [Case("", ours, partial(twins.neural_gas, rows, X[:10]))]
+
+
+def _growing_neural_gas(options):
+    X, rows = _stream(100_000)
+    ours = _unscaled(X, None, GrowingNeuralGas(50, len(rows), init=X[:2]))
+    return [Case("", ours, partial(twins.growing_neural_gas, rows, X[:2], 50))]
+
+
+def _hon(options):
+    X, k, epochs = make_blobs(1000, 4, centers=3, random_state=0)[0], 3, 30
+
+    def peer():
+        phi, degrees = hon_twins.lift(X, 2)
+        start = np.array([phi[first::k].T @ phi[first::k] for first in range(k)])
+        cost = partial(hon_twins.repaired_cost, degrees=degrees)
+        visits = np.tile(np.arange(len(X)), epochs)
+        return hon_twins.compete(phi, np.ones(len(X)), visits, start, cost)
+
+    return [Case("", _unscaled(X, k, HON(order=2, epochs=epochs, init="random")), peer)]
+
+
+def _iris(options):
+    return [Case("", partial(_fit, load_iris().data))]
+
+
+def _s1(options):
+    return [Case("", partial(_fit, np.loadtxt(Path(options.data_dir, "suite/sipu/s1.data.gz"))))]
+
+
+def _command(work, most_seconds, arguments, cold=False):
+    def run():
+        with tempfile.TemporaryDirectory() as folder:
+            table = Path(folder, "iris.csv")
+            np.savetxt(table, load_iris().data, "%.1f", ",", header="a,b,c,d", comments="")
+            environment = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
+            command = [sys.executable, "-m", "evoclust", *arguments]
+            subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+
+    repeats = 0 if cold else 2
+    return Contest(work, None, most_seconds, lambda _: [Case("", run)], repeats, in_process=False)
+
+
+_PLAIN = "a NumPy loop"
+_FIT_IRIS = ["fit", "iris.csv", "--seed", "0"]
+CONTESTS = {
+    "suite": Contest("default fit, k unknown, the scored sets", "gmm_bic", 2, _suite, 1, True),
+    "million": Contest("default fit, k unknown, 1,000,000 x 10", "GaussianMixture", 2, _million, 2),
+    "kmeans": Contest(
+        "K-means, 100,000 rows", "scikit-learn", 2, partial(_kmeans, 100_000), 1, geometric=True
+    ),
+    "kmeans-small": Contest(
+        "K-means, 2,000 rows", "scikit-learn", None, partial(_kmeans, 2000), geometric=True
+    ),
+    "som": Contest("10 x 10 SOM, d = 20, 100,000 steps", "MiniSom", 15, _som, 2),
+    "minkowski": Contest("Minkowski p = 0.3, 60,000 x 6 x 20", "cdist", 4, _minkowski, 5),
+    "ng": Contest("neural gas, 10 nodes, d = 10, 100,000 steps", _PLAIN, 20, _neural_gas, 2),
+    "gng": Contest("GNG, 50 nodes, d = 10, 100,000 steps", _PLAIN, 20, _growing_neural_gas, 2),
+    "hon": Contest("HON, 3 of order 2, d = 4, 30,000 steps", _PLAIN, 20, _hon, 2),
+    "iris": Contest("default fit, Iris", None, 1, _iris),
+    "s1": Contest("default fit, sipu/s1", None, 5, _s1, 2, True),
+    "help": _command("evoclust --help", 0.3, ["--help"]),
+    "start": _command("evoclust fit iris.csv", 3, _FIT_IRIS),
+    "first-run": _command("the same, with nothing compiled", 30, _FIT_IRIS, cold=True),
+}
