@@ -81,19 +81,24 @@ class Delimited(Grid):
         """The separator that puts the most characters into numbers, in rows of one length."""
 
         def merit(sep: str) -> tuple[float, int]:
-            rows: list[Row] = []
+            rows: list[list[str]] = []
             with suppress(csv.Error):
-                rows = head(enumerate(self._split(lines, sep, strict=False)))
-            lengths = Counter(len(cells) for _, cells in reversed(rows))
-            width = lengths.most_common(1)[0][0] if rows else 0
+                rows = [row for _, row in head(enumerate(self._split(lines, sep, strict=False)))]
+            width = Counter(map(len, reversed(rows))).most_common(1)[0][0] if rows else 0
             if width < 2:
                 return 0, 0
-            cells = [cell for _, row in rows if len(row) == width for cell in row]
-            digits = [len(text(cell)) for cell in cells if number(cell) is not None]
+            digits = [
+                [len(text(cell)) for cell in row if number(cell) is not None]
+                for row in rows
+                if len(row) == width
+            ]
+            has_header = not digits[0]
+            total = sum(map(sum, digits)) * (2 if has_header else 1)
             if sep != " ":
-                return sum(digits), width
-            # Text has spaces in it, and numbers between them, so spaces must win clearly.
-            return (sum(digits) / 1.5 if len(digits) * 4 >= len(cells) else 0), 0
+                return total, width
+            # Text has spaces in it, and numbers between them, so spaces need more evidence.
+            is_likely = has_header or sum(map(len, digits)) * 2 > width * len(digits)
+            return total * is_likely / (2 if "\t" in lines[-1] else 1), 0
 
         return max(",\t;| ", key=merit)
 

@@ -8,6 +8,7 @@ from evoclust.tables.cells import Cell, Row, count, is_missing, is_word, marked,
 from evoclust.tables.options import Options
 
 COMMENT = ("#", ";;", "//", "```")
+_MOST_DETAILS = 40
 
 
 @dataclass
@@ -85,16 +86,32 @@ class _Head:
         numbers, words = self._tally(i)
         return self._fits(self.rows[i]) and numbers > words
 
+    def _first_data(self) -> int | None:
+        data = [i for i in self.body if self._is_data(i)]
+        # Export details such as "Rows,150" have numbers too, but are sparse and above the header.
+        for i, cells in enumerate(self.rows[:_MOST_DETAILS]):
+            if len(filled(cells)) >= self.width:
+                if self._tally(i) == (0, len(self.numeric)) and data and data[-1] > i:
+                    data = [row for row in data if row > i]
+                break
+        return data[0] if data else None
+
     def layout(self) -> Layout:
-        first = next((i for i in self.body if self._is_data(i)), None)
-        if self.options.header is False:
+        first, told = self._first_data(), self.options.header
+        if told is False:
             return self._headless(first or 0)
-        if first is None or (self.options.header and self.options.skip_rows is not None):
-            return self._headed(0 if self.options.header else self.body[0], first)
-        candidates = [i for i in range(first) if self._may_be_header(i)]
-        if candidates:
-            return self._headed(max(candidates, key=self._merit), first)
-        if self.options.header or self._numbers_are_names(first):
+        if first is None or (told and self.options.skip_rows is not None):
+            return self._headed(0 if told else self.body[0], first)
+        if candidates := [i for i in range(first) if self._may_be_header(i)]:
+            best = max(candidates, key=self._merit)
+            # A sparse line above a row of years is a caption, and the years are the header.
+            is_sparse = len(filled(self.rows[best])) < len(filled(self.rows[first]))
+            if is_sparse and self._is_scale(first) and (told or self._numbers_are_names(first)):
+                return self._headed(first, first + 1)
+            if not told and best in self.body and self._labels(best) and not self._is_scale(best):
+                raise self._doubt(best)
+            return self._headed(best, first)
+        if told or self._numbers_are_names(first):
             return self._headed(first, first + 1)
         if self.width == 2 and first and len(self.rows[first - 1]) == 1 and not self.options.sep:
             self._refuse_split_column(first)
@@ -124,7 +141,7 @@ class _Head:
         touches_next = self.lines[i + 1] == self.lines[i] + 1
         is_remark = text(self.rows[i][0]).startswith(COMMENT)
         fits = self.width - 1 <= len(names) <= self.width
-        return fits, len(set(filled(names))), touches_next and not is_remark
+        return fits, len(set(filter(is_word, filled(names)))), touches_next and not is_remark
 
     def _headed(self, i: int, first: int | None) -> Layout:
         layout = Layout(self._names(i), self.width, self.lines[i] + 1)
@@ -177,7 +194,9 @@ class _Head:
         return layout
 
     def _is_sparse_data(self, i: int) -> bool:
-        return len(filled(self.rows[i])) > 1 or is_missing(self.rows[i][0]) or self.width == 1
+        start = self.rows[i][0]
+        recurs = any(cells[0] == start for cells in self.rows[i + 1 :])
+        return len(filled(self.rows[i])) > 1 or is_missing(start) or recurs or self.width == 1
 
     def _note_above(self, layout: Layout, i: int) -> None:
         if i:
@@ -187,21 +206,32 @@ class _Head:
                 f"{quote(filled(self.rows[0])[0])}.",
             )
 
+    def _labels(self, i: int) -> list[int]:
+        return [j for j in self.numeric if self.values[i][j] is not None]
+
+    def _is_scale(self, i: int) -> bool:
+        """Whether the row's numbers look like the labels of an axis, and other rows' do not."""
+        columns, below = self._labels(i), [row for row in self.body if row > i]
+        alike = [_are_ticks([self.values[row][j] for j in columns]) for row in [i, *below]]
+        return alike[0] and sum(alike[1:]) * 5 < len(below)
+
     def _numbers_are_names(self, i: int) -> bool:
         """Whether a first row of numbers is a header, such as years; raises if it may be either."""
-        cells, below = self.rows[i], [row for row in self.body if row > i]
-        labels = {j: value for j in self.numeric if (value := self.values[i][j]) is not None}
-        has_words = self._tally(i)[1] > 0
-        alike = sum(_is_scale([self.values[row][j] for j in labels]) for row in below)
-        is_scale = _is_scale(list(labels.values())) and alike * 5 < len(below)
-        if is_scale and (has_words or all(self._stands_out(i, j, below) for j in labels)):
+        below = [row for row in self.body if row > i]
+        has_words, is_scale = self._tally(i)[1] > 0, self._is_scale(i)
+        apart = [self._stands_out(i, j, below) for j in self._labels(i)]
+        if is_scale and (has_words or sum(apart) * 2 > len(apart)):
             return True
-        if is_scale or has_words or self._names_a_category(i, below):
-            raise ValueError(
-                f"{self.line} {self.lines[i]} ({quote(', '.join(filled(cells)))}) could be a "
-                "header or a row of data: pass --header or --no-header"
-            )
+        is_alien = len(apart) > 1 and all(apart)
+        if is_scale or has_words or is_alien or self._names_a_category(i, below):
+            raise self._doubt(i)
         return False
+
+    def _doubt(self, i: int) -> ValueError:
+        return ValueError(
+            f"{self.line} {self.lines[i]} ({quote(', '.join(filled(self.rows[i])))}) could be a "
+            "header or a row of data: pass --header or --no-header"
+        )
 
     def _stands_out(self, i: int, j: int, below: list[int]) -> bool:
         label = self.values[i][j] or 0.0
@@ -230,8 +260,8 @@ class _Head:
             )
 
 
-def _is_scale(values: list[float | None]) -> bool:
-    """Whether the values look like the labels of an axis: 0, 1, 2, or years, or wavelengths."""
+def _are_ticks(values: list[float | None]) -> bool:
+    """Whether the values run like 0, 1, 2, or years, or wavelengths."""
     known = [value for value in values if value is not None]
     if not known or len(known) < len(values):
         return False

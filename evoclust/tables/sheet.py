@@ -20,6 +20,8 @@ from evoclust.tables.options import Options
 CHUNK_CELLS = 200_000
 #: Rows from which the separator and the header are worked out.
 HEAD_ROWS = 200
+#: The most rows at the end that can be totals and footnotes.
+_FOOT_ROWS = 20
 
 #: The role of a row. An aside is a line of units, a total or a comment.
 DATA, EMPTY, ASIDE = range(3)
@@ -55,7 +57,7 @@ class Chunk:
         """Column `j` in the rows of data; an array if the file stores it as numbers."""
         if not self.roles.any():
             return self.columns[j]
-        return [self.columns[j][i] for i in np.flatnonzero(self.roles == DATA)]
+        return [self.columns[j][i] for i in np.flatnonzero(self.roles == DATA).tolist()]
 
 
 class Sheet:
@@ -116,13 +118,14 @@ class Grid(Sheet):
 
     def chunks(self) -> Iterator[Chunk]:
         self._asides.clear()
-        size = max(CHUNK_CELLS // self.width, 20)
+        size = max(CHUNK_CELLS // self.width, 2 * _FOOT_ROWS)
         rows = (row for row in self.rows() if row[0] >= self._layout.start)
         held: list[Row] = []
-        # The last chunk is kept long, to judge the foot of the table by the rows above it.
+        # Rows are held back until more follow: the table's foot must be in the last chunk.
         while batch := list(islice(rows, size)):
             held += batch
-            while len(held) > size and any(filled(cells) for _, cells in held[size + size // 2 :]):
+            goes_on = any(filled(cells) for _, cells in batch[_FOOT_ROWS:])
+            while goes_on and len(held) >= size + len(batch):
                 yield self._chunk(held[:size], {})
                 del held[:size]
         while held and not filled(held[-1][1]):
@@ -133,7 +136,7 @@ class Grid(Sheet):
     def _foot(self, rows: list[Row]) -> dict[int, str]:
         """The totals and footnotes that end the table, by line."""
         foot = {}
-        for at in reversed(range(1, len(rows))):
+        for at in reversed(range(1, len(rows))[-_FOOT_ROWS:]):
             line, cells = rows[at]
             words = filled(cells)
             if not words:
@@ -143,12 +146,17 @@ class Grid(Sheet):
             if _SUMMARY.fullmatch(words[0]) and words[0] not in above:
                 foot[line] = "a summary of the other rows"
             elif j == 0 and len(words) == 1 < self.width and is_word(words[0]):
-                if len(cells) == self.width and words[0] in above:
-                    break
+                is_prose = ":" in words[0] or len(words[0].split()) > 3
+                if len(cells) == self.width and not is_prose and self._starts_with_words(rows):
+                    break  # a named row whose values are all missing
                 foot[line] = "a note below the table"
             else:
                 break
         return foot
+
+    def _starts_with_words(self, rows: list[Row]) -> bool:
+        starts = [cells[0] for _, cells in rows[:HEAD_ROWS] if len(filled(cells)) > 1]
+        return sum(map(is_word, starts)) * 2 > len(starts)
 
     def _chunk(self, rows: list[Row], foot: dict[int, str]) -> Chunk:
         roles = np.full(len(rows), DATA)

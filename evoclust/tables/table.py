@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 #: Bytes of numbers that are kept in memory; more go to a temporary file and are streamed.
-MEMORY = 128 * 2**20
+MEMORY = 64 * 2**20
 
 FORMATS: dict[str, type[Sheet]] = {
     ".xlsx": Workbook,
@@ -109,6 +110,7 @@ class Table:
         self._converter = Converter(sheet, self.all_names)
         self._reasons: dict[int, str] = {}
         self._spool = tempfile.SpooledTemporaryFile(MEMORY)  # noqa: SIM115
+        self._reading = threading.Lock()
         self._shapes: list[tuple[int, list[int]]] = []
         self._stamp = _stamp(sheet.path)
         weakref.finalize(self, self._spool.close)
@@ -121,8 +123,9 @@ class Table:
         """The numbers, a chunk of rows at a time. NaN is a missing cell."""
         offset = 0
         for n, stored in self._shapes:
-            self._spool.seek(offset)
-            raw = np.frombuffer(self._spool.read(8 * n * len(stored))).reshape(len(stored), n)
+            with self._reading:
+                self._spool.seek(offset)
+                raw = np.frombuffer(self._spool.read(8 * n * len(stored))).reshape(len(stored), n)
             offset += raw.nbytes
             by_column = dict(zip(stored, raw, strict=True))
             block = np.empty((n, len(self.used)))

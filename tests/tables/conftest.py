@@ -1,0 +1,25 @@
+import pytest
+
+from evoclust.tables import Options, read, sheet
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Write text to a file and read it; keywords go to `read` or to `Options`."""
+
+    def load(text, name="data.csv", **settings):
+        path = tmp_path / name
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        choices = {
+            key: settings.pop(key)
+            for key in ("columns", "ignore", "expect", "truth")
+            if key in settings
+        }
+        return read(path, Options(**settings), **choices)
+
+    return load
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(sheet, "CHUNK_CELLS", 1)

@@ -1,0 +1,190 @@
+"""Excel and Parquet in, and labelled copies out."""
+
+import csv
+import datetime
+import sys
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from evoclust.tables import Labelled, Options, read, writing
+
+DAY = datetime.datetime(2024, 1, 31)
+ROWS = [["name", "day", "x", "ok"], ["a", DAY, 1.5, True], ["b", DAY, "2.5", False]]
+ROWS += [["c", DAY, None, True], ["d", DAY, 9, True]]
+
+
+def label(block):
+    """Cluster 1 above 2, and none where the first column is missing."""
+    x = block[:, 0]
+    return np.where(np.isnan(x), -1, x > 2), np.full(len(x), 0.987654), x > 8
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def written(table, path):
+    Labelled(table, path).write(label)
+    return path
+
+
+def test_excel_with_a_title_a_margin_and_a_cover_sheet(tmp_path):
+    data = [["Survey"], [], *([None, *row] for row in ROWS)]
+    table = read(workbook(tmp_path / "a.XLSX", cover=[["Made in", 2024]], data=data))
+    assert_array_equal(table.frame()["x"], [1.5, 2.5, np.nan, 9])
+    assert table.left_out == {"name": "text", "day": "date", "ok": "text"}
+    assert "Read the sheet 'data'" in table.notes[0]
+
+
+def test_excel_asks_which_of_two_tables(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", one=ROWS, two=ROWS + ROWS[1:2])
+    with pytest.raises(ValueError, match=r"\(one, two\): choose one with --sheet"):
+        read(path)
+    assert [read(path, Options(sheet=sheet)).n_rows for sheet in ("two", "1")] == [5, 4]
+    with pytest.raises(ValueError, match="no sheet 'three'"):
+        read(path, Options(sheet="three"))
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [("=C2*2", "formula with no stored result"), ("#REF!", "not a number"), (DAY, "not a number")],
+)
+def test_excel_names_a_bad_cell(tmp_path, cell, message):
+    with pytest.raises(ValueError, match=f"cell C6, column 'x': .*{message}"):
+        read(workbook(tmp_path / "a.xlsx", data=[*ROWS, ["e", DAY, cell]]))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("a.xlsx", "not a readable .xlsx"),
+        ("a.parquet", "not a readable Parquet"),
+        ("a.xls", "save"),
+    ],
+)
+def test_a_file_that_is_not_what_its_name_says(load, name, message):
+    with pytest.raises(ValueError, match=message):
+        load("x,y\n1,2\n", name)
+
+
+def test_a_missing_reader_names_its_extra(load, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(ValueError, match=r"need openpyxl.*\[excel\]"):
+        load("", "a.xlsx")
+
+
+def test_parquet_passes_through_with_its_types(tmp_path, small_chunks):
+    columns = {
+        "x": pa.array([1, None, 9] * 20, pa.int32()),
+        "price": [Decimal("1.25")] * 60,
+        "day": [DAY] * 60,
+        "tags": [["a"], [], None] * 20,
+        "kind": pa.array(["a", "b"] * 30).dictionary_encode(),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    table = read(tmp_path / "a.parquet")
+    assert_array_equal(table.frame(), [[1, 1.25], [np.nan, 1.25], [9, 1.25]] * 20)
+    copy, original = (
+        pq.read_table(p) for p in (written(table, tmp_path / "b.parquet"), table.sheet.path)
+    )
+    assert copy.select(list(columns)).to_pylist() == original.to_pylist()
+    assert copy.schema.types[:5] == original.schema.types
+    assert copy["cluster"].to_pylist() == [0, -1, 1] * 20
+    with pytest.raises(ValueError, match="--no-header does not apply to a Parquet file"):
+        read(tmp_path / "a.parquet", Options(header=False))
+
+
+def test_text_keeps_every_row_and_cell_as_typed(load, tmp_path):
+    table = load(
+        '\ufeffA title\nzip;x;note\n;(mm);\n00123; 1,50;"a;b"\n\n00456;NA;=1+1\n;;\n'
+        "00789;9,0e0;\nTotal;10,5;\n;;\n"
+    )
+    assert written(table, tmp_path / "out.csv").read_bytes().decode() == (
+        "\ufeffzip;x;note;cluster;cluster_probability;outlier\n"
+        ";(mm);;;;\n"
+        '00123; 1,50;"a;b";0;0,9877;False\n'
+        "\n"
+        "00456;NA;=1+1;-1;;\n"
+        ";;;-1;;\n"
+        "00789;9,0e0;;1;0,9877;True\n"
+        "Total;10,5;;;;\n"
+    )
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(notes=st.lists(st.text(',;"\r\n\t a\u00e9', max_size=6), min_size=3, max_size=3))
+def test_any_text_survives_a_round_trip(load, tmp_path, notes):
+    frame = pd.DataFrame({"x": [1.5, 2.5, 9.5], "note": notes})
+    table = load(frame.to_csv(index=False, quoting=csv.QUOTE_ALL))
+    with written(table, tmp_path / "out.tsv").open(newline="", encoding="utf-8") as file:
+        assert [row["note"] for row in csv.DictReader(file, delimiter="\t")] == notes
+
+
+def test_existing_columns_are_kept(load, tmp_path):
+    table = load("x,Cluster,outlier_2\n1.5,a,b\n")
+    header = written(table, tmp_path / "out.csv").read_text().splitlines()[0]
+    assert header == "x,Cluster,outlier_2,cluster_3,cluster_probability_3,outlier_3"
+
+
+def test_excel_output_stores_text_as_text(load, tmp_path):
+    table = load("x,=note,zip\n1.5,=1+1,00123\n2.5,#N/A,00456\n9,a\x1bb,00789\n3,007,00001\n")
+    cells = list(openpyxl.load_workbook(written(table, tmp_path / "out.xlsx")).active.rows)
+    assert [cell.value for cell in cells[1]] == [1.5, "=1+1", "00123", 0, 0.9877, False]
+    assert [row[1].value for row in cells] == ["=note", "=1+1", "#N/A", "a_x001B_b", "007"]
+    assert {row[1].data_type for row in cells} == {"s"}
+
+
+def test_excel_to_excel_keeps_types(tmp_path):
+    path = written(read(workbook(tmp_path / "a.xlsx", data=ROWS)), tmp_path / "b.xlsx")
+    assert [list(row[:4]) for row in openpyxl.load_workbook(path)["data"].values] == ROWS
+
+
+def test_text_to_parquet(load, tmp_path):
+    path = written(load("x,zip\n1.5,00123\nNA,00456\n"), tmp_path / "out.parquet")
+    assert [list(row.values()) for row in pq.read_table(path).to_pylist()] == [
+        [1.5, "00123", 0, 0.9877, False],
+        [None, "00456", -1, None, None],
+    ]
+
+
+def test_excels_limits_are_checked_beforehand(load, tmp_path, monkeypatch):
+    with pytest.raises(ValueError, match="line 2 has more than Excel's 32,767 characters"):
+        Labelled(load(f"x,note\n1.5,{'a' * 40000}\n"), tmp_path / "out.xlsx")
+    monkeypatch.setattr(writing, "_EXCEL_ROWS", 2)
+    with pytest.raises(ValueError, match="an Excel sheet holds"):
+        Labelled(load("x\n1.5\n2.5\n"), tmp_path / "out.xlsx")
+
+
+def test_the_input_is_never_the_output(load, tmp_path):
+    table = load("x\n1.5\n")
+    (tmp_path / "link.csv").symlink_to(table.sheet.path)
+    with pytest.raises(ValueError, match="is the input"):
+        Labelled(table, tmp_path / "link.csv")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])
+def test_an_input_that_changed_leaves_the_old_output(load, tmp_path, name):
+    table = load("x\n1.5\n2.5\n")
+    copy = Labelled(table, tmp_path / name)
+    copy.path.write_text("old")
+    table.sheet.path.write_text("x\n2.50\n1.5\n")
+    with pytest.raises(ValueError, match="changed after it was read"):
+        copy.write(label)
+    assert copy.path.read_text() == "old"
+    assert {path.name for path in tmp_path.iterdir()} == {"data.csv", name}

@@ -1,0 +1,219 @@
+"""Separators, titles, headers and rows that are not data."""
+
+import gzip
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+HEADER = "kind,length,mass"
+VALUES = [[5.1, 375], [4.9, 380], [6.3, 325], [5.8, 345], [7.1, 365], [6.5, 362]] * 2
+ROWS = [f"{'ab'[i % 2]},{length},{mass}" for i, (length, mass) in enumerate(VALUES)]
+BODY = "\n".join(ROWS) + "\n"
+CLEAN = f"{HEADER}\n{BODY}"
+
+
+def within(line):
+    return "\n".join([HEADER, *ROWS[:3], line, *ROWS[3:]])
+
+
+SAME = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned with spaces": "  " + CLEAN.replace(",", "   ").replace("\n", " \n  "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
+    "space after separator": CLEAN.replace(",", ", "),
+    "space before quotes": CLEAN.replace("\na,", '\n"a, b",').replace(",375", ', "375"'),
+    "all quoted": '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"',
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators in rows only": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
+    "trailing separator in header only": f"{HEADER},\n{BODY}",
+    "title": "Survey of 2024\n\n" + CLEAN,
+    "padded title": "Survey,,\n,,\n" + CLEAN,
+    "title with a comma": "Survey, spring\n" + CLEAN,
+    "export details": "Exported,2024-01-05,\nRows,12,\n\n" + CLEAN,
+    "comments above": "# made by: a, b, c, d\n# rows: 12\n" + CLEAN,
+    "group names": ",size,size\n" + CLEAN,
+    "units": f"{HEADER}\n,mm,g\n{BODY}",
+    "dash for a unit": f"{HEADER}\n,-,\n{BODY}",
+    "empty line": within(""),
+    "line of spaces": within("   "),
+    "row of separators": within(",,"),
+    "comment within": within("# second day, morning"),
+    "header again": within(HEADER),
+    "subtotal": within("Subtotal,16.3,1080"),
+    "empty rows below": CLEAN + ",,\n\n,,\n",
+    "total": CLEAN + "Total,71.4,4304\n",
+    "mean and footnote": CLEAN + "Mean,5.95,358.7\n\nSource: the survey,,\n",
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "line break in a cell": CLEAN.replace("\na,", '\n"a\nb",', 1),
+}
+
+
+@pytest.mark.parametrize("text", SAME.values(), ids=SAME)
+def test_everyday_forms_give_the_clean_numbers(load, text):
+    table = load(text)
+    assert table.names == ["length", "mass"]
+    assert_array_equal(table.frame(), VALUES)
+
+
+@pytest.mark.parametrize(
+    ("form", "note"),
+    [
+        ("title", "Skipped 1 line above the table, starting 'Survey of 2024'."),
+        ("total", "Not clustered (a summary of the other rows): line 14."),
+        ("units", "Not clustered (units or a second header): line 2."),
+        ("row of separators", "Not clustered: 1 empty row."),
+        ("decimal commas", "Numbers are read with a decimal comma."),
+    ],
+)
+def test_each_decision_is_told(load, form, note):
+    assert load(SAME[form]).notes == [note]
+
+
+@pytest.mark.parametrize("above", ["", "A title\n", "# a, comment\n"])
+def test_no_header_keeps_the_first_row(load, above):
+    table = load(above + BODY)
+    assert table.names == ["column_2", "column_3"]
+    assert_array_equal(table.frame(), VALUES)
+
+
+@pytest.mark.parametrize("header", ["", HEADER + "\n"])
+@pytest.mark.parametrize("row", ["a,NA,NA", "a,,"])
+def test_a_row_of_missing_values_is_data_at_either_end(load, header, row):
+    table = load(f"{header}{row}\n{BODY}{row}\n")
+    assert_array_equal(table.frame(), [[np.nan] * 2, *VALUES, [np.nan] * 2])
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("kind,2019,2020", ["2019", "2020"]),
+        ("Source,the survey\n\nkind,2019,2020", ["2019", "2020"]),
+        ("kind,0,1", ["0", "1"]),
+        ("kind,length,2020", ["length", "2020"]),
+        ("kind,x,x", ["x", "x_2"]),
+        ("length,mass", ["length", "mass"]),
+    ],
+)
+def test_unusual_headers(load, header, names):
+    table = load(f"{header}\n{BODY}")
+    assert table.names == names
+    assert_array_equal(table.frame(), VALUES)
+
+
+def test_years_under_a_padded_caption_are_the_header(load):
+    rows = "".join(f"c{i},{i}.5,{i % 3}.25,{i % 4}.5\n" for i in range(9))
+    table = load(f"Source,the bank,,\ncountry,2019,2020,2021\n{rows}")
+    assert (table.names, table.n_rows) == (["2019", "2020", "2021"], 9)
+
+
+def test_header_of_savetxt(load):
+    assert load("# x y\n1.5 2\n3.5 1\n").names == ["x", "y"]
+
+
+@pytest.mark.parametrize("first", ["a,oops,375", "kind,5.5,350", "a,901,17"])
+def test_a_doubtful_first_row_is_asked_about(load, first):
+    with pytest.raises(ValueError, match=r"line 1 .* --header or --no-header"):
+        load(f"{first}\n{BODY}")
+    assert load(f"{first}\n{BODY}", header=True).n_rows == 12
+    assert load(f"{first}\n{BODY}", header=False, missing=["oops"]).n_rows == 13
+
+
+FAULTS = {
+    "short row": (within("a,5.1"), "line 5 has 2 cells where the table has 3.*--ragged"),
+    "long row": (within("a,5,1,375"), "line 5 has 4 cells.*--skip-lines 5"),
+    "cut off": (CLEAN + "a,5.", "line 14 has 2 cells"),
+    "bare decimal commas": (CLEAN.replace(".", ","), "header on line 1 has 3 names.*4 cells"),
+    "one column or two": ("length\n5,1\n4,9\n6,3\n", "one number or two.*--sep"),
+    "open quote": (within('"a,5.1,375'), "line 5 has a double quote.*--no-quotes"),
+    "ditto marks": ('x,y,note\n1.5,2,a\n2.5,3,"\n3.5,1,"\n', "line 3 .*encloses further rows"),
+    "total in any language": (CLEAN + "Summe,71.4,4304\n", "line 14 is the sum.*--skip-lines 14"),
+    "empty": ("", "is empty"),
+    "header only": ("Sample Number,Delta 15 N\n", "no rows of data"),
+    "only text": ("a,b\nc,d\n", "no column of numbers"),
+    "not UTF-8": (CLEAN.replace("a,", "\u00e9,").encode("cp1252"), "not UTF-8.*--encoding"),
+    "UTF-16": (CLEAN.encode("utf-16"), "--encoding"),
+    "UTF-16 without a mark": (CLEAN.encode("utf-16-le"), "--encoding"),
+}
+
+
+@pytest.mark.parametrize(("text", "message"), FAULTS.values(), ids=FAULTS)
+def test_a_fault_is_named(load, text, message):
+    with pytest.raises(ValueError, match=f"^data.csv: .*{message}"):
+        load(text)
+
+
+@pytest.mark.parametrize(
+    ("fault", "options", "n_rows"),
+    [
+        ("short row", {"ragged": True}, 13),
+        ("long row", {"skip_lines": [range(5, 6)]}, 12),
+        ("one column or two", {"sep": ";"}, 3),
+        ("one column or two", {"sep": ","}, 3),
+        ("open quote", {"quotes": False}, 13),
+        ("ditto marks", {"quotes": False}, 3),
+        ("total in any language", {"skip_lines": [range(14, 15)]}, 12),
+        ("total in any language", {"keep_lines": [range(14, 15)]}, 13),
+        ("not UTF-8", {"encoding": "cp1252"}, 12),
+        ("UTF-16", {"encoding": "utf-16"}, 12),
+    ],
+)
+def test_the_option_in_the_message_settles_it(load, fault, options, n_rows):
+    assert load(FAULTS[fault][0], **options).n_rows == n_rows
+
+
+def test_skip_rows_counts_empty_lines_and_ignores_their_quotes(load):
+    assert_array_equal(load('"a title\n\n1,2,3\n' + CLEAN, skip_rows=3).frame(), VALUES)
+
+
+def test_a_category_called_average_is_data(load):
+    assert load(CLEAN.replace("\nb,", "\nAverage,")).n_rows == 12
+
+
+def test_compressed_text(load):
+    packed = gzip.compress(CLEAN.encode())
+    assert_array_equal(load(packed, "data.csv.GZ").frame(), VALUES)
+    with pytest.raises(ValueError, match="damaged"):
+        load(packed[:-12], "data.csv.gz")
+
+
+@pytest.mark.parametrize("n", [39, 40, 41, 79, 80, 81, 101, 200])
+def test_the_foot_is_found_wherever_chunks_end(load, small_chunks, n):
+    rows = "".join(f"a,{i}.5,{i % 7}\n" for i in range(n))
+    table = load(f"{HEADER}\n{rows}Total,1,2\n" + ",,\n" * 90)
+    assert_array_equal(table.frame()["length"], np.arange(n) + 0.5)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sheet": "1"}, "--sheet does not apply to a text file"),
+        ({"sep": "ab"}, "--sep must be one character"),
+        ({"encoding": "klingon"}, "not a text encoding"),
+        ({"skip_rows": 99}, "empty below the skipped lines"),
+    ],
+)
+def test_an_option_is_honoured_or_refused(load, options, message):
+    with pytest.raises(ValueError, match=message):
+        load(CLEAN, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("iris.data", (150, 4)),
+        ("wine.data", (178, 14)),
+        ("segmentation.data", (210, 19)),
+        ("penguins.csv", (344, 5)),
+        ("penguins_raw.csv", (344, 6)),
+    ],
+)
+def test_files_as_their_authors_publish_them(load, data_dir, name, shape):
+    assert load((data_dir / "as-saved" / name).read_bytes()).frame().shape == shape
