@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Self
 
 import numpy as np
+from scipy.stats import entropy
 from sklearn import config_context, metrics
 
 from evoclust.arrays import Floats, Ints
@@ -14,6 +15,9 @@ from evoclust.registry import resolve
 #: The silhouette's time grows as the square of this; its error is then about 0.01.
 SAMPLE_ROWS = 2000
 NEIGHBOURS = 10
+#: Cohesion is the entropy of the labels, which rewards saying more, discounted for the
+#: neighbours that the clusters cut apart. Losing this share of them halves it.
+HALVING_LEAK = 0.01
 #: Megabytes of pairwise distances that scikit-learn may hold at once.
 _WORKING_MEMORY = 4
 #: Each run is set against at most this many others, so that time stays linear in the runs.
@@ -61,7 +65,8 @@ class CommonSpace:
             silhouette = float(metrics.silhouette_score(self.Z, labels))
         connectivity = self.connectivity(labels)
         return {
-            "cohesion": (silhouette + connectivity) / 2,
+            "cohesion": float(entropy(np.bincount(labels)))
+            / (1 + (1 - connectivity) / HALVING_LEAK),
             "silhouette": silhouette,
             "connectivity": connectivity,
             "calinski_harabasz": float(metrics.calinski_harabasz_score(self.Z, labels)),

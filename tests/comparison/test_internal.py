@@ -27,6 +27,14 @@ def test_connectivity_runs_from_chance_to_unbroken():
     assert abs(space_of(X).connectivity(np.random.default_rng(0).permutation(y))) < 0.1
 
 
+def test_cohesion_prefers_the_finest_partition_that_cuts_nothing():
+    X, y = make_blobs(300, centers=[[0, 0], [10, 0], [0, 40]], random_state=0)
+    halves = X[:, 0] > np.where(y == 1, 10, 0)
+    whole, merged, split = (space_of(X).scores(k)["cohesion"] for k in (y, y // 2, 2 * y + halves))
+    assert whole == pytest.approx(np.log(3))
+    assert whole > merged > split
+
+
 @pytest.mark.parametrize("labels", [[0, 0, 0], [0, 1, 2], [0]])
 def test_trivial_partitions_score_as_chance(labels):
     scores = space_of(np.eye(3)[: len(labels)]).scores(np.array(labels))
