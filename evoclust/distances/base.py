@@ -154,7 +154,7 @@ class Distance(Component):
     def _kernel(self, owner: type["Distance"] | None = None) -> tuple[Measure, Floats]:
         """The kernel of `owner`, by default of this class, as compiled loops take it."""
         measure, parameters = (owner or type(self)).kernel(self) or (None, ())
-        if not numba.extending.is_jitted(measure):
+        if measure is None or not numba.extending.is_jitted(measure):
             raise ValueError(
                 f"{type(self).__name__}.kernel must return a function decorated with "
                 "evoclust.kernel, and its parameters"

@@ -32,7 +32,7 @@ class _Norm(Distance):
     @property
     def _p(self) -> float:
         self.check()
-        return float(self.p)  # type: ignore[attr-defined]
+        return float(self.p)
 
     @property
     def is_euclidean(self) -> bool:

@@ -59,6 +59,10 @@ def test_the_graph_is_cut_or_joined_to_the_number_asked_for(limit, k):
         assert all(np.ptp(SIDES[model.labels_ == cluster]) == 0 for cluster in range(k))
 
 
+def test_a_graph_that_had_no_time_to_grow_still_makes_k_clusters():
+    assert ec.EvoClust(6, strategy=GrowingNeuralGas(steps=50)).fit(X).n_clusters_ == 6
+
+
 def test_partial_fit_carries_on_from_the_nodes_and_edges():
     model = ec.EvoClust(strategy=GrowingNeuralGas(steps=850, max_nodes=30), random_state=0)
     before = model.partial_fit(MOONS).solution_
@@ -77,8 +81,8 @@ def test_partial_fit_carries_on_from_the_nodes_and_edges():
         (NeuralGas(radius=np.inf), "radius"),
         (GrowingNeuralGas(max_nodes=3), "3 nodes cannot make 4 clusters"),
         (GrowingNeuralGas(max_nodes=10**6), "max_nodes must be a whole number from 1 to 4096"),
-        (GrowingNeuralGas(steps=150), "3 nodes after 150 steps"),
-        (GrowingNeuralGas(max_nodes=5, init=X[:6]), "more than max_nodes"),
+        (GrowingNeuralGas(init=X[:1]), "from 2 to max_nodes rows, not 1"),
+        (GrowingNeuralGas(max_nodes=5, init=X[:6]), "from 2 to max_nodes rows, not 6"),
         (GrowingNeuralGas(error_decay=1.5), "error_decay"),
     ],
 )

@@ -49,6 +49,15 @@ def test_clusters_keep_their_numbers_through_batches_that_lack_some(strategy):
 
 
 @each_network
+def test_a_saved_model_that_chose_its_k_carries_on_as_the_original_does(strategy, tmp_path):
+    model = ec.EvoClust(strategy=strategy, max_clusters=4, random_state=0).partial_fit(X[:200])
+    ec.save(model, tmp_path / "model")
+    one, other = (each.partial_fit(X[200:]) for each in (model, ec.load(tmp_path / "model")))
+    assert np.array_equal(one.solution_.centres, other.solution_.centres)
+    assert ec.misassigned(TRUTH, one.predict(X)) == 0
+
+
+@each_network
 def test_batches_follow_a_drift(strategy):
     model = ec.EvoClust(3, strategy=strategy, normaliser="none", random_state=0).partial_fit(X)
     before = model.transform(X + 3).min(axis=1).mean()

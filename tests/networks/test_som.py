@@ -73,6 +73,12 @@ def test_nodes_are_grouped_into_clusters(shape, mode):
     assert hasattr(model, "partial_fit") == (mode == "online")
 
 
+def test_the_map_cannot_change_between_batches():
+    model = fit(SOM((2, 3), steps=100)).set_params(strategy__shape=(3, 2))
+    with pytest.raises(ValueError, match="shape and topology cannot change"):
+        model.partial_fit(X)
+
+
 def test_k_is_chosen_among_what_the_map_can_make():
     data = make_blobs(150, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)[0]
     assert fit(SOM((2, 2), steps=2000), None, data).n_clusters_ == 3

@@ -157,7 +157,7 @@ class KMeans(ec.Strategy):
         power = 2.0 if self.centre == "mean" else problem.distance.centre_power
         spread = prototypes.power_mean(gaps, weights, 2.0)
         fitness = spread if power == 2 else prototypes.power_mean(gaps, weights, power)
-        counts = np.bincount(partition.labels, weights)
+        counts = np.bincount(partition.labels, weights).astype(np.float64)
         return _Run(partition.centres, counts, spread, fitness, iterations, stop)
 
 

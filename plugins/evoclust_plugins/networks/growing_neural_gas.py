@@ -74,20 +74,22 @@ class GrowingNeuralGas(Network):
         for setting in ("rate", "neighbour_rate", "split_decay", "error_decay"):
             self.require(setting, 0, 1)
         prototypes.require_init(self, ("random",))
+        most = self.max_nodes or MOST_NODES
+        if not (isinstance(self.init, str) or min(2, most) <= len(self.init) <= most):
+            raise ValueError(
+                f"GrowingNeuralGas: init needs from 2 to max_nodes rows, not {len(self.init)}"
+            )
 
     def search(self, problem: ec.Problem) -> ec.Solution:
-        if isinstance(self.init, str):
-            count = min(2, self.max_nodes or 2)
-        else:
-            count = len(self.init)
-            if count > (self.max_nodes or MOST_NODES):
-                raise ValueError(f"GrowingNeuralGas: init has {count} rows, more than max_nodes")
+        count = min(2, self.max_nodes or 2) if isinstance(self.init, str) else len(self.init)
         return self._grow(problem, prototypes.start(self, problem, count), None)
 
     def resume(self, problem: ec.Problem, solution: ec.Solution) -> ec.Solution:
         return self._grow(problem, solution.centres, solution)
 
     def _grow(self, problem: ec.Problem, start: Floats, earlier: ec.Solution | None) -> ec.Solution:
+        if len(start) > (self.max_nodes or MOST_NODES):
+            raise ValueError(f"GrowingNeuralGas: the graph has {len(start)} nodes, over max_nodes")
         least = problem.n_clusters or problem.min_clusters
         seen = n_rows(problem) + (int(earlier.counts.sum()) if earlier else 0)
         usual = min(_NODES_PER_ROOT_ROW * isqrt(seen), _USUAL_MOST_NODES)
@@ -114,12 +116,10 @@ class GrowingNeuralGas(Network):
 
         steps = self.steps or max(10_000, 3 * room * self.insert_every)
         history = self._train(problem, steps, earlier, stage)
+        # Training may have ended before the graph grew enough, or just after it lost a node.
+        for _ in range(least - np.count_nonzero(errors >= 0)):
+            loops.insert(nodes, errors, ages, float(self.split_decay))
         alive = np.flatnonzero(errors >= 0)
-        if len(alive) < least and not earlier:
-            raise ValueError(
-                f"GrowingNeuralGas has {len(alive)} nodes after {steps:,} steps, too few for "
-                f"{least} clusters: raise steps or max_age, or lower insert_every"
-            )
         tally = Tally.of(problem, nodes.T[alive], 1 if earlier else least)
         if earlier:
             tally = tally.after(earlier, problem.distance.nearest(start, tally.nodes)[0])

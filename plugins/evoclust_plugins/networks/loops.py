@@ -84,7 +84,7 @@ def growing_neural_gas(
         measure(x, nodes, parameters, gaps)
         total += _adapt(nodes, errors, ages, x, gaps, rate, neighbour_rate, max_age)
         if (done + step + 1) % insert_every == 0:
-            _insert(nodes, errors, ages, split_decay)
+            insert(nodes, errors, ages, split_decay)
         _forget(errors, error_decay)
     return total
 
@@ -241,7 +241,7 @@ def _adapt(
 
 
 @ec.kernel
-def _insert(nodes: Floats, errors: Floats, ages: Ints, decay: float) -> None:
+def insert(nodes: Floats, errors: Floats, ages: Ints, decay: float) -> None:
     """If there is room, put a node between that of largest error and its worst neighbour."""
     new, worst, partner = ABSENT, 0, ABSENT
     for j in range(len(errors)):

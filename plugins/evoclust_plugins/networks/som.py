@@ -124,8 +124,10 @@ class SOM(Network):
         return _solution(Tally.of(problem, nodes, k), lattice, k, history, None)
 
     def resume(self, problem: ec.Problem, solution: ec.Solution) -> ec.Solution:
-        rows, columns = map(int, solution.shape)
+        rows, columns = map(int, self.shape or (1, len(solution.centres)))
         lattice = Lattice(rows, columns, self.topology == "hexagonal")
+        if not np.array_equal(lattice.positions, solution.grid):
+            raise ValueError("SOM: shape and topology cannot change between calls of partial_fit")
         nodes, history = self._organise(problem, lattice, solution.centres, solution)
         tally = Tally.of(problem, nodes, 1).after(solution, np.arange(len(nodes)))
         return _solution(tally, lattice, solution.n_clusters, history, solution)

@@ -114,7 +114,8 @@ class Tally:
         nodes, index, gaps = prototypes.occupy(problem, nodes, wanted)
         weights = problem.weights
         error, spread = (prototypes.power_mean(gaps, weights, power) for power in (1, 2))
-        return cls(problem, nodes, np.bincount(index, weights, len(nodes)), error, spread)
+        counts = np.bincount(index, weights, len(nodes)).astype(np.float64)
+        return cls(problem, nodes, counts, error, spread)
 
     def after(self, earlier: ec.Solution, heirs: Ints) -> Self:
         """Add the tally of earlier batches, whose node i is now node ``heirs[i]``."""
