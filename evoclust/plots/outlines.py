@@ -10,11 +10,12 @@ from evoclust.plots.view import View
 
 # Grids lie in the neuron's own whitened frame, so that a thin neuron is resolved as well as a fat.
 _REACH = 6.0
+# A thin ring fills little of its frame: the grid is refined until it has this many cells inside.
+_FINENESS = (161, 481, 1441)
+_CELLS_INSIDE = 1500
+# A projected sample is counted on one grid, and these blurs, in its steps, are tried on it.
 _STEPS = 241
-_TICKS = np.linspace(-_REACH, _REACH, _STEPS)
-_GRID = np.stack(np.meshgrid(_TICKS, _TICKS), axis=-1).reshape(-1, 2)
-# The blurs, in grid steps, that are tried on a projected sample.
-_BLURS = (1.0, 2.0, 3.5, 6.0)
+_BLURS = (0.7, 1.5, 3.0, 6.0)
 
 
 def cost_contour(neuron: Neuron, share: float, members: Floats) -> list[Floats]:
@@ -25,18 +26,23 @@ def cost_contour(neuron: Neuron, share: float, members: Floats) -> list[Floats]:
     order, tensor = neuron
     centre, covariance = order.moments(tensor)
     root = _root(covariance)
-    costs = order.checked_cost(centre + _GRID @ root, tensor)
-    if order.is_density:
-        ranked = np.sort(costs)
-        mass = np.cumsum(np.exp(ranked[0] - ranked))
-        level = ranked[np.searchsorted(mass, share * mass[-1])]
-    elif len(members):
-        level = np.quantile(order.checked_cost(members, tensor), share)
-    else:
+    if not (order.is_density or len(members)):
         return []
+    for steps in _FINENESS:
+        ticks = np.linspace(-_REACH, _REACH, steps)
+        grid = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
+        costs = order.checked_cost(centre + grid @ root, tensor)
+        if order.is_density:
+            ranked = np.sort(costs)
+            mass = np.cumsum(np.exp(ranked[0] - ranked))
+            level = ranked[np.searchsorted(mass, share * mass[-1])]
+        else:
+            level = np.quantile(order.checked_cost(members, tensor), share)
+        if np.count_nonzero(costs <= level) >= _CELLS_INSIDE * share:
+            break
     # Contouring skips infinite cells, and with them the edge of a neuron of bounded support.
     ceiling = np.abs(costs[np.isfinite(costs)]).max() * 2 + 1
-    lines = _lines(np.minimum(costs, ceiling), np.nextafter(level, np.inf))
+    lines = _lines(np.minimum(costs, ceiling).reshape(steps, steps), np.nextafter(level, np.inf))
     return [centre + line @ root for line in lines]
 
 
@@ -52,10 +58,10 @@ def shadow_contour(neuron: Neuron, share: float, view: View, d: int) -> list[Flo
     centre = weights @ points / weights.sum()
     root = _root(np.cov(points.T, aweights=weights))
     white = np.linalg.solve(root.T, (points - centre).T).T
-    cells = ((white + _REACH) / (_TICKS[1] - _TICKS[0]))[:, ::-1]
+    cells = ((white / _REACH + 1) / 2 * (_STEPS - 1))[:, ::-1]
     edges = np.arange(_STEPS + 1) - 0.5
     halves = [
-        np.histogram2d(*cells[part::2].T, [edges, edges], weights=weights[part::2])[0]
+        np.histogramdd(cells[part::2], [edges, edges], weights=weights[part::2])[0]
         for part in (0, 1)
     ]
 
@@ -65,7 +71,7 @@ def shadow_contour(neuron: Neuron, share: float, view: View, d: int) -> list[Flo
         return float((smooth * (smooth - 2 * halves[1])).sum())
 
     # A contour lies where samples are sparse, and so needs more blur than the density as a whole.
-    density = gaussian_filter(halves[0] + halves[1], 1.5 * min(_BLURS, key=error))
+    density = gaussian_filter(halves[0] + halves[1], 2 * min(_BLURS, key=error))
     heights = map_coordinates(density, cells.T, order=1)
     level = np.quantile(heights, 1 - share, weights=weights, method="inverted_cdf")
     return [centre + line @ root for line in _lines(density, float(level))]
@@ -97,6 +103,6 @@ def _root(covariance: Floats) -> Floats:
 
 
 def _lines(heights: Floats, level: float) -> list[Floats]:
-    grid = heights.reshape(_STEPS, _STEPS)
-    lines = contour_generator(_TICKS, _TICKS, grid, line_type="Separate").lines(level)
+    ticks = np.linspace(-_REACH, _REACH, len(heights))
+    lines = contour_generator(ticks, ticks, heights, line_type="Separate").lines(level)
     return [np.asarray(line) for line in lines]

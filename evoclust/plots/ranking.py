@@ -47,7 +47,7 @@ def comparison(
     places = np.arange(len(table))
     bars = np.nan_to_num([mean - low, high - mean], posinf=0).clip(min=0)
     ax.errorbar(mean, places, xerr=bars, fmt="o", color=ACCENT, capsize=3)
-    for place in np.flatnonzero(np.isnan(mean)):
+    for place in np.flatnonzero(np.isnan(mean)).tolist():
         word = "no score" if table["runs"].iloc[place] else "failed"
         ax.text(0.01, place, word, transform=ax.get_yaxis_transform(), va="center", color=FAINT)
     ax.set_yticks(places, names, **VERBATIM)

@@ -90,7 +90,7 @@ def graph(
 
 def _scatter(ax: Axes, model: EvoClust, rows: Rows, view: View, alpha: float = 0.65) -> Floats:
     points = coordinates(model, rows, view)
-    is_drawn = ~np.isnan(points).any(axis=1)
+    is_drawn = np.asarray(~np.isnan(points).any(axis=1))
     members, strays = is_drawn & ~rows.outliers, is_drawn & rows.outliers
     size = float(np.clip(600 / np.sqrt(len(points)), 6, 30))
     paints = colours(model.n_clusters_)[rows.labels[members]]
@@ -98,7 +98,8 @@ def _scatter(ax: Axes, model: EvoClust, rows: Rows, view: View, alpha: float = 0
     ax.scatter(points[members, 0], points[members, 1], size, paints, label="_rows", **dots)
     in_sight = _in_sight(points, rows)
     if (crosses := points[strays & in_sight]).size:
-        ax.scatter(*crosses.T, s=size, c=FAINT, marker="x", linewidths=0.7, label="outliers")
+        x, y = crosses.T
+        ax.scatter(x, y, size, FAINT, marker="x", linewidths=0.7, label="outliers")
     ax.set_ylabel(view.names[1], **VERBATIM)
     _caption(ax, model, rows, view, is_drawn, in_sight)
     return points
@@ -109,13 +110,22 @@ def _histogram(ax: Axes, model: EvoClust, rows: Rows, view: View) -> None:
     is_drawn, in_sight = ~np.isnan(points[:, 0]), _in_sight(points, rows)
     values, labels = points[is_drawn & in_sight, 0], rows.labels[is_drawn & in_sight]
     groups = [values[labels == cluster] for cluster in range(model.n_clusters_)]
-    bins = int(np.clip(2 * np.sqrt(len(values)), 10, 80))
     names = [f"cluster {cluster}" for cluster in range(len(groups))]
-    ax.hist(groups, bins, stacked=True, color=list(colours(len(groups))), label=names)
+    ax.hist(groups, _bins(values), stacked=True, color=list(colours(len(groups))), label=names)
     if len(groups) <= 12:
         ax.legend(frameon=False, fontsize="small")
     ax.set_ylabel("rows")
     _caption(ax, model, rows, view, is_drawn, in_sight)
+
+
+def _bins(values: Floats) -> Any:
+    """A count of bins; for rounded values, edges that give every bin equally many steps."""
+    count, distinct = int(np.clip(2 * np.sqrt(len(values)), 10, 80)), np.unique(values)
+    if not 1 < len(distinct) < len(values) / 2:
+        return count
+    step = np.median(np.diff(distinct))
+    width = step * np.ceil(np.ptp(distinct) / count / step)
+    return distinct[0] - step / 2 + width * np.arange((np.ptp(distinct) + step / 2) // width + 2)
 
 
 def _in_sight(points: Floats, rows: Rows) -> np.ndarray:
@@ -132,7 +142,7 @@ def _caption(
 ) -> None:
     shown = np.count_nonzero(is_drawn & in_sight)
     notes = [f"{shown:,} of " * bool(shown < rows.n_total) + counted(rows.n_total, "row")]
-    if far := np.count_nonzero(is_drawn & ~in_sight):
+    if far := int((is_drawn & ~in_sight).sum()):
         notes.append(f"{counted(far, 'outlier')} off the plot")
     if view.columns is None:
         notes.append(f"projected from {model.n_features_in_:,} columns")

@@ -55,8 +55,9 @@ def alternatives(model: EvoClust, ax: Axes | None = None) -> Axes:
     ax = axes_for(ax)
     counts, fitness = zip(*answers, strict=True)
     ax.plot(counts, fitness, marker="o", color=FAINT, mfc=ACCENT, mec=ACCENT, label="_answers")
-    ax.plot(model.n_clusters_, model.fitness_, "o", ms=13, mfc="none", mec=INK, label="chosen")
-    ax.legend(frameon=False)
+    ax.plot(model.n_clusters_, model.fitness_, "o", ms=13, mfc="none", mec=INK, label="_chosen")
+    place = model.n_clusters_, model.fitness_
+    ax.annotate("chosen", place, (0, 11), textcoords="offset points", ha="center", size="small")
     ax.margins(0.08)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     ax.set(xlabel="clusters", ylabel="fitness (lower is better)")

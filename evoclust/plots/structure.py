@@ -40,7 +40,8 @@ def growth_tree(model: EvoClust, ax: Axes | None = None) -> Axes:
     ax.scatter(x, depth, areas, paints, edgecolors=INK, zorder=3, label="_nodes")
     if is_leaf.sum() <= _MOST_ANNOTATED:
         for node in range(len(parents)):
-            words = f"{sizes[node]:,.0f} rows\nspread {spreads[node]:.2g}"
+            decimals = 0 if spreads[node] >= 100 else 2
+            words = f"{sizes[node]:,.0f} rows\nspread {spreads[node]:,.{decimals}f}"
             if is_leaf[node]:
                 words = f"cluster {leaves[node]}\n" * bool(leaves[node] >= 0) + words
             shift, ha, va = (

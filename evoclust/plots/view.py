@@ -17,7 +17,7 @@ from evoclust.scale import survey
 
 # A cluster keeps this many rows when others are thinned, so that it stays in sight.
 _FEWEST_SHOWN = 30
-# Added to the spread within clusters, as a share of its mean. With many columns, some direction
+# Added to the spread within clusters, as a share of its median. With many columns, some direction
 # always separates the clusters by chance, and this keeps the plane out of it.
 _RIDGE = 0.25
 _MOST_COMPONENTS = 30
@@ -119,7 +119,8 @@ def _projection(model: EvoClust, rows: Rows, names: tuple[str, ...]) -> View:
     for cluster in np.unique(labels):
         inner[labels == cluster] -= inner[labels == cluster].mean(axis=0)
     within = inner.T @ inner
-    within += (_RIDGE * np.trace(within) / len(within) + 1e-9) * np.eye(len(within))
+    variances = np.linalg.eigvalsh(within)
+    within += max(_RIDGE * np.median(variances), 1e-4 * variances[-1], 1e-9) * np.eye(len(within))
     axes = np.linalg.qr(basis @ eigh(spread.T @ spread, within)[1][:, :-3:-1])[0]
     influence = axes * Z.std(axis=0)[:, None]
     signs = np.where(influence[np.abs(influence).argmax(axis=0), [0, 1]] < 0, -1, 1)

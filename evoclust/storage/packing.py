@@ -75,7 +75,7 @@ class Packer:
             case set() | frozenset():
                 return {"set": [pack(item) for item in sorted(value, key=repr)]}
             case Mapping():
-                return {"dict": [[self.pack(key), pack(item)] for key, item in value.items()]}
+                return {"dict": [[pack(key), pack(item)] for key, item in value.items()]}
             case PurePath():
                 return {"path": str(value)}
             case Unsaved():
@@ -157,7 +157,7 @@ class Unpacker:
                 generator = np.random.RandomState(_bit_generator(state))
                 generator.set_state(state)
                 return generator
-            case {"component": place}:
+            case {"component": int(place)} if place >= 0:
                 return self._components[place]
             case {"solution": parts}:
                 parts = self._unpack_each(parts)
@@ -203,7 +203,7 @@ def _make(kind: str, name: str, settings: dict[str, Any]) -> Component:
     return component
 
 
-def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:
+def _bit_generator(state: Any) -> np.random.BitGenerator:
     generator = _BIT_GENERATORS[state["bit_generator"]](0)
     generator.state = state
     return generator

@@ -1,5 +1,6 @@
 """Whether a solution from outside holds together. Kernels do not check bounds, so this does."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ def check_solution(solution: Solution, d: int, who: str) -> None:
     for name, extra in solution.extras.items():
         if not isinstance(extra, np.ndarray | np.generic | int | float):
             raise ValueError(f"{who} extras[{name!r}], a {type(extra).__name__} and not an array")
+    if not isinstance(solution.fitness, Real):
+        raise ValueError(f"{who} a fitness that is not a number")
     if not all(isinstance(step, dict) for step in solution.history):
         raise ValueError(f"{who} a history whose steps are not dicts")
     for other in (*solution.alternatives, *solution.hall_of_fame):

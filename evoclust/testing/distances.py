@@ -7,17 +7,24 @@ from evoclust.distances import Distance
 from evoclust.testing.trial import Trial, scattered, whole_weights
 
 
-def check_distance(distance: Distance | type[Distance]) -> None:
+def check_distance(distance: Distance | type[Distance], n_columns: int | None = None) -> None:
     """Raise an `AssertionError` that says what to fix, unless the distance keeps its contract.
 
     The triangle inequality is required only of a distance whose `is_metric` is true.
+
+    Parameters
+    ----------
+    n_columns : int, optional
+        For a distance that suits one width only, such as one with a weight for each column.
     """
     trial = Trial(distance, Distance)
-    for d in (3, 1, 12):
+    widths = (3, 1, 12) if n_columns is None else (n_columns,)
+    for d in widths:
         _check_pairwise(trial, d)
-    _check_triangles(trial)
-    _check_centre(trial)
-    _check_volume(trial)
+    _check_triangles(trial, widths[0])
+    _check_centre(trial, widths[0])
+    if n_columns in (None, 2):
+        _check_volume(trial)
 
 
 def _check_pairwise(trial: Trial, d: int) -> None:
@@ -62,9 +69,9 @@ def _check_pairwise(trial: Trial, d: int) -> None:
         trial.expect_close(found, cdist(X, Y), "is_euclidean is true, but pairwise is not that")
 
 
-def _check_triangles(trial: Trial) -> None:
+def _check_triangles(trial: Trial, d: int) -> None:
     if trial.component.is_metric:
-        X = scattered(30, 3) - 0.5
+        X = scattered(30, d) - 0.5
         direct = trial.call("pairwise", X, X)
         trial.expect(
             (direct <= (direct[:, :, None] + direct).min(axis=1) + 1e-7).all(),
@@ -72,11 +79,11 @@ def _check_triangles(trial: Trial) -> None:
         )
 
 
-def _check_centre(trial: Trial) -> None:
-    X = scattered(21, 3)
+def _check_centre(trial: Trial, d: int) -> None:
+    X = scattered(21, d)
     weights, repeated = whole_weights(X)
     centre = trial.call("centre", X, weights)
-    trial.expect_array(centre, (3,), "for rows of 3 columns, the centre")
+    trial.expect_array(centre, (d,), f"for rows of {d} columns, the centre")
     trial.expect_close(
         centre,
         trial.call("centre", repeated, np.ones(len(repeated))),

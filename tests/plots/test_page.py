@@ -1,0 +1,80 @@
+import base64
+import subprocess
+import sys
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs
+
+import evoclust as ec
+
+NAMES = ["<script>alert(1)</script>", '身長 "&amp;" $x$ {{ 7 * 7 }}\x07']
+FRAME = pd.DataFrame(make_blobs(120, cluster_std=0.5, random_state=2)[0], columns=NAMES)
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, text):
+        self.texts.append(text.strip())
+
+    @property
+    def images(self):
+        return {
+            attributes["alt"]: attributes["src"] for tag, attributes in self.tags if tag == "img"
+        }
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_report_stands_alone_and_users_text_stays_text(tmp_path):
+    model = ec.EvoClust(random_state=0).fit(FRAME)
+    title, note = "</title><b>sales</b>", "<img src=x> left out"
+    ec.plots.report(model, FRAME, tmp_path / "report.html", title, [note])
+    page = Page(tmp_path / "report.html")
+    assert {title, note, *NAMES} <= set(page.texts)
+    assert any(text.startswith("3 clusters in 120 rows of 2 columns") for text in page.texts)
+    assert not {tag for tag, _ in page.tags} & {"script", "b", "link", "a"}
+    assert len(page.images) == 3
+    pictures = [
+        ElementTree.fromstring(base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")))
+        for source in page.images.values()
+    ]
+    assert {NAMES[0], NAMES[1][:-1]} <= {text.strip() for text in pictures[0].itertext()}
+
+
+@pytest.mark.parametrize(
+    ("strategy", "own"),
+    [
+        ("growing", "The tree of splits"),
+        ("som:shape=4,4,steps=500", "The U-matrix of the map"),
+        ("growing_neural_gas:steps=1000", "The graph of nodes"),
+    ],
+)
+def test_the_report_of_a_loaded_model_has_its_strategys_own_plot(tmp_path, strategy, own):
+    ec.save(ec.EvoClust(3, strategy, random_state=0).fit(FRAME), tmp_path / "model")
+    ec.plots.report(ec.load(tmp_path / "model"), FRAME, tmp_path / "report.html")
+    assert own in Page(tmp_path / "report.html").images
+
+
+def test_a_picture_takes_its_format_from_its_name(tmp_path):
+    rows = FRAME.to_numpy()
+    model = ec.EvoClust(3, "kmeans", random_state=0).fit(rows)
+    ec.plots.picture(model, rows, tmp_path / "a.PNG")
+    assert (tmp_path / "a.PNG").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(ValueError, match=r"a\.doc: end its name in \.png"):
+        ec.plots.picture(model, rows, tmp_path / "a.doc")
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_without_matplotlib_the_error_names_the_extra():
+    code = "import sys; sys.modules['matplotlib'] = None; import evoclust.plots"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "need matplotlib: install evoclust with its plot extra" in result.stderr
