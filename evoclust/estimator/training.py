@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from evoclust.arrays import Floats, Ints
-from evoclust.estimator.filling import Donors, has_enough
+from evoclust.estimator.filling import GOLDEN, Donors, credence, has_enough
 from evoclust.estimator.intake import Table
 from evoclust.estimator.labeller import Labeller
 from evoclust.estimator.selection import choose_k
@@ -80,6 +80,8 @@ class Training:
             X = donors.fill(X, settings.n_jobs)
         space = Space.fit(settings.normaliser, X, weights) if before is None else before.space
         Z = space.normalise(read_only(X))
+        if gaps is not None:
+            weights = weights * credence(gaps[usable])
         if most is not None and len(Z) > most:
             kept, weights = thin(Z, weights, most, rng)
             X, Z, rows, is_sample = X[kept], Z[kept], kept if rows is None else rows[kept], True
@@ -91,8 +93,7 @@ class Training:
         """Up to `size` of the rows, in the user's units, and their weights."""
         if len(self.X) <= size:
             return self.X, self.weights
-        # Steps of the golden ratio spread evenly, and fall in with no period of the table.
-        picked = (np.arange(size) * 0.6180339887498949 % 1 * len(self.X)).astype(np.int64)
+        picked = (np.arange(size) * GOLDEN % 1 * len(self.X)).astype(np.int64)
         picked.sort()
         return self.X[picked], self.weights[picked]
 
@@ -211,7 +212,7 @@ def _prepare(space: Space, donors: Donors | None, chunk: Chunk) -> tuple[Floats,
     if not usable.all():
         X, weights = X[usable], weights[usable]
     if donors is not None and has_gaps:
-        X = donors.fill(X)
+        X, weights = donors.fill(X), weights * credence(np.isnan(X))
     return (space.normalise(X) if len(X) else X), weights
 
 

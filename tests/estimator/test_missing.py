@@ -158,3 +158,11 @@ def test_what_cannot_be_clustered_is_refused():
     X[0, 0] = np.nan
     with pytest.raises(ValueError, match="Shear mixes columns"):
         model.set_params(normaliser=Shear()).fit(X)
+
+
+@pytest.mark.parametrize("k", [1, 3])
+def test_stand_ins_make_no_clusters_of_their_own(k):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2)) + np.array([[0, 0], [8, 8], [16, -8]])[np.arange(600) % k]
+    X[rng.random(X.shape) < 0.15] = np.nan
+    assert ec.EvoClust(random_state=0).fit(X).n_clusters_ == k

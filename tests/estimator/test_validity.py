@@ -71,7 +71,8 @@ def test_the_strategy_sees_only_rows_that_count():
     ec.EvoClust(3, strategy, distance="manhattan").fit(X, sample_weight=np.arange(150))
     (problem,) = seen
     assert_array_equal(problem.rows, np.arange(2, 150))
-    assert_array_equal(problem.weights, problem.rows)
+    assert_array_equal(problem.weights[1:], problem.rows[1:])
+    assert 0 < problem.weights[0] < 2
     assert_allclose(problem.denormalise(problem.X)[1:], X[3:])
     assert problem.n_table_rows == 150
     assert np.isfinite(problem.X).all() and not problem.X.flags.writeable
