@@ -94,6 +94,10 @@ class Strategy(Component):
         """Whether a second fit must repeat the first even if the user gave no seed."""
         return False
 
+    def cluster_limits(self) -> tuple[int, int | None]:
+        """The least and most clusters that these settings can make."""
+        return 1, None
+
     def search(self, problem: Problem) -> Solution:
         """Find clusters in ``problem.X``."""
         raise NotImplementedError(f"{type(self).__name__} must define search")

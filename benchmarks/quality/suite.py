@@ -18,7 +18,7 @@ class DataSet:
 
     @property
     def group(self) -> str:
-        return "tables" if self.name.startswith(("uci/", "other/iris")) else "shapes"
+        return "tables" if self.X.shape[1] > 3 else "shapes"
 
     @property
     def k(self) -> int:

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FunctionType
 from typing import TypeAlias
 
@@ -12,6 +12,7 @@ from deap import tools
 from evoclust.arrays import Ints
 from evoclust.evolution.chromosome import Chromosome, Gene
 from evoclust.evolution.habitat import Habitat
+from evoclust.evolution.learning import MOST_BACKGROUND
 from evoclust.evolution.mutation import Mutation, merge, mutate, mutate_order, sprout
 from evoclust.evolution.repair import repair
 from evoclust.evolution.seeding import genes_of, scatter_cells
@@ -23,6 +24,9 @@ Objective: TypeAlias = Callable[[Chromosome, Habitat], float]
 
 #: A short chromosome mutates as often as one of this many genes, or little would be tried.
 _SHORT = 6
+
+#: With a smaller share of rows on sparse ground, there is no noise worth a trial.
+_NOTICEABLE = 0.01
 
 #: Learning steps for fresh seeds, and after a variation.
 _FIRST_STEPS, _STEPS = 8, 3
@@ -81,7 +85,8 @@ class Breeder:
         if isinstance(start, int):
             start = scatter_cells(self.habitat, start, rng, winding=rank % 2 == 0)
         genes = genes_of(self.habitat, start)
-        return self.climb(repair(self.habitat, genes, _FIRST_STEPS, rng), self.mutations, rng)
+        founder = self.climb(repair(self.habitat, genes, _FIRST_STEPS, rng), self.mutations, rng)
+        return self._with_noise(founder, rng)
 
     def breed(self, mother: Chromosome, father: Chromosome, rng: np.random.Generator) -> Chromosome:
         child = mother
@@ -109,6 +114,23 @@ class Breeder:
             failures = 0 if clear_gain(best, mutant) else failures + 1
             best = mutant if mutant.fitness > best.fitness else best
         return best
+
+    def _with_noise(self, chromosome: Chromosome, rng: np.random.Generator) -> Chromosome:
+        """Hand the sparsest genes' rows to the background, if that is fitter.
+
+        While neurons are still wide they starve the background, and learning alone would not
+        bring it back.
+        """
+        claims = chromosome.claims
+        sparse = claims @ (chromosome.log_density + self.habitat.log_volume) < 0
+        thin_rows = chromosome.log_density + self.habitat.log_volume < np.log(MOST_BACKGROUND)
+        share = self.habitat.weights @ thin_rows / self.habitat.n_rows
+        if sparse.all() or share < max(2 * chromosome.background, _NOTICEABLE):
+            return chromosome
+        genes = [gene for gene, drop in zip(chromosome, sparse, strict=True) if not drop]
+        noisy = replace(chromosome, background=min(2 * share, MOST_BACKGROUND))
+        trial = self.evaluate(repair(self.habitat, genes, _FIRST_STEPS, rng, noisy))
+        return trial if trial.fitness > chromosome.fitness else chromosome
 
     def _mutant(
         self,

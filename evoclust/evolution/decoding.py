@@ -9,7 +9,7 @@ from evoclust.arrays import Floats
 from evoclust.evolution.chromosome import Chromosome
 from evoclust.evolution.habitat import Habitat
 from evoclust.evolution.learning import learn
-from evoclust.evolution.links import link_levels
+from evoclust.links import Mixture, link
 from evoclust.neurons import Neuron
 from evoclust.solution import Solution
 from evoclust.strategy import Problem
@@ -28,21 +28,23 @@ class Decoder:
     nursery: Habitat
     links: bool
 
-    def readings(self, chromosome: Chromosome) -> list[Solution]:
-        """The chromosome with each number of links, from none up."""
-        fitness = chromosome.fitness.values[0]
-        if self.nursery is not self.habitat:
-            prior = replace(chromosome.prior, n_rows=self.habitat.n_rows)
-            chromosome = learn(
-                self.habitat, chromosome.genes, _POLISH, chromosome.background, prior
-            )
-        if self.links and len(chromosome) > 1:
-            levels, prices = link_levels(self.habitat, chromosome)
-        else:
-            levels, prices = np.arange(len(chromosome))[None], np.zeros(1)
+    def readings(self, chromosome: Chromosome, *, polish: bool = False) -> list[Solution]:
+        """The chromosome with each number of links, from none up.
+
+        With `polish` it first learns from all the evidence.
+        """
+        fitness, home = chromosome.fitness.values[0], self.nursery
+        if polish and self.nursery is not self.habitat:
+            home, prior = self.habitat, replace(chromosome.prior, n_rows=self.habitat.n_rows)
+            chromosome = learn(home, chromosome.genes, _POLISH, chromosome.background, prior)
+        neurons = tuple(Neuron(order, tensor) for order, tensor, _ in chromosome)
+        levels, prices = np.arange(len(neurons))[None], np.zeros(1)
+        if self.links:
+            mixture = Mixture(home.X, home.weights, neurons, chromosome.claims, chromosome.prior)
+            levels, prices = link(mixture)
         prior, shares = chromosome.prior, np.array([gene.share for gene in chromosome])
         unlinked = Solution(
-            tuple(Neuron(order, tensor) for order, tensor, _ in chromosome),
+            neurons,
             shares * (1 - chromosome.background) / shares.sum(),
             levels[0],
             background=float(chromosome.background),

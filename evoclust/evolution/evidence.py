@@ -1,9 +1,9 @@
 """Turn weighted rows, with their repeats and ties, into evidence that a density can explain.
 
-A density gives a value that occurs twice unbounded likelihood. So tied values are spread over
-the gap between their column's values, and a repeated row counts again only as often as its
-values would coincide by chance. Rows are put in a fixed order first, so that a weight of 2 and
-a row written twice are the same thing.
+A density gives a value that occurs twice unbounded likelihood. So each value is taken to stand
+for the gap between its column's values, and a repeated row is new evidence only as often as
+its values would coincide by chance. Rows are merged and put in a fixed order, so that a weight
+of 2 and a row written twice are the same thing.
 """
 
 from typing import NamedTuple
@@ -24,7 +24,7 @@ _THINNEST = 1e-6
 
 
 class Evidence(NamedTuple):
-    """Rows (n, d), weights, the input row that each came from, and each column's least variance."""
+    """Distinct rows, their weights, where each was in the input, and each column's least variance."""
 
     X: Floats
     weights: Floats
@@ -32,43 +32,36 @@ class Evidence(NamedTuple):
     floor: Floats
 
 
-def as_evidence(X: Floats, weights: Floats, rng: np.random.Generator) -> Evidence:
-    """Evidence from the rows."""
+def as_evidence(X: Floats, weights: Floats) -> Evidence:
     order = np.lexsort(X.T[::-1])
     starts = np.flatnonzero(np.r_[True, (X[order[1:]] != X[order[:-1]]).any(axis=1)])
     source, counts = order[starts], np.add.reduceat(weights[order], starts)
-    X = X[source]
-    chance, tied = np.full(len(X), counts.sum()), np.empty(X.shape, dtype=bool)
+    X, chance = X[source], np.full(len(source), counts.sum())
     gaps, ties = np.zeros(X.shape[1]), np.zeros(X.shape[1])
     for a, column in enumerate(X.T):
         values, which, repeats = np.unique(column, return_inverse=True, return_counts=True)
-        shares = np.bincount(which, counts) / counts.sum()
-        chance *= shares[which]
-        tied[:, a] = repeats[which] > 1
+        chance *= np.bincount(which, counts)[which] / counts.sum()
         if len(values) > 1:
-            gaps[a], ties[a] = (
-                np.median(np.diff(values)),
-                np.square(repeats / len(X)).sum() - 1 / len(X),
-            )
+            gaps[a] = np.median(np.diff(values))
+            ties[a] = np.square(repeats / len(X)).sum() - 1 / len(X)
     copies = np.minimum(counts, np.maximum(np.ceil(chance), _LEAST_EVIDENCE / len(X)))
-    copies = np.maximum(copies * min(1, _MOST_EVIDENCE / copies.sum()), 1).astype(np.int64)
-    tied |= (copies > 1)[:, None]
-    X, tied, source, weights = (
-        np.repeat(a, copies, axis=0) for a in (X, tied, source, counts / copies)
-    )
-    X = X + tied * gaps * (rng.random(X.shape) - 0.5)
+    copies = np.maximum(copies * min(1, _MOST_EVIDENCE / copies.sum()), 1)
 
     variance = np.var(X, axis=0, where=tame_cells(X))
     variance[gaps == 0] = variance[gaps > 0].mean() if gaps.any() else 1.0
-    # A column that is mostly one value, such as zero, is not helped by its narrow gaps.
-    floor = np.maximum(variance * ties**2 - gaps**2 / 12, 0) + variance * _THINNEST
-    return Evidence(X, effective(weights), source, np.maximum(floor, 1e-290))
+    # With the variance of an even spread over the gap, parting the values of a discrete column
+    # gains nothing. A column that is mostly one value, such as zero, may have narrow gaps.
+    floor = np.maximum(gaps**2 / 12, variance * ties**2) + variance * _THINNEST
+    return Evidence(X, effective(counts, copies), source, np.maximum(floor, 1e-290))
 
 
-def effective(weights: Floats) -> Floats:
-    """Weights that sum to the number of equal rows that would carry as much information."""
+def effective(weights: Floats, copies: Floats | float = 1.0) -> Floats:
+    """Weights that sum to the number of equal rows that would carry as much information.
+
+    Each weight is taken to be divided among so many independent `copies` of its row.
+    """
     weights = weights / weights.max()
-    return weights * (weights.sum() / np.square(weights).sum())
+    return weights * (weights.sum() / (np.square(weights) / copies).sum())
 
 
 def tame_cells(X: Floats) -> Bools:

@@ -147,7 +147,7 @@ def _assemble(problem: Problem, nodes: list[_Node], least: int) -> Solution:
     solution = Solution(
         tuple(neurons), weights, np.array(clusters), background=root.background, box=root.box
     )
-    solution = employ(solution, problem.X, least, Habitat.of(problem, least, least, problem.rng))
+    solution = employ(solution, problem.X, least, Habitat.of(problem, least, least))
     # A leaf whose neurons lost all their rows to other leaves is filed under where they went.
     labels = solution.assign(problem.X)
     final = {id(n): c for n, c in zip(solution.neurons, solution.clusters, strict=True)}

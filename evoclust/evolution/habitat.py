@@ -16,10 +16,15 @@ from evoclust.strategy import Problem
 #: Neighbours of each row in the graph that seeds neurons and proposes links.
 NEIGHBOURS = 10
 
-#: The background reaches this share of each column's span beyond the rows. Were it flush with
-#: them, it would explain an even spread of rows better than any neuron.
-_MARGIN = 0.05
+#: The background's box is wider than the rows by this log factor for each column but the
+#: first, up to a limit. In a plane, real noise then still costs less there than in a neuron,
+#: while an evenly filled cluster does not; in many dimensions it takes only far outliers.
+_WIDENING, _MOST_WIDENING = 0.088, 0.5
 
+#: Rows of a stratified sample are each worth up to this many rows of a random one.
+_STRATIFIED = 2.5
+
+#: Columns on scales further apart than this are not lengths in one unit.
 _COMPARABLE = 100.0
 
 
@@ -50,15 +55,12 @@ class Habitat:
     max_genes: int
 
     @classmethod
-    def of(
-        cls, problem: Problem, min_genes: int, max_genes: int, rng: np.random.Generator
-    ) -> "Habitat":
-        X, weights, source, floor = as_evidence(problem.X, problem.weights, rng)
+    def of(cls, problem: Problem, min_genes: int, max_genes: int) -> "Habitat":
+        X, weights, source, floor = as_evidence(problem.X, problem.weights)
         middle = np.median(X, axis=0)
         step = np.sqrt(floor)
         ends = problem.denormalise(np.array([middle - 100 * step, middle + 100 * step]))
         units = np.abs(ends[1] - ends[0]) / (200 * step)
-        # Columns on scales this far apart are not lengths in one unit.
         if not 0 < units.max() < _COMPARABLE * units.min():
             units = np.ones(len(floor))
         X, units = np.asfortranarray(X), units / units.max()
@@ -71,9 +73,9 @@ class Habitat:
         if len(self.X) <= size:
             return self
         rows, weights = thin(self.X, self.weights, size, rng)
-        return replace(
-            self, X=self.take(rows), weights=effective(weights), source=self.source[rows]
-        )
+        weights = effective(weights)
+        weights *= min(self.n_rows / weights.sum(), _STRATIFIED)
+        return replace(self, X=self.take(rows), weights=weights, source=self.source[rows])
 
     @cached_property
     def n_rows(self) -> float:
@@ -95,7 +97,8 @@ class Habitat:
         tame = tame_cells(self.X)
         low = self.X.min(axis=0, where=tame, initial=np.inf)
         high = self.X.max(axis=0, where=tame, initial=-np.inf)
-        margin = _MARGIN * (high - low) + 3 * np.sqrt(self.floor)
+        widening = np.exp(min(_WIDENING * max(len(low) - 1, 1), _MOST_WIDENING))
+        margin = (widening - 1) / 2 * (high - low) + 2 * np.sqrt(self.floor)
         return np.array([low - margin, high + margin])
 
     @cached_property

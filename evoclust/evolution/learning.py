@@ -52,13 +52,13 @@ def _price(genes: Sequence[Gene], prior: Prior) -> float:
 
 
 def _common_shape(habitat: Habitat, seen: _Expectation) -> Floats:
-    """The pooled covariance within neurons, leaning toward a sphere, at determinant 1."""
+    """The pooled covariance within neurons, leaning toward its diagonal, at determinant 1."""
     X = habitat.X - habitat.box.mean(axis=0)
     d, sums = X.shape[1], seen.claims @ X
     within = X.T * seen.claims.sum(axis=0) @ X - sums.T / np.maximum(seen.counts, 1e-9) @ sums
-    within = within / max(seen.counts.sum(), 1e-9) + np.diag(habitat.floor)
+    within = within / max(seen.counts.sum(), 1e-9)
     lean = 2 * d / (2 * d + habitat.n_rows / len(sums))
-    shape = (1 - lean) * within + lean * np.trace(within) / d * np.eye(d)
+    shape = (1 - lean) * within + np.diag(lean * np.abs(np.diag(within)) + habitat.floor)
     sign, log_det = np.linalg.slogdet(shape)
     return np.ascontiguousarray(shape / np.exp(log_det / d)) if sign > 0 else np.eye(d)
 

@@ -30,6 +30,9 @@ _NURSERY_ROWS, _ROWS_PER_CLUSTER = 4000, 50
 #: Unless more clusters are asked for, a chromosome has at most so many genes, of so many rows.
 MOST_GENES, _ROWS_PER_GENE = 300, 3
 
+#: Nats a row that further neurons must gain before links with no valley to go by are trusted.
+_WORTH_LINKS = 0.1
+
 #: Below this many products per learning step and neuron, threads only contend for Python.
 _WORK_FOR_THREADS = 100_000
 
@@ -94,7 +97,7 @@ class Run:
         if not settings.links:
             most = problem.n_clusters or problem.max_clusters or most
         rng = self._rng(0)
-        habitat = Habitat.of(problem, least, most, rng)
+        habitat = Habitat.of(problem, least, most)
         most = max(least, min(most, int(habitat.n_rows) // _ROWS_PER_GENE))
         habitat = replace(habitat, max_genes=most)
         self.nursery = habitat.thinned(max(_NURSERY_ROWS, _ROWS_PER_CLUSTER * least), rng)
@@ -200,19 +203,43 @@ class Run:
 
     def _conclude(self) -> Solution:
         fame = self.progress.fame or _fittest(self.progress.population, 1)
-        readings = [self.decoder.readings(chromosome) for chromosome in fame]
-        hall = sorted(map(self.decoder.best, readings), key=lambda solution: solution.fitness)
-        others = [solution for levels in readings for solution in levels]
-        if max(s.n_clusters for s in others) == hall[0].n_clusters and not self._must_stop():
-            others += self._with_one_more(fame[0])
-        extras = {**hall[0].extras, **({"interrupted": np.array(True)} if self.interrupted else {})}
+        readings = self.decoder.readings(fame[0], polish=True)
+        best = self.decoder.best(readings)
+        if not self._must_stop() and (plain := self._without_links(fame[0], readings, best)):
+            best = self.decoder.best(self.decoder.readings(plain, polish=True))
+        if best.n_clusters >= len(fame[0]) and not self._must_stop():
+            readings += self._with_one_more(fame[0])
+        hall = [self.decoder.best(readings)]
+        hall += [self.decoder.best(self.decoder.readings(other)) for other in fame[1:]]
+        extras = {**best.extras, **({"interrupted": np.array(True)} if self.interrupted else {})}
         return replace(
-            hall[0],
+            best,
             extras=extras,
             history=tuple(self.progress.history),
-            alternatives=self.decoder.alternatives(others, hall[0]),
-            hall_of_fame=tuple(hall),
+            alternatives=self.decoder.alternatives(readings, best),
+            hall_of_fame=tuple(
+                replace(solution, fitness=chromosome.fitness.values[0])
+                for solution, chromosome in zip(hall, fame, strict=True)
+            ),
         )
+
+    def _without_links(
+        self, winner: Chromosome, readings: list[Solution], best: Solution
+    ) -> Chromosome | None:
+        """A chromosome of one neuron a cluster, if the rows give links no better claim.
+
+        That is where more clusters are asked for than the evidence parts, so that the last
+        cuts fall anywhere, and where the further neurons gain little.
+        """
+        k = best.n_clusters
+        if k >= len(winner) or min(readings, key=lambda s: s.fitness).n_clusters >= k:
+            return None
+        breeder = replace(self.breeder, habitat=replace(self.nursery, min_genes=k, max_genes=k))
+        starts: list[int | Ints] = [best.clusters[winner.claims.argmax(axis=0)], k, k]
+        founders = [breeder.found(start, 1, self._rng(5, i)) for i, start in enumerate(starts)]
+        plain = breeder.mature(_fittest(founders, 1)[0], self._rng(5))
+        loss = plain.fitness.values[0] - winner.fitness.values[0]
+        return plain if loss < _WORTH_LINKS * self.nursery.n_rows else None
 
     def _with_one_more(self, chromosome: Chromosome) -> list[Solution]:
         """Readings of the winner with a gene split, so that a larger k has its evidence too."""

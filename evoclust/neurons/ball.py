@@ -45,6 +45,12 @@ class Ball(Student):
     def _other_distance(self) -> Distance | None:
         return None if self.distance is None or self.distance.is_euclidean else self.distance
 
+    def check(self) -> None:
+        if self.distance is not None:
+            if not isinstance(self.distance, Distance):
+                raise ValueError(f"Ball: distance must be a Distance object, not {self.distance!r}")
+            self.distance.check()
+
     def with_distance(self, distance: Distance) -> Self:
         return self if self.distance is not None else replace(self, distance=distance)
 
@@ -150,14 +156,15 @@ def _update(statistics: Floats, tensor: Floats, units: Floats, floor: Floats) ->
     for a in range(d):
         shift = statistics[2 + a] / damped
         new[2 + a] = tensor[2 + a] + shift
-        variance = max(statistics[2 + d + a] / damped - shift * shift, 0.0) + floor[a]
+        variance = max(statistics[2 + d + a] / damped - shift * shift, 0.0)
         plain += variance / d
         scaled += variance * units[a] ** 2 / d
         log_units += math.log(units[a]) / d
-    in_user_units = math.log(scaled) - 2 * log_units < math.log(plain)
+    in_user_units = scaled < plain * math.exp(2 * log_units)
     new[0], new[1] = student_constant(d), 0.0
     for a in range(d):
-        new[2 + d + a] = units[a] / math.sqrt(scaled) if in_user_units else 1 / math.sqrt(plain)
-        new[0] -= math.log(new[2 + d + a])
-        new[1] += count / 2 * floor[a] * new[2 + d + a] ** 2
+        variance = (scaled / units[a] ** 2 if in_user_units else plain) + floor[a]
+        new[2 + d + a] = 1 / math.sqrt(variance)
+        new[0] += math.log(variance) / 2
+        new[1] += count / 2 * floor[a] / variance
     return new

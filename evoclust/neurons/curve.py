@@ -98,7 +98,9 @@ class Curve(NeuronOrder):
         root *= np.sqrt(INFLATION * len(root))
         # Points one scaled step to either side along each axis have the offsets' covariance.
         steps = np.vstack([root.T, -root.T])
-        points = _place(self._parts(tensor), np.repeat(angles, len(steps)), np.tile(steps, (len(angles), 1)))
+        points = _place(
+            self._parts(tensor), np.repeat(angles, len(steps)), np.tile(steps, (len(angles), 1))
+        )
         shares = np.repeat(shares, len(steps)) / len(steps)
         centre = shares @ points
         return centre, (points - centre).T * shares @ (points - centre)

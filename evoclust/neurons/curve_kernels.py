@@ -139,6 +139,19 @@ def _fit_angles(sixth_moment: float) -> tuple[float, float]:
 
 
 @kernel
+def _blur(second: Floats, wave: Floats, variance: float) -> None:
+    """Add noise in the angle to the moments, or steep waves would read digits below the floor."""
+    e, n_waves = wave.shape
+    for g in range(1, n_waves):
+        noise = second[e, e] * variance * ((g + 1) // 2) ** 2
+        second[e + g, e + g] += noise
+        for a in range(e):
+            second[e + g, a] -= noise * wave[a, g]
+            for b in range(a + 1):
+                second[a, b] += noise * wave[a, g] * wave[b, g]
+
+
+@kernel
 def _regress(second: Floats, wave: Floats, radius: float, scatter: Floats) -> None:
     """Add to `wave` the regression of offsets on waves, and write the scatter that remains."""
     e, n_waves = wave.shape
@@ -223,15 +236,26 @@ def curve_update(statistics: Floats, tensor: Floats, shape: Floats, floor: Float
     d, count = len(frame), statistics[0]
     m = d - 1 + wave.shape[1]
     scatter = np.empty((d - 1, d - 1))
-    _regress(statistics[4 + m :].reshape(m, m), wave, wave[0, 0], scatter)
+    second = statistics[4 + m :].copy().reshape(m, m)
+    # The radius turns with the angle, so both meet the floor of both axes of the plane.
+    turned, floor_u, floor_v = second[d + 1, d + 1] / second[d - 1, d - 1], 0.0, 0.0
+    for a in range(d):
+        floor_u += frame[0, a] ** 2 * floor[a]
+        floor_v += frame[1, a] ** 2 * floor[a]
+    along = floor_v + turned * (floor_u - floor_v)
+    _blur(second, wave, along / wave[0, 0] ** 2)
+    _regress(second, wave, wave[0, 0], scatter)
     middle = statistics[2] / (5 * statistics[1] + 1e-300)
     sixth = max(statistics[3] - 3 * middle * statistics[2], 0.0) / count
     sixth *= _recentre(centre, frame, wave, middle) ** 6
-    shape, floor = _project(frame, shape, floor)
-    log_det, new[1] = shrink(scatter, count, shape, floor, unpack(tensor, d)[3], whitener)
+    shape, across = _project(frame, shape, floor)
+    across[0] = floor_u + floor_v - along
+    log_det, new[1] = shrink(scatter, count, shape, across, unpack(tensor, d)[3], whitener)
     radius, thickness = wave[0, 0], 1 / whitener[0, 0]
-    sixth = max(sixth, (thickness / radius) ** 6)
-    new[2], log_integral = _fit_angles(sixth)
+    # Gaussian noise of variance v has the sixth moment 15 v^3, and variances add.
+    blurred = (sixth ** (1 / 3) + 15 ** (1 / 3) * along / radius**2) ** 3
+    new[2], log_integral = _fit_angles(max(blurred, (thickness / radius) ** 6))
+    new[1] += count * new[2] * (blurred - sixth)
     new[0] = student_constant(d - 1) + log_det / 2 + log_integral
     if radius * (1 - math.cos(min((6 * sixth) ** (1 / 6), math.pi))) < 2 * thickness:
         new[1] += _BAR_CHARGE * count
