@@ -6,6 +6,7 @@ Each part prints what it measured beside the target. Memory is measured on Linux
 """
 
 import argparse
+import logging
 import multiprocessing
 import os
 import tempfile
@@ -183,15 +184,20 @@ def dask(options: argparse.Namespace) -> None:
 
     X, _ = blobs(1_000_000)
     expected = fit(X).labels_
+    folder = tempfile.TemporaryDirectory()
+    da.to_npy_stack(folder.name, da.from_array(X, (BLOCK_ROWS, -1)))
     with (
-        tempfile.TemporaryDirectory() as folder,
+        folder,
         LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster) as client,
     ):
-        da.to_npy_stack(folder, da.from_array(X, (BLOCK_ROWS, -1)))
-        table = da.from_npy_stack(folder)
+        table = da.from_npy_stack(folder.name)
         fit(table)  # the workers load the kernels
         model, seconds = timed(fit, table)
         print(f"  {seconds:.2f} s, ARI {ari(expected, model.labels_.compute()):.4f}")
