@@ -10,17 +10,20 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from evoclust.tables.cells import Row, number, text
 from evoclust.tables.options import Options
-from evoclust.tables.sheet import HEAD_ROWS, Chunk, Grid, head
+from evoclust.tables.sheet import DATA, FOOT_ROWS, HEAD_ROWS, Chunk, Grid, head
 
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 #: The longest cell, in characters; an unclosed quote would otherwise swallow a whole large file.
 LONGEST_CELL = 2**24
+_MARKER = "\x1e"
 
 
 def open_text(path: Path, mode: str, encoding: str) -> IO[str]:
@@ -103,17 +106,55 @@ class Delimited(Grid):
         return max(",\t;| ", key=merit)
 
     def rows(self) -> Iterator[Row]:
-        reader = self._split(self._lines(), self.sep or ",", strict=True)
-        line = self._skip + 1
+        return self._rows(self._lines(), self._skip + 1)
+
+    def _rows(self, lines: Iterable[str], first: int) -> Iterator[Row]:
+        reader = self._split(lines, self.sep or ",", strict=True)
+        line = first
         try:
             for cells in reader:
-                following = self._skip + reader.line_num + 1
-                if following > line + 1:
+                self._next_line = first + reader.line_num
+                if self._next_line > line + 1:
                     self._check_quotes(line, cells)
                 yield line, cells
-                line = following
+                line = first + reader.line_num
         except csv.Error as error:
             raise ValueError(self._bad_quote(line, str(error))) from error
+
+    def batches(self, size: int) -> Iterator[list[Row] | Chunk]:
+        source, line, spare = self._lines(), self._skip + 1, 2 * FOOT_ROWS
+        lines: list[str] = []
+        while lines := lines + list(islice(source, size + spare - len(lines))):
+            columns = self._columns(lines) if len(lines) == size + spare else None
+            if columns and self.is_plain(line, columns[0]):
+                yield Chunk(
+                    np.arange(line, line + size),
+                    np.full(size, DATA),
+                    [column[:size] for column in columns],
+                )
+                line, lines = line + size, lines[size:]
+            else:
+                unread = iter(lines)
+                yield list(islice(self._rows(chain(unread, source), line), size))
+                line, lines = self._next_line, list(unread)
+
+    def _columns(self, lines: list[str]) -> list[list[str]] | None:
+        """The cells by column, if each line is one full row.
+
+        Reading the lines as one long row is several times faster than making a list for each.
+        A marker cell stands for each line end, and must turn up after every `width` cells.
+        """
+        sep, step, joined = self.sep or ",", self.width + 1, "".join(lines)
+        if sep == " " or _MARKER in joined:
+            return None
+        joined = joined.replace("\r\n", "\n").replace("\n", sep + _MARKER + sep)
+        try:
+            cells = next(self._split([joined], sep, strict=True))[:-1]
+        except csv.Error:
+            return None
+        if len(cells) != step * len(lines) or set(cells[self.width :: step]) != {_MARKER}:
+            return None
+        return [cells[j::step] for j in range(self.width)]
 
     def _check_quotes(self, line: int, cells: list[str]) -> None:
         """Two stray quotes, such as ditto marks, would fold the rows between them into a cell."""

@@ -220,7 +220,8 @@ class _Head:
         below = [row for row in self.body if row > i]
         has_words, is_scale = self._tally(i)[1] > 0, self._is_scale(i)
         apart = [self._stands_out(i, j, below) for j in self._labels(i)]
-        if is_scale and (has_words or sum(apart) * 2 > len(apart)):
+        has_corner = not text(self.rows[i][0])
+        if is_scale and (has_words or has_corner or sum(apart) * 2 > len(apart)):
             return True
         is_alien = len(apart) > 1 and all(apart)
         if is_scale or has_words or is_alien or self._names_a_category(i, below):

@@ -12,6 +12,9 @@ from evoclust.tables.cells import Cell
 from evoclust.tables.options import Options
 from evoclust.tables.sheet import ASIDE, DATA, Chunk, Sheet, need
 
+# Numbers need no strings, and a batch becomes a row group of the labelled copy.
+_LARGER = 16
+
 
 class Batch(Chunk):
     """A chunk whose columns are Arrow arrays, which pass to Parquet output untouched."""
@@ -64,7 +67,7 @@ class Parquet(Sheet):
         self._asides.clear()
         start = 1
         with self._open() as file:
-            size = max(sheet.CHUNK_CELLS // self.width, 20)
+            size = max(_LARGER * sheet.CHUNK_CELLS // self.width, 20)
             for batch in file.iter_batches(size, use_threads=False):
                 lines = np.arange(start, start + len(batch))
                 roles = np.full(len(batch), DATA)

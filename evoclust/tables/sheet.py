@@ -16,18 +16,19 @@ from evoclust.tables.cells import Cell, Row, count, is_word, listing, text
 from evoclust.tables.layout import COMMENT, filled, find_layout
 from evoclust.tables.options import Options
 
-#: Cells in one chunk: some tens of megabytes as Python strings.
-CHUNK_CELLS = 200_000
+#: Cells in one chunk: few enough for their strings to stay in the cache.
+CHUNK_CELLS = 50_000
 #: Rows from which the separator and the header are worked out.
 HEAD_ROWS = 200
 #: The most rows at the end that can be totals and footnotes.
-_FOOT_ROWS = 20
+FOOT_ROWS = 20
 
 #: The role of a row. An aside is a line of units, a total or a comment.
 DATA, EMPTY, ASIDE = range(3)
 
 _SUMMARY = re.compile(r"((grand )?totals?|sum|average|avg|mean|median)\s*:?", re.IGNORECASE)
 _SUBTOTAL = re.compile(r"sub-? ?total\b", re.IGNORECASE)
+_ODD = re.compile(rf"\s*($|{'|'.join(COMMENT)}|{_SUBTOTAL.pattern})", re.IGNORECASE)
 
 
 def need(module: str, extra: str) -> ModuleType:
@@ -116,18 +117,35 @@ class Grid(Sheet):
         self.header, self.width = self._layout.header, self._layout.width
         self.notes += self._layout.notes
 
+    def batches(self, size: int) -> Iterator[list[Row] | Chunk]:
+        """The rows, about `size` at a time. A chunk stands for plain data that is not the end."""
+        rows = self.rows()
+        while batch := list(islice(rows, size)):
+            yield batch
+
+    def is_plain(self, line: int, starts: Sequence[Cell]) -> bool:
+        """Whether full rows from `line` on, with these first cells, are certainly all data."""
+        if line <= max([self._layout.start, *self._layout.units]):
+            return False
+        skipped = self.options.skip_lines
+        if any(lines.start < line + len(starts) and line < lines.stop for lines in skipped):
+            return False
+        distinct = set(starts)
+        return not (_odd_starts(distinct) or (self.header and self.header[0] in distinct))
+
     def chunks(self) -> Iterator[Chunk]:
         self._asides.clear()
-        size = max(CHUNK_CELLS // self.width, 2 * _FOOT_ROWS)
-        rows = (row for row in self.rows() if row[0] >= self._layout.start)
         held: list[Row] = []
         # Rows are held back until more follow: the table's foot must be in the last chunk.
-        while batch := list(islice(rows, size)):
-            held += batch
-            goes_on = any(filled(cells) for _, cells in batch[_FOOT_ROWS:])
-            while goes_on and len(held) >= size + len(batch):
-                yield self._chunk(held[:size], {})
-                del held[:size]
+        for batch in self.batches(max(CHUNK_CELLS // self.width, 2 * FOOT_ROWS)):
+            goes_on = isinstance(batch, Chunk) or any(filled(row[1]) for row in batch[FOOT_ROWS:])
+            if held and goes_on:
+                yield self._chunk(held, {})
+                held = []
+            if isinstance(batch, Chunk):
+                yield batch
+            else:
+                held += (row for row in batch if row[0] >= self._layout.start)
         while held and not filled(held[-1][1]):
             held.pop()
         if held:
@@ -136,7 +154,7 @@ class Grid(Sheet):
     def _foot(self, rows: list[Row]) -> dict[int, str]:
         """The totals and footnotes that end the table, by line."""
         foot = {}
-        for at in reversed(range(1, len(rows))[-_FOOT_ROWS:]):
+        for at in reversed(range(1, len(rows))[-FOOT_ROWS:]):
             line, cells = rows[at]
             words = filled(cells)
             if not words:
@@ -162,11 +180,7 @@ class Grid(Sheet):
         roles = np.full(len(rows), DATA)
         width, header, options = self.width, self.header, self.options
         doubtful = {*foot, *self._layout.units}
-        odd_starts = {
-            start
-            for start in {cells[0] for _, cells in rows if cells}
-            if isinstance(start, str) and not start[:1].isdigit() and _is_odd(start)
-        }
+        odd_starts = _odd_starts({cells[0] for _, cells in rows if cells})
         for i, (line, cells) in enumerate(rows):
             is_plain = len(cells) == width and cells[0] not in odd_starts and cells != header
             if is_plain and line not in doubtful and not options.skip_lines:
@@ -220,10 +234,9 @@ class Grid(Sheet):
         )
 
 
-def _is_odd(start: str) -> bool:
-    """Whether a row that starts so might be empty, a comment or a subtotal."""
-    start = start.strip()
-    return not start or start.startswith(COMMENT) or _SUBTOTAL.match(start) is not None
+def _odd_starts(starts: set[Cell]) -> set[Cell]:
+    """The first cells of rows that might be empty, comments or subtotals."""
+    return {start for start in starts if isinstance(start, str) and _ODD.match(start)}
 
 
 def head(rows: Iterator[Row]) -> list[Row]:

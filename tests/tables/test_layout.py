@@ -4,7 +4,11 @@ import gzip
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+
+from evoclust.tables import sheet
 
 HEADER = "kind,length,mass"
 VALUES = [[5.1, 375], [4.9, 380], [6.3, 325], [5.8, 345], [7.1, 365], [6.5, 362]] * 2
@@ -217,3 +221,26 @@ def test_an_option_is_honoured_or_refused(load, options, message):
 )
 def test_files_as_their_authors_publish_them(load, data_dir, name, shape):
     assert load((data_dir / "as-saved" / name).read_bytes()).frame().shape == shape
+
+
+ODD_LINES = ["", ",,", "# a,,", HEADER, '"a,b",1,2', '"a\nb",1,2', "a,1", "a,1,2,3", "Total,1,2"]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@given(
+    odd=st.dictionaries(st.integers(20, 299), st.sampled_from(ODD_LINES), max_size=3),
+    end=st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_long_plain_stretches_are_read_as_single_rows_are(load, monkeypatch, odd, end):
+    text = end.join([HEADER, *(odd.get(i, f"a,{i}.5,{i % 7}") for i in range(300))])
+
+    def outcome(chunk_cells):
+        monkeypatch.setattr(sheet, "CHUNK_CELLS", chunk_cells)
+        try:
+            table = load(text)
+        except ValueError as error:
+            return str(error)
+        rows = [zip(c.lines, c.roles, *c.columns, strict=True) for c, _ in table.chunks()]
+        return [row for chunk in rows for row in chunk], table.notes
+
+    assert outcome(1) == outcome(10**6)
