@@ -13,6 +13,7 @@ _REACH = 6.0
 # A thin ring fills little of its frame: the grid is refined until it has this many cells inside.
 _FINENESS = (161, 481, 1441)
 _CELLS_INSIDE = 1500
+_FEWEST_MEMBERS = 5
 # A projected sample is counted on one grid, and these blurs, in its steps, are tried on it.
 _STEPS = 241
 _BLURS = (0.7, 1.5, 3.0, 6.0)
@@ -25,9 +26,12 @@ def cost_contour(neuron: Neuron, share: float, members: Floats) -> list[Floats]:
     """
     order, tensor = neuron
     centre, covariance = order.moments(tensor)
+    if not order.is_density:
+        if len(members) < _FEWEST_MEMBERS:
+            return []
+        # Such a neuron's moments may be far from its rows' own, as under the cosine distance.
+        centre, covariance = members.mean(axis=0), np.cov(members.T)
     root = _root(covariance)
-    if not (order.is_density or len(members)):
-        return []
     for steps in _FINENESS:
         ticks = np.linspace(-_REACH, _REACH, steps)
         grid = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
@@ -46,12 +50,18 @@ def cost_contour(neuron: Neuron, share: float, members: Floats) -> list[Floats]:
     return [centre + line @ root for line in lines]
 
 
-def shadow_contour(neuron: Neuron, share: float, view: View, d: int) -> list[Floats]:
+def shadow_contour(neuron: Neuron, share: float, view: View, members: Floats) -> list[Floats]:
     """For more columns: lines, on the plot, around `share` of the neuron's projected density.
 
-    A slice through the neuron would miss a curve that leaves the plane.
+    A slice through the neuron would miss a curve that leaves the plane. If the neuron's cost is
+    no density, its `members` stand for it.
     """
-    drawn, weights = _draw(neuron, int(np.clip(1e6 / d, 4_000, 20_000)))
+    if neuron.order.is_density:
+        drawn, weights = _draw(neuron, int(np.clip(1e6 / members.shape[1], 4_000, 20_000)))
+    elif len(members) >= _FEWEST_MEMBERS:
+        drawn, weights = members, np.ones(len(members))
+    else:
+        return []
     points = view.place(drawn)
     finite = np.isfinite(points).all(axis=1)
     points, weights = points[finite], weights[finite]

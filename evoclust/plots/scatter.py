@@ -152,16 +152,15 @@ def _caption(
 
 
 def _outlines(ax: Axes, model: EvoClust, rows: Rows, view: View, share: float) -> None:
-    solution, d = model.solution_, model.n_features_in_
-    if d == 2:
-        whole = rows.Z[~np.isnan(rows.Z).any(axis=1)]
-        winners = solution.costs(whole).argmin(axis=0) if len(whole) else np.empty(0)
-        outlines = [
-            [view.place(line) for line in cost_contour(neuron, share, whole[winners == i])]
-            for i, neuron in enumerate(solution.neurons)
-        ]
-    else:
-        outlines = [shadow_contour(neuron, share, view, d) for neuron in solution.densities]
+    solution = model.solution_
+    whole = rows.Z[~np.isnan(rows.Z).any(axis=1)]
+    winners = solution.costs(whole).argmin(axis=0) if len(whole) else np.empty(0)
+    outlines = [
+        [view.place(line) for line in cost_contour(neuron, share, whole[winners == i])]
+        if model.n_features_in_ == 2
+        else shadow_contour(neuron, share, view, whole[winners == i])
+        for i, neuron in enumerate(solution.neurons)
+    ]
     paints = 0.7 * colours(solution.n_clusters)[solution.clusters]
     for i, (lines, paint) in enumerate(zip(outlines, paints, strict=True)):
         collection = LineCollection(lines, colors=[paint], linewidths=1.2, label=f"_neuron {i}")

@@ -78,16 +78,17 @@ def test_a_users_order_is_outlined_by_its_own_cost_and_not_by_its_moments():
     sides = 1.15 * np.array([[1, 0], [0, 1]])
     flat = cost_contour(ec.Neuron(Box(), np.zeros(2)), 0.9, np.empty((0, 2)))
     view = View(lambda Z: Z[:, :2], ("a", "b"))
-    shadow = shadow_contour(ec.Neuron(Box(), np.zeros(3)), 0.98, view, 3)
+    shadow = shadow_contour(ec.Neuron(Box(), np.zeros(3)), 0.98, view, np.empty((0, 3)))
     for lines in (flat, shadow):
         assert enclosed(lines, corners) == 1
         assert enclosed(lines, sides) == 0
 
 
-def test_a_cost_that_is_no_density_encloses_its_share_of_the_rows(ax):
-    ec.plots.clusters(ec.EvoClust(3, "hon", random_state=0).fit(X[:, :2]), X[:, :2], ax)
+@pytest.mark.parametrize("d", [2, 5])
+def test_a_cost_that_is_no_density_encloses_its_share_of_the_rows(ax, d):
+    ec.plots.clusters(ec.EvoClust(3, "hon", random_state=0).fit(X[:, :d]), X[:, :d], ax)
     lines = [line for each in drawn(ax, "_neuron") for line in each.get_segments()]
-    assert enclosed(lines, X[:, :2]) == pytest.approx(0.9, abs=0.04)
+    assert enclosed(lines, points(ax)) == pytest.approx(0.9, abs=0.05)
 
 
 def test_chosen_columns_are_drawn_in_their_own_units_and_coloured_by_cluster(ax):
