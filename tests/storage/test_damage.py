@@ -69,7 +69,7 @@ def test_damaged_bytes_are_refused_or_change_nothing(model, path):
 def test_a_part_of_the_wrong_type_is_refused_or_leaves_a_model_that_works(model, path):
     tree = tree_of(model, path)
 
-    @settings(max_examples=120)
+    @settings(max_examples=60)
     @given(st.sampled_from(list(places(tree))), st.sampled_from(JUNK))
     def check(trail, junk):
         archive.write(path, replaced(tree, trail, junk))

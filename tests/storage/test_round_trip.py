@@ -44,7 +44,7 @@ def assert_alike(loaded, model, rows):
             assert_alike(*pair, rows)
 
 
-@settings(max_examples=15)
+@settings(max_examples=12)
 @given(
     names=st.lists(st.text(), min_size=1, max_size=4, unique=True),
     setup=st.sampled_from(

@@ -16,7 +16,7 @@ BRIEF = {
     "neural_gas": ":steps=2000",
     "esom": ":generations=3",
     "ehon": ":generations=3",
-    "messy_ga": ":generations=1",
+    "messy_ga": ":generations=1,population=2",
 }
 SHIPPED = [(kind, name) for kind, names in ec.available().items() for name in names]
 VARIANTS = [
@@ -29,6 +29,8 @@ VARIANTS = [
 @pytest.mark.parametrize(("kind", "spec"), SHIPPED + VARIANTS, ids=str)
 def test_what_is_shipped_passes(kind, spec):
     component = registry.resolve(kind, spec + BRIEF[spec] if spec in BRIEF else spec)
+    if spec == "growing":
+        component.splitter = ec.MessyGA(generations=0, population=2)
     assert CHECKS[kind](component) is None
 
 

@@ -13,6 +13,7 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import evoclust as ec
+from evoclust.cli import main
 from evoclust.storage import archive
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -105,14 +106,15 @@ def test_plugins_reach_the_workers_of_compare(registered):
     assert set(result.runs["process"]) - {os.getpid()}
 
 
-def test_a_plugin_file_works_from_the_shell(tmp_path):
+def test_a_plugin_file_works_from_the_shell(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     pd.DataFrame(X, columns=["a", "b"]).to_csv(tmp_path / "table.csv", index=False)
-    evoclust = ["-m", "evoclust"]
-    plugins = [word for file in FILES for word in ("--plugin", file)]
+    plugins = [word for file in FILES for word in ("--plugin", str(file))]
     setup = [word for key, value in SETUPS[0].items() for word in (f"--{key}", value)]
     fit = ["fit", "table.csv", "--clusters", "3", "--seed", "0", "--save", "model", *setup]
-    run(*evoclust, *fit, *plugins, cwd=tmp_path)
-    run(*evoclust, "predict", "model", "table.csv", "--out", "out.csv", *plugins, cwd=tmp_path)
+    assert main([*fit, *plugins]) == 0
+    assert main(["predict", "model", "table.csv"]) != 0
+    assert main(["predict", "model", "table.csv", "--out", "out.csv", *plugins]) == 0
     assert ec.misassigned(Y, pd.read_csv(tmp_path / "out.csv")["cluster"]) == 0
 
 

@@ -1,0 +1,36 @@
+"""Files written earlier still load, and mean what they meant. See fixtures/make.py."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evoclust as ec
+from evoclust import registry
+from evoclust.storage.models import VERSION
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(FIXTURES.glob("*/*.evoclust")),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_an_old_file_gives_its_old_answers(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    model, rows = ec.load(path), pd.DataFrame(expected["rows"])
+    assert model.predict(rows).tolist() == expected["labels"]
+    np.testing.assert_allclose(model.score_samples(rows), expected["scores"], rtol=1e-6)
+    assert model.summary()["size"].tolist() == expected["sizes"]
+
+
+def test_every_strategy_has_a_file_of_the_current_version():
+    shipped = {
+        name
+        for name, cls in registry.classes("strategies").items()
+        if cls.__module__.partition(".")[0] in ("evoclust", "evoclust_plugins")
+    }
+    assert {path.stem for path in FIXTURES.glob(f"version{VERSION}/*.evoclust")} == shipped
