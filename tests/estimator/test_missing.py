@@ -50,7 +50,7 @@ def test_rows_are_clustered_on_the_cells_that_they_have(strategy):
     X, truth = blobs(300)
     X[np.arange(100), np.random.default_rng(0).integers(3, size=100)] = np.nan
     X[-1, :2], X[-2] = np.nan, np.nan
-    model = ec.EvoClust(strategy=strategy, random_state=0).fit(X)
+    model = ec.EvoClust(3, strategy, random_state=0).fit(X)
     assert adjusted_rand_score(truth[:-2], model.labels_[:-2]) == 1
     assert model.labels_[-2:].tolist() == [-1, -1] and model.n_clusters_ == 3
     assert model.outliers_.sum() <= 3 and not model.outliers_[-2:].any()
