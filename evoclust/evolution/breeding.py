@@ -31,6 +31,9 @@ _NOTICEABLE = 0.01
 #: Learning steps for fresh seeds, and after a variation.
 _FIRST_STEPS, _STEPS = 8, 3
 
+#: Rounds of local search. The younger founders need only offer good regions to crossover.
+_MOST_ROUNDS, _YOUNGER_ROUNDS = 50, 3
+
 #: The most seeds of a founder: curves and mazes in a plane need many, wide tables few.
 _SEEDS_FLAT, _SEEDS_WIDE, _ROWS_PER_SEED = 64, 16, 8
 
@@ -51,7 +54,7 @@ def tournament(
 
 def clear_gain(before: Chromosome, after: Chromosome) -> bool:
     """Whether fitness improved by more than a few more learning steps would give."""
-    least = 1 + before.prior.n_rows / 1000
+    least = 1 + before.prior.n_rows / 1000 + len(before) / 4
     return after.fitness.values[0] < before.fitness.values[0] - least
 
 
@@ -72,20 +75,28 @@ class Breeder:
             chromosome.fitness.values = (np.inf if np.isnan(value) else value,)
         return chromosome
 
-    def seed_counts(self, population: int) -> list[int]:
-        """From many seeds, which merge downward, to few, which split."""
+    def seed_counts(self, population: int, eldest: Chromosome | None) -> list[int]:
+        """How many seeds founders get.
+
+        The first gets many, and merges its way down. The others start about where it ended.
+        """
         n, d = self.habitat.X.shape
         least, most = self.habitat.min_genes, self.habitat.max_genes
-        top = min(n // _ROWS_PER_SEED, _SEEDS_FLAT if d <= 3 else _SEEDS_WIDE)
-        top = min(max(top, least + least // 2), most)
-        return np.geomspace(top, max(least, min(top, 3)), population).round().astype(int).tolist()
+        if eldest is None:
+            many = min(n // _ROWS_PER_SEED, _SEEDS_FLAT if d <= 3 else _SEEDS_WIDE)
+            counts = np.array([max(many, 1.5 * least)])
+        else:
+            counts = np.geomspace(1.3 * len(eldest) + 2, 0.7 * len(eldest), population - 1)
+        return np.clip(counts.round(), least, most).astype(int).tolist()
 
     def found(self, start: int | Ints, rank: int, rng: np.random.Generator) -> Chromosome:
-        """A founder from so many seeds, or from labels, improved until mutation stops paying."""
+        """A founder from so many seeds, or from labels, improved by local search."""
         if isinstance(start, int):
             start = scatter_cells(self.habitat, start, rng, winding=rank % 2 == 0)
-        genes = genes_of(self.habitat, start)
-        founder = self.climb(repair(self.habitat, genes, _FIRST_STEPS, rng), self.mutations, rng)
+        founder = repair(self.habitat, genes_of(self.habitat, start), _FIRST_STEPS, rng)
+        founder = self.climb(
+            founder, self.mutations, rng, _YOUNGER_ROUNDS if rank else _MOST_ROUNDS
+        )
         return self._with_noise(founder, rng)
 
     def breed(self, mother: Chromosome, father: Chromosome, rng: np.random.Generator) -> Chromosome:
@@ -98,21 +109,24 @@ class Breeder:
     def mature(self, chromosome: Chromosome, rng: np.random.Generator) -> Chromosome:
         """Offer every gene of the winner the other orders and a merger."""
         rates = {m: 1.0 for m in (mutate_order, merge) if self.mutations.get(m)}
-        return self.climb(chromosome, rates, rng, patience=2)
+        return self.climb(chromosome, rates, rng, _MOST_ROUNDS)
 
     def climb(
         self,
         chromosome: Chromosome,
         rates: Mapping[Mutation, float],
         rng: np.random.Generator,
-        patience: int = 1,
+        rounds: int,
     ) -> Chromosome:
-        """Local search: keep the mutants that are fitter."""
-        best, failures = self.evaluate(chromosome), 0
-        while failures < patience and not self.interrupted():
-            mutant = self._mutant(best, rates, rng, daring=False)
-            failures = 0 if clear_gain(best, mutant) else failures + 1
+        """Local search: keep the mutants that are fitter, until one is not clearly so."""
+        best = self.evaluate(chromosome)
+        for _ in range(rounds):
+            if self.interrupted():
+                break
+            parent, mutant = best, self._mutant(best, rates, rng, daring=False)
             best = mutant if mutant.fitness > best.fitness else best
+            if not clear_gain(parent, mutant):
+                break
         return best
 
     def _with_noise(self, chromosome: Chromosome, rng: np.random.Generator) -> Chromosome:

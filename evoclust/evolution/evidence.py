@@ -24,10 +24,11 @@ _THINNEST = 1e-6
 
 
 class Evidence(NamedTuple):
-    """Distinct rows, their weights, where each was in the input, and each column's least variance."""
+    """Distinct rows, with the fields of the same names in `Habitat`."""
 
     X: Floats
     weights: Floats
+    copies: Floats
     source: Ints
     floor: Floats
 
@@ -52,7 +53,7 @@ def as_evidence(X: Floats, weights: Floats) -> Evidence:
     # With the variance of an even spread over the gap, parting the values of a discrete column
     # gains nothing. A column that is mostly one value, such as zero, may have narrow gaps.
     floor = np.maximum(gaps**2 / 12, variance * ties**2) + variance * _THINNEST
-    return Evidence(X, effective(counts, copies), source, np.maximum(floor, 1e-290))
+    return Evidence(X, effective(counts, copies), copies, source, np.maximum(floor, 1e-290))
 
 
 def effective(weights: Floats, copies: Floats | float = 1.0) -> Floats:

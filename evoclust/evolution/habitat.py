@@ -21,7 +21,7 @@ NEIGHBOURS = 10
 #: while an evenly filled cluster does not; in many dimensions it takes only far outliers.
 _WIDENING, _MOST_WIDENING = 0.088, 0.5
 
-#: Rows of a stratified sample are each worth up to this many rows of a random one.
+#: In up to three columns, a row of a stratified sample is worth this many of a random one.
 _STRATIFIED = 2.5
 
 #: Columns on scales further apart than this are not lengths in one unit.
@@ -37,8 +37,12 @@ class Habitat:
     X : ndarray of shape (n, d)
         Normalised rows, in Fortran order.
     weights : ndarray of shape (n,)
+    copies : ndarray of shape (n,)
+        How many independent rows each stands for: 1, but for repeats in discrete columns.
     source : ndarray of shape (n,)
         The row of the problem that each row came from.
+    floor, units : ndarray of shape (d,)
+        As in `Prior`.
     orders : tuple of NeuronOrder
     min_genes, max_genes : int
         The bounds on a chromosome's length.
@@ -46,6 +50,7 @@ class Habitat:
 
     X: Floats
     weights: Floats
+    copies: Floats
     source: Ints
     floor: Floats
     units: Floats
@@ -56,7 +61,7 @@ class Habitat:
 
     @classmethod
     def of(cls, problem: Problem, min_genes: int, max_genes: int) -> "Habitat":
-        X, weights, source, floor = as_evidence(problem.X, problem.weights)
+        X, weights, copies, source, floor = as_evidence(problem.X, problem.weights)
         middle = np.median(X, axis=0)
         step = np.sqrt(floor)
         ends = problem.denormalise(np.array([middle - 100 * step, middle + 100 * step]))
@@ -64,18 +69,21 @@ class Habitat:
         if not 0 < units.max() < _COMPARABLE * units.min():
             units = np.ones(len(floor))
         X, units = np.asfortranarray(X), units / units.max()
-        return cls(
-            X, weights, source, floor, units, problem.distance, problem.orders, min_genes, max_genes
-        )
+        limits = problem.distance, problem.orders, min_genes, max_genes
+        return cls(X, weights, copies, source, floor, units, *limits)
 
     def thinned(self, size: int, rng: np.random.Generator) -> "Habitat":
         """This habitat with at most `size` rows."""
         if len(self.X) <= size:
             return self
         rows, weights = thin(self.X, self.weights, size, rng)
-        weights = effective(weights)
-        weights *= min(self.n_rows / weights.sum(), _STRATIFIED)
-        return replace(self, X=self.take(rows), weights=weights, source=self.source[rows])
+        copies = self.copies[rows]
+        weights = effective(weights, copies)
+        if self.X.shape[1] <= 3:
+            weights *= min(self.n_rows / weights.sum(), _STRATIFIED)
+        return replace(
+            self, X=self.take(rows), weights=weights, copies=copies, source=self.source[rows]
+        )
 
     @cached_property
     def n_rows(self) -> float:
@@ -106,10 +114,15 @@ class Habitat:
         return float(np.log(self.box[1] - self.box[0]).sum())
 
     @cached_property
-    def tame_weights(self) -> Floats:
-        """The weights, with next to none for wild rows, so that they stretch no new neuron."""
-        beyond = np.abs(self.X - self.box.mean(axis=0)) / (self.box[1] - self.box[0])
-        return self.weights / np.maximum(2 * beyond.max(axis=1), 1) ** 4
+    def tameness(self) -> Floats | None:
+        """1 for each row, but next to 0 for a wild one, which must stretch no new neuron.
+
+        None if no row is wild.
+        """
+        beyond = 2 * (np.abs(self.X - self.box.mean(axis=0)) / (self.box[1] - self.box[0])).max(
+            axis=1
+        )
+        return np.clip(beyond, 1, 1e50) ** -4 if beyond.max() > 1 else None
 
     @cached_property
     def neighbours(self) -> tuple[Ints, Floats]:

@@ -1,19 +1,18 @@
 """Expectation-maximisation, for a whole chromosome or for a few of its genes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 
-from evoclust.arrays import Floats
+from evoclust.arrays import Floats, Ints
+from evoclust.compiling import kernel
 from evoclust.evolution.chromosome import Change, Chromosome, Gene
 from evoclust.evolution.habitat import Habitat
 from evoclust.neurons import Prior
 from evoclust.neurons.kernels import claim, share_out
-
-#: A gene that claims fewer rows than this is idle.
-IDLE = 2.0
 
 #: Beyond this share of the rows, an even spread is a cluster and not noise.
 MOST_BACKGROUND = 0.25
@@ -27,28 +26,44 @@ _REACH = 0.003
 
 class _Expectation(NamedTuple):
     claims: Floats
-    counts: Floats
+    totals: Floats
     log_density: Floats
 
-
-def _expect(X: Floats, weights: Floats, genes: Sequence[Gene], rest: Floats) -> _Expectation:
-    claims = np.empty((len(genes), len(X)))
-    for row, gene in zip(claims, genes, strict=True):
-        row[:] = gene.order.cost(X, gene.tensor)
-    log_density = share_out(claims, np.log([gene.share for gene in genes]), rest)
-    return _Expectation(claims, claim(claims, weights), log_density)
+    @property
+    def counts(self) -> Floats:
+        return self.totals[:, 0]
 
 
-def _maximise(X: Floats, genes: Sequence[Gene], seen: _Expectation, prior: Prior) -> Iterator[Gene]:
-    for (order, tensor, _), claims, count in zip(
-        genes, seen.claims, seen.counts.tolist(), strict=True
-    ):
-        new = order.update(order.gather(X, claims, tensor), tensor, prior) if count >= 1 else None
-        yield Gene(order, tensor if new is None else new, max(count, 1e-3) / prior.n_rows)
+def _expect(
+    X: Floats, weights: Floats, copies: Floats, genes: Sequence[Gene], rest: Floats
+) -> _Expectation:
+    claims, log_shares = np.empty((len(genes), len(X))), np.empty(len(genes))
+    for j, (order, tensor, share) in enumerate(genes):
+        claims[j], log_shares[j] = order.cost(X, tensor), log(share)
+    log_density = share_out(claims, log_shares, rest)
+    return _Expectation(claims, claim(claims, weights, copies), log_density)
+
+
+def _maximise(X: Floats, genes: Sequence[Gene], seen: _Expectation, prior: Prior) -> list[Gene]:
+    learned = []
+    for j, (count, _) in enumerate(seen.totals.tolist()):
+        order, tensor, _ = genes[j]
+        new = (
+            order.update(order.gather(X, seen.claims[j], tensor), tensor, prior)
+            if count > 0.1
+            else None
+        )
+        learned.append(Gene(order, tensor if new is None else new, max(count, 1e-3) / prior.n_rows))
+    return learned
+
+
+def employment(genes: Sequence[Gene], rows: Floats) -> Floats:
+    """The rows that each gene claims, over the fewest that it needs. Below 1 it is idle."""
+    return rows / [gene.order.fewest_rows for gene in genes]
 
 
 def _price(genes: Sequence[Gene], prior: Prior) -> float:
-    return sum(gene.order.price(gene.tensor, prior) for gene in genes)
+    return sum([order.price(tensor, prior) for order, tensor, _ in genes])
 
 
 def _common_shape(habitat: Habitat, seen: _Expectation) -> Floats:
@@ -81,7 +96,7 @@ def learn(
             scale = (1 - background) / sum(gene.share for gene in genes)
             genes = [Gene(order, tensor, share * scale) for order, tensor, share in genes]
         noise = np.log(background) - habitat.log_volume
-        seen = _expect(X, weights, genes, np.full(len(X), noise))
+        seen = _expect(X, weights, habitat.copies, genes, np.full(len(X), noise))
         previous, length = length, _price(genes, prior) - weights @ seen.log_density
         if step == steps or abs(previous - length) < _SETTLED * len(genes):
             break
@@ -89,10 +104,12 @@ def learn(
             prior = replace(prior, shape=_common_shape(habitat, seen))
         background = weights @ np.exp(noise - seen.log_density) / n
         background = min(max(background, 0.1 / (n + 1)), MOST_BACKGROUND)
-        genes = list(_maximise(X, genes, seen, prior))
-        busiest = np.argsort(-seen.counts, kind="stable")
-        n_kept = max(int((seen.counts >= IDLE).sum()), habitat.min_genes)
-        genes = [genes[j] for j in np.sort(busiest[:n_kept])]
+        genes = _maximise(X, genes, seen, prior)
+        if (busy := employment(genes, seen.totals[:, 1])).min() < 1:
+            kept = np.argsort(-busy, kind="stable")[
+                : max(int((busy >= 1).sum()), habitat.min_genes)
+            ]
+            genes = [genes[j] for j in np.sort(kept)]
     return Chromosome(tuple(genes), background, prior, seen.claims, seen.log_density, length)
 
 
@@ -104,29 +121,74 @@ def try_change(
     Shares are left free and paid for as in a Poisson process, so that the gains of changes in
     different places add up.
     """
-    prior, positions, genes = chromosome.prior, list(change.positions), change.genes
-    old = [chromosome.genes[j] for j in positions]
-    held = chromosome.claims[positions].sum(axis=0) / habitat.weights
-    rows = np.flatnonzero(held > _REACH) if old else np.arange(len(held))
-    X, weights, before = habitat.take(rows), habitat.weights[rows], chromosome.log_density[rows]
-    noise = np.log(chromosome.background) - habitat.log_volume
-    rest = np.maximum(before + np.log(np.maximum(1 - held[rows], 1e-300)), noise)
+    prior, positions, genes = chromosome.prior, change.positions, change.genes
+    noise = log(chromosome.background) - habitat.log_volume
+    columns, lines, start = _frozen_rest(
+        habitat.X.T,
+        habitat.weights,
+        habitat.copies,
+        chromosome.claims,
+        chromosome.log_density,
+        np.array(positions, dtype=np.int64),
+        noise,
+    )
+    X, (weights, copies, rest) = columns.T, lines
 
-    def length(genes: Sequence[Gene], log_density: Floats) -> float:
-        shares = sum(gene.share for gene in genes)
-        return _price(genes, prior) + prior.n_rows * shares - weights @ log_density
+    def length(genes: Sequence[Gene]) -> float:
+        return _price(genes, prior) + prior.n_rows * sum([gene.share for gene in genes])
 
-    # Beyond the rows looked at, the old genes' claims are as much a loss as their shares.
-    start = length(old, before) - habitat.weights @ held + weights @ held[rows]
+    start += length([chromosome.genes[j] for j in positions])
     if not genes:
-        return start - length([], rest), change
+        return start + weights @ rest, change
     gain = -np.inf
     for step in range(steps + 1):
-        seen = _expect(X, weights, genes, rest)
-        previous, gain = gain, start - length(genes, seen.log_density)
+        seen = _expect(X, weights, copies, genes, rest)
+        previous, gain = gain, start - length(genes) + float(weights.dot(seen.log_density))
         progress = gain - previous
         hopeless = gain + progress * (steps - step) < 0
-        if step == steps or progress < _SETTLED or hopeless:
+        if step == steps or not progress >= _SETTLED or hopeless:
             break
-        genes = list(_maximise(X, genes, seen, prior))
+        genes = _maximise(X, genes, seen, prior)
+    if any(
+        rows < gene.order.fewest_rows
+        for gene, (_, rows) in zip(genes, seen.totals.tolist(), strict=True)
+    ):
+        gain = -np.inf
     return gain, Change(positions, genes)
+
+
+@kernel
+def _frozen_rest(
+    columns: Floats,
+    weights: Floats,
+    copies: Floats,
+    claims: Floats,
+    log_density: Floats,
+    positions: Ints,
+    noise: float,
+) -> tuple[Floats, Floats, float]:
+    """The rows within reach of the genes at `positions`, or all rows if there are none.
+
+    Returns their columns; their weights, copies and log density without those genes; and their
+    cost now, less the genes' claims beyond them, which no change can be credited with saving.
+    """
+    held, rows = np.zeros(len(weights)), np.empty(len(weights), dtype=np.int64)
+    for j in positions:
+        for i in range(len(held)):
+            held[i] += claims[j, i]
+    size, cost = 0, 0.0
+    for i in range(len(held)):
+        if held[i] > _REACH * weights[i] or not len(positions):
+            rows[size] = i
+            size += 1
+        else:
+            cost -= held[i]
+    taken, lines = np.empty((len(columns), size)), np.empty((3, size))
+    for at in range(size):
+        i = rows[at]
+        for a in range(len(columns)):
+            taken[a, at] = columns[a, i]
+        lines[0, at], lines[1, at] = weights[i], copies[i]
+        lines[2, at] = max(log_density[i] + log(max(1 - held[i] / weights[i], 1e-300)), noise)
+        cost -= weights[i] * log_density[i]
+    return taken, lines, cost

@@ -1,6 +1,7 @@
 """Mutations. Each looks at one gene of a chromosome and proposes a `Change`, or nothing."""
 
 from collections.abc import Callable, Mapping
+from math import isfinite
 from typing import TypeAlias
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from evoclust.arrays import Floats, Ints
 from evoclust.evolution.chromosome import Change, Chromosome, Gene
 from evoclust.evolution.habitat import Habitat
-from evoclust.evolution.learning import IDLE, try_change
+from evoclust.evolution.learning import try_change
 from evoclust.evolution.seeding import born
 
 Mutation: TypeAlias = Callable[[Chromosome, int, Habitat, np.random.Generator], Change | None]
@@ -131,9 +132,7 @@ def mutate(
         for at in np.flatnonzero(rng.random(len(chromosome)) < rate).tolist():
             if change := mutation(chromosome, at, habitat, rng):
                 gain, change = try_change(habitat, chromosome, change)
-                if np.isfinite(gain) and all(
-                    g.share * habitat.n_rows >= IDLE / 2 for g in change.genes
-                ):
+                if isfinite(gain):
                     trials.append((gain, change))
     trials.sort(key=lambda trial: -trial[0])
     kept = _compatible(chromosome, habitat, trials) if screen else []

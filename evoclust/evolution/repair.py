@@ -6,7 +6,7 @@ import numpy as np
 
 from evoclust.evolution.chromosome import Chromosome, Gene
 from evoclust.evolution.habitat import Habitat
-from evoclust.evolution.learning import IDLE, learn
+from evoclust.evolution.learning import employment, learn
 from evoclust.evolution.mutation import split
 from evoclust.evolution.seeding import genes_of
 
@@ -34,8 +34,8 @@ def repair(
     start = (parent.background, parent.prior) if parent else ()
     chromosome = learn(habitat, genes, steps, *start)
     for attempt in range(2 * habitat.min_genes + 2):
-        counts = chromosome.claims.sum(axis=1)
-        busy = (counts >= IDLE) | (counts == counts.max())
+        work = employment(chromosome.genes, chromosome.claims @ (habitat.copies / habitat.weights))
+        busy = (work >= 1) | (work == work.max())
         if attempt > 1 and len(chromosome) >= habitat.min_genes:
             break
         if busy.all() and len(chromosome) >= habitat.min_genes:

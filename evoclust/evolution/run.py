@@ -118,7 +118,7 @@ class Run:
         try:
             self._evolve()
         except KeyboardInterrupt:
-            if not (self.settings.interruptible and self.progress.population):
+            if not (self.settings.interruptible and self.progress.fame):
                 raise
             self.interrupted = True
         return self._conclude()
@@ -144,39 +144,34 @@ class Run:
             )
 
     def _founders(self) -> list[Chromosome]:
-        counts = self.breeder.seed_counts(self.settings.population)
-        founders: list[Chromosome] = self.progress.population  # kept at once, in case of Ctrl-C
+        size = self.settings.population
 
-        def found(rank: int) -> Chromosome | None:
-            if rank and self._must_stop():
-                return None
-            start = counts[rank] if self.start is None else self.start
-            founders.append(founder := self.breeder.found(start, rank, self._rng(2, 0, rank)))
-            return founder
+        def found(rank: int, seeds: int) -> Chromosome:
+            start = seeds if self.start is None else self.start
+            return self.breeder.found(start, rank, self._rng(2, 0, rank))
 
-        born = self._each(found, range(len(counts)))
-        self.progress.population = []
-        return born
+        eldest = found(0, self.breeder.seed_counts(size, None)[0])
+        self.progress.fame = [eldest]  # something to return on Ctrl-C
+        counts = self.breeder.seed_counts(size, eldest)
+        return [eldest, *self._each(lambda rank: found(rank, counts[rank - 1]), range(1, size))]
 
     def _offspring(self, number: int) -> list[Chromosome]:
         size = self.settings.population
         parents = tournament(self.progress.population, 2 * size, self._rng(3, number))
 
-        def breed(rank: int) -> Chromosome | None:
-            if self._must_stop():
-                return None
+        def breed(rank: int) -> Chromosome:
             return self.breeder.breed(
                 parents[rank], parents[size + rank], self._rng(2, number, rank)
             )
 
         return self._each(breed, range(size))
 
-    def _each(
-        self, make: Callable[[int], Chromosome | None], ranks: Sequence[int]
-    ) -> list[Chromosome]:
+    def _each(self, make: Callable[[int], Chromosome], ranks: Sequence[int]) -> list[Chromosome]:
+        """The individuals of these ranks, or as many as there is time for."""
         n, d = self.nursery.X.shape
         n_jobs = self.problem.n_jobs if n * d * d >= _WORK_FOR_THREADS else 1
-        return [each for each in thread_map(make, ranks, n_jobs) if each is not None]
+        made = thread_map(lambda rank: None if self._must_stop() else make(rank), ranks, n_jobs)
+        return [each for each in made if each is not None]
 
     def _advance(self, newcomers: list[Chromosome]) -> bool:
         """Select the next population and record it; return whether the callback says stop."""
@@ -202,7 +197,7 @@ class Run:
         return bool(settings.callback and settings.callback(generation))
 
     def _conclude(self) -> Solution:
-        fame = self.progress.fame or _fittest(self.progress.population, 1)
+        fame = self.progress.fame
         readings = self.decoder.readings(fame[0], polish=True)
         best = self.decoder.best(readings)
         if not self._must_stop() and (plain := self._without_links(fame[0], readings, best)):
@@ -235,7 +230,7 @@ class Run:
         if k >= len(winner) or min(readings, key=lambda s: s.fitness).n_clusters >= k:
             return None
         breeder = replace(self.breeder, habitat=replace(self.nursery, min_genes=k, max_genes=k))
-        starts: list[int | Ints] = [best.clusters[winner.claims.argmax(axis=0)], k, k]
+        starts: list[int | Ints] = [best.assign(self.nursery.X), k, k]
         founders = [breeder.found(start, 1, self._rng(5, i)) for i, start in enumerate(starts)]
         plain = breeder.mature(_fittest(founders, 1)[0], self._rng(5))
         loss = plain.fitness.values[0] - winner.fitness.values[0]

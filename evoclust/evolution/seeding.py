@@ -10,6 +10,9 @@ from evoclust.evolution.chromosome import Gene
 from evoclust.evolution.habitat import Habitat
 from evoclust.neurons import NeuronOrder, Prior
 
+#: A new neuron need not look at rows of which it is offered less than this share.
+_FAINT = 0.003
+
 
 def born(
     habitat: Habitat, claims: Floats, prior: Prior, orders: Iterable[NeuronOrder] = ()
@@ -18,14 +21,16 @@ def born(
 
     It has whichever of `orders` describes them best; by default the habitat's first order.
     """
-    rows = np.flatnonzero(claims)
+    rows = (claims > _FAINT * habitat.weights).nonzero()[0]
     if not len(rows):
         return None
-    X, weights = habitat.take(rows), claims[rows]
-    tamed = weights * (habitat.tame_weights[rows] / habitat.weights[rows])
-    tamed *= weights.sum() / tamed.sum()
+    X, tamed = habitat.take(rows), claims[rows]
+    count = float(tamed.sum())
+    if habitat.tameness is not None:
+        tamed *= habitat.tameness[rows]
+        tamed *= count / tamed.sum()
     genes = [
-        Gene(order, tensor, weights.sum() / habitat.n_rows)
+        Gene(order, tensor, count / habitat.n_rows)
         for order in orders or [habitat.first_order]
         if (tensor := order.start(X, tamed, prior)) is not None
     ]
@@ -56,7 +61,8 @@ def scatter_cells(habitat: Habitat, count: int, rng: np.random.Generator, *, win
     """
     X = np.ascontiguousarray(habitat.X)
     labels, nearest = np.zeros(len(X), dtype=np.int64), np.full(len(X), np.inf)
-    chances, seeds = habitat.tame_weights, []
+    weights = habitat.weights * (1 if habitat.tameness is None else habitat.tameness)
+    chances, seeds = weights, []
     for cell in range(count):
         running = np.cumsum(chances)
         seeds.append(
@@ -67,7 +73,7 @@ def scatter_cells(habitat: Habitat, count: int, rng: np.random.Generator, *, win
         np.minimum(nearest, lengths, out=nearest)
         if not nearest.max() > 0:
             break
-        chances = habitat.tame_weights * np.square(nearest / nearest.max())
+        chances = weights * np.square(nearest / nearest.max())
     if winding and len(seeds) > 1:
         sources = dijkstra(habitat.graph, indices=seeds, min_only=True, return_predecessors=True)[2]
         labels = np.where(sources >= 0, labels[np.maximum(sources, 0)], labels)

@@ -41,6 +41,13 @@ class Prior:
         return cls(floor, np.eye(X.shape[1]), np.ones(X.shape[1]), float(len(X)))
 
     @cached_property
+    def frames(self) -> tuple[Floats, ...]:
+        """Scales of the columns, of product 1, under which a shape may be round."""
+        units = self.units / np.exp(np.log(self.units).mean())
+        plain = np.ones(len(units))
+        return (plain,) if np.allclose(units, 1, atol=0.02) else (plain, units)
+
+    @cached_property
     def parameter_price(self) -> float:
         """Nats that it takes to state one parameter."""
         return log(max(self.n_rows, 2.0)) / 2
@@ -66,6 +73,11 @@ class NeuronOrder(Component):
     def is_density(self) -> bool:
         """Whether ``exp(-cost)`` integrates to 1. If not, scores come from `moments`."""
         return True
+
+    @property
+    def fewest_rows(self) -> float:
+        """A neuron that claims fewer rows only memorises them, and is idle."""
+        return 2.5
 
     def gather(self, X: Floats, weights: Floats, tensor: Floats | None) -> Floats:
         """Weighted statistics of the rows; `tensor` is None when there is no neuron yet."""

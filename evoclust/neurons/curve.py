@@ -7,15 +7,13 @@ import numpy as np
 
 from evoclust.arrays import Floats
 from evoclust.neurons.base import NeuronOrder, Prior
-from evoclust.neurons.curve_kernels import TIGHTEST, curve_cost, curve_gather, curve_update, unpack
+from evoclust.neurons.circles import fit_circle
+from evoclust.neurons.curve_kernels import curve_cost, curve_gather, curve_update, unpack
 from evoclust.neurons.kernels import columns_of
 from evoclust.neurons.student import INFLATION, student_noise
 
 #: Beyond this order the waves are dependent to within rounding on all but a closed ring.
 MAX_ORDER = 32
-
-#: The radius of an arc that starts on rows with no bend, in their standard deviations.
-_STRAIGHT = 30.0
 
 
 class Curve(NeuronOrder):
@@ -45,6 +43,10 @@ class Curve(NeuronOrder):
     def _parts(self, tensor: Floats) -> tuple[Floats, ...]:
         return unpack(tensor, next(d for d in count(2) if self.tensor_size(d) >= len(tensor)))
 
+    @property
+    def fewest_rows(self) -> float:
+        return self._n_waves + 4.5  # as many rows as waves lie on some arc exactly
+
     def check(self) -> None:
         self.require("order", 3, MAX_ORDER, whole=True)
 
@@ -66,12 +68,11 @@ class Curve(NeuronOrder):
         d = X.shape[1]
         if d < 2:
             return None
-        rows, shares = X[weights > 0], weights[weights > 0] / weights.sum()
-        mean = shares @ rows
-        units = prior.units / np.exp(np.log(prior.units).mean())
-        # A circle may be round to the user or in normalised space; both frames keep volume.
-        frames = [np.ones(d)] if np.allclose(units, 1, atol=0.02) else [np.ones(d), units]
-        circles = [_fit_circle(rows - mean, shares, scales, prior.floor) for scales in frames]
+        shares = weights / weights.sum()
+        mean = shares @ X
+        columns = columns_of(X) - mean[:, None]
+        covariance = columns * shares @ columns.T + np.diag(prior.floor)
+        circles = [fit_circle(columns, shares, covariance, scales) for scales in prior.frames]
         _, middle, frame, radius = min(circles, key=lambda circle: circle[0])
         tensor = np.zeros(self.tensor_size(d))
         parts = unpack(tensor, d)
@@ -110,33 +111,6 @@ class Curve(NeuronOrder):
         drawn = rng.choice(angles, n, p=shares) + (angles[1] - angles[0]) * (rng.random(n) - 0.5)
         root = np.linalg.inv(self._parts(tensor)[3])
         return _place(self._parts(tensor), drawn, student_noise(n, len(root), rng) @ root.T)
-
-
-def _fit_circle(
-    rows: Floats, shares: Floats, scales: Floats, floor: Floats
-) -> tuple[float, Floats, Floats, float]:
-    """Taubin's circle in the widest plane of centred rows: misfit, centre, frame and radius."""
-    rows = rows * scales
-    variances, axes = np.linalg.eigh(rows.T * shares @ rows + np.diag(floor * scales**2))
-    variances, axes = np.maximum(variances[::-1], 1e-15 * variances[-1]), axes[:, ::-1].T.copy()
-    plane = rows @ axes[:2].T
-    spread = np.sqrt(variances[:2].sum())
-    lifted = np.column_stack([(np.square(plane).sum(axis=1) - spread**2) / (2 * spread), plane])
-    misfits, tensors = np.linalg.eigh(lifted.T * shares @ lifted)
-    bend, normal = tensors[0, 0], tensors[1:, 0]
-    misfit = max(misfits[0], 1e-15 * spread**2)
-    if 1 / _STRAIGHT < abs(bend) < spread / (1.1 * TIGHTEST * np.sqrt(misfit)):
-        centre, radius = -normal * spread / bend, spread / abs(bend)
-    else:
-        centre, radius = np.array([0.0, _STRAIGHT * spread]), _STRAIGHT * spread
-        misfit = variances[1]
-    # The rows' mean, at the origin, lies toward the middle of the arc.
-    facing = np.arctan2(-centre[1], -centre[0])
-    turn = np.array([[np.cos(facing), np.sin(facing)], [-np.sin(facing), np.cos(facing)]])
-    middle = centre @ axes[:2] / scales
-    axes[:2] = turn @ axes[:2]
-    volume = np.log(misfit) + np.log(variances[0]) + np.log(variances[2:]).sum()
-    return volume, middle, axes * scales, radius
 
 
 def _angles(tensor: Floats, n: int) -> tuple[Floats, Floats]:

@@ -196,13 +196,17 @@ def share_out(costs: Floats, log_weights: Floats, rest: Floats) -> Floats:
 
 
 @kernel
-def claim(shares: Floats, weights: Floats) -> Floats:
-    """Weigh responsibilities (K, n) in place, drop the negligible, and return their sums."""
-    counts = np.empty(len(shares))
+def claim(shares: Floats, weights: Floats, copies: Floats) -> Floats:
+    """Weigh responsibilities (K, n) in place and drop the negligible.
+
+    Returns, for each neuron, the weight that it claims and the number of rows (K, 2).
+    """
+    totals = np.empty((len(shares), 2))
     for j in range(len(shares)):
-        share, count = shares[j], 0.0
+        share, count, rows = shares[j], 0.0, 0.0
         for i in range(len(weights)):
+            rows += share[i] * copies[i]
             share[i] = share[i] * weights[i] if share[i] > NEGLIGIBLE_SHARE else 0.0
             count += share[i]
-        counts[j] = count
-    return counts
+        totals[j, 0], totals[j, 1] = count, rows
+    return totals

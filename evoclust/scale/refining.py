@@ -61,7 +61,7 @@ def _gather(solution: Solution, prepare: Prepare, chunk: Chunk) -> Arrays:
         return np.zeros(n_neurons), 0.0, *[0.0] * n_neurons
     shares = solution.costs(X)
     share_out(shares, np.log(solution.weights), np.full(len(X), -solution.background_cost))
-    counts = claim(shares, weights)
+    counts = claim(shares, weights, weights)[:, 0]
     statistics = [
         order.gather(X, share, tensor) if count > 0 else 0.0
         for (order, tensor), share, count in zip(solution.neurons, shares, counts, strict=True)
