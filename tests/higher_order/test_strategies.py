@@ -104,7 +104,7 @@ def test_partial_fit_adds_each_batch_to_the_same_neurons():
         (EHON(rule="paper"), "'repaired' or 'printed'"),
         (EHON(passes=-1), "passes"),
         (ESOM(population=1), "population"),
-        (ESOM(mutation=2), "mutation"),
+        (ESOM(mutations=-1), "mutations"),
     ],
 )
 def test_settings_that_cannot_be_honoured_are_refused(strategy, message):

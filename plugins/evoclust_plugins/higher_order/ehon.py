@@ -1,5 +1,6 @@
 """Evolutionary higher-order neurons: each cluster evolves its own order."""
 
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -8,6 +9,26 @@ import evoclust as ec
 from evoclust_plugins.higher_order.evolving import Evolving
 from evoclust_plugins.higher_order.layer import Gene, Layer, Trainer
 from evoclust_plugins.higher_order.tensor import CovarianceTensor, require_choice
+
+#: Floats of genes kept for reuse: 64 MB.
+_MEMORY = 2**23
+
+
+@dataclass(frozen=True)
+class _Remembering(Trainer):
+    """Most children settle on clusters that the population has met, so their genes are kept."""
+
+    genes: dict[tuple[int, bytes], Gene] = field(default_factory=dict)
+
+    def gene(self, order: CovarianceTensor, members: np.ndarray) -> Gene:
+        key = order.order, members.tobytes()
+        if (gene := self.genes.pop(key, None)) is None:
+            gene = super().gene(order, members)
+            gene = gene._replace(costs=order.cost(self.X, gene.tensor))
+            while len(self.genes) > _MEMORY // (gene.tensor.size + len(self.X)):
+                del self.genes[next(iter(self.genes))]
+        self.genes[key] = gene  # last, as the one used most lately
+        return gene
 
 
 class EHON(Evolving):
@@ -49,7 +70,7 @@ class EHON(Evolving):
         self.require("order_mutation", 0, 1)
 
     def search(self, problem: ec.Problem) -> ec.Solution:
-        trainer, rng, orders = Trainer(problem, self.rule), problem.rng, self._orders(problem)
+        trainer, rng, orders = _Remembering(problem, self.rule), problem.rng, self._orders(problem)
 
         def choices(members: np.ndarray) -> list[CovarianceTensor]:
             if self.rule == "printed":
@@ -108,7 +129,7 @@ class EHON(Evolving):
 
 def mutate_tensor(gene: Gene, rng: np.random.Generator) -> Gene:
     """Move a random element of Z by about its own size, and keep Z a matrix of moments."""
-    order, tensor = gene
+    order, tensor, _ = gene
     matrix = order.matrix(tensor)
     # A sphere is only its centre, which is the first row.
     i, j = rng.integers(len(matrix)) * (order.order > 1), rng.integers(1, len(matrix))
@@ -132,6 +153,6 @@ def fitness(trainer: Trainer, layer: Layer) -> float:
         return np.inf
     d = trainer.X.shape[1]
     counts = np.bincount(layer.winners, trainer.problem.weights) + 1
-    parameters = np.array([order.n_parameters(d) for order, _ in layer.genes])
+    parameters = np.array([gene.order.n_parameters(d) for gene in layer.genes])
     exponents = np.minimum(np.log(counts) * parameters / (counts * d), 100)
     return trainer.total(layer, np.exp(exponents)[layer.winners])

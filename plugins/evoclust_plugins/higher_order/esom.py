@@ -33,8 +33,8 @@ class ESOM(Evolving):
         Generations without progress after which the search stops.
     crossover : float
         The chance that a child takes each vector from either parent, and not all from one.
-    mutation : float
-        The chance, for each vector, that one of its elements is moved.
+    mutations : float
+        The mean number of a child's vectors that have one element moved.
     """
 
     max_rows: ClassVar[int | None] = 5000
@@ -42,12 +42,12 @@ class ESOM(Evolving):
     generations: int = 500
     patience: int = 30
     crossover: float = 0.8
-    mutation: float = 0.5
+    mutations: float = 1.5
 
     def check(self) -> None:
         super().check()
         self.require("crossover", 0, 1)
-        self.require("mutation", 0, 1)
+        self.require("mutations", 0)
 
     def search(self, problem: ec.Problem) -> ec.Solution:
         trainer, printed = Trainer(problem, "printed"), self.rule == "printed"
@@ -61,7 +61,7 @@ class ESOM(Evolving):
         def breed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
             crossed = rng.random() < self.crossover
             child = np.where(crossed & (rng.random((k, 1)) < 0.5), other, one)
-            moved = np.flatnonzero(rng.random(k) < self.mutation)
+            moved = np.flatnonzero(rng.random(k) < self.mutations / k)
             columns = rng.integers(len(low), size=len(moved))
             steps = rng.standard_normal(len(moved)) * 10 ** (_FINEST_STEP * rng.random(len(moved)))
             child[moved, columns] += steps * (high - low)[columns]

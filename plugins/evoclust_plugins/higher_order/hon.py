@@ -81,13 +81,13 @@ class HON(ec.Strategy):
             raise ValueError("HON: order and rule cannot change between calls of partial_fit")
         genes = tuple(Gene(order, tensor) for _, tensor in solution.neurons)
         genes = self._epoch(Trainer(problem, self.rule), genes).genes
-        counts = np.array([order.matrix(tensor)[0, 0] for _, tensor in genes])
-        neurons = tuple(ec.Neuron(*gene) for gene in genes)
+        counts = np.array([order.matrix(gene.tensor)[0, 0] for gene in genes])
+        neurons = tuple(gene.neuron for gene in genes)
         return replace(solution, neurons=neurons, weights=counts / counts.sum(), fitness=np.nan)
 
     def _epoch(self, trainer: Trainer, genes: tuple[Gene, ...]) -> Layer:
         X, order = trainer.X, genes[0].order
-        tensors = np.array([tensor for _, tensor in genes])
+        tensors = np.array([gene.tensor for gene in genes])
         visits = trainer.problem.rng.permutation(len(X))
         rates = self.rate * trainer.problem.weights
         kernels.compete(X, rates, visits, tensors, order.monomials(X.shape[1]).terms, order.form)

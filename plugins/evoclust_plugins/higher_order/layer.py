@@ -18,10 +18,15 @@ _LEAST_SPREAD = 1e-4
 
 
 class Gene(NamedTuple):
-    """A neuron, as (order, tensor)."""
+    """A neuron, as (order, tensor), and its cost of each row if that is known."""
 
     order: CovarianceTensor
     tensor: np.ndarray
+    costs: np.ndarray | None = None
+
+    @property
+    def neuron(self) -> ec.Neuron:
+        return ec.Neuron(self.order, self.tensor)
 
 
 class Layer(NamedTuple):
@@ -65,8 +70,8 @@ class Trainer:
     def compete(self, genes: Sequence[Gene]) -> Layer:
         """Equation 14: give each row to the neuron that costs it least."""
         winners, lowest = np.zeros(len(self.X), np.int64), np.full(len(self.X), np.inf)
-        for j, (order, tensor) in enumerate(genes):
-            costs = order.cost(self.X, tensor)
+        for j, (order, tensor, known) in enumerate(genes):
+            costs = order.cost(self.X, tensor) if known is None else known
             winners[costs < lowest] = j
             np.minimum(lowest, costs, out=lowest)
         return Layer(tuple(genes), winners, lowest)
@@ -90,7 +95,8 @@ class Trainer:
                 break
             genes = list(layer.genes)
             idle = np.bincount(layer.winners, minlength=len(genes)).argmin()
-            genes[idle] = self.gene(genes[idle].order, layer.costs.argmax(keepdims=True))
+            costliest = np.arange(len(self.X)) == layer.costs.argmax()
+            genes[idle] = self.gene(genes[idle].order, costliest)
             layer = self.compete(genes)
         return layer
 
@@ -108,7 +114,7 @@ class Trainer:
             # Costs become those of Gaussians of one volume, so that probabilities mean something.
             variance = self.total(layer) / counts.sum() / self.X.shape[1]
             genes = [_with_gain(gene, 0.5 / max(variance, self.least_unit**2)) for gene in genes]
-        neurons = tuple(ec.Neuron(*gene) for gene in genes)
+        neurons = tuple(gene.neuron for gene in genes)
         shares = counts[counts > 0] / counts.sum()
         solution = ec.Solution(neurons, shares, np.arange(len(neurons)), "cost")
         return replace(solution, **{"fitness": self.total(layer)} | fields)
@@ -117,4 +123,4 @@ class Trainer:
 def _with_gain(gene: Gene, gain: float) -> Gene:
     tensor = gene.tensor.copy()
     tensor[GAIN] = gain
-    return gene._replace(tensor=tensor)
+    return Gene(gene.order, tensor)
