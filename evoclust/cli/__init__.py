@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 from importlib import import_module
@@ -25,13 +26,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.command is None:
         parser().print_help()
         return MISUSED
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: complain(f"warning: {message}")
+        return _run(args)
+
+
+def _run(args: Namespace) -> int:
     try:
-        with ExitStack() as cleanup, warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: complain(f"warning: {message}")
+        with ExitStack() as cleanup:
             status = import_module(f"evoclust.cli.{args.command}").run(args, cleanup)
             sys.stdout.flush()
             return status
     except KeyboardInterrupt:
+        warnings.simplefilter("ignore")  # joblib remarks on the fits that it had to cancel
         complain("interrupted")
         return INTERRUPTED
     except BrokenPipeError:  # as after `| head`; Python would complain again on its way out

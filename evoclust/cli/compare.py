@@ -1,7 +1,8 @@
 """``evoclust compare``: rank strategies, distances and normalisers on a file."""
 
+import shlex
 from argparse import Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from math import isnan
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,8 @@ def _ranking(cells: list[dict[str, Any]], score: str) -> list[str]:
                 figure(cell["seconds"], 2),
             ]
         )
+    if score == "seconds":  # a median, without limits
+        return grid([row[:-2] for row in rows], "<" * (1 + len(axes)) + ">>")
     return grid(rows, "<" * (1 + len(axes)) + ">>>>")
 
 
@@ -98,11 +101,11 @@ def _remarks(result: ec.Comparison, cells: list[dict[str, Any]]) -> list[str]:
         for cell in cells
         if cell["failed"]
     ]
-    if len(cells) > 1 and min(cells[0]["runs"], cells[1]["runs"]) > 1 and cells[1][result.rank_by]:
+    with suppress(ValueError):  # there is one setting, or too few runs to pair
         p = result.test(0, 1).p_value
         verdict = "more than" if p < 0.05 else "no more than"
         remarks.append(f"The first two differ by {verdict} the seeds explain (p = {p:.2g}).")
-    best = [f"--{axis} {cells[0][axis]}" for axis in _AXES[:3]]
+    best = [f"--{axis} {shlex.quote(cells[0][axis])}" for axis in _AXES[:3]]
     best += [f"--clusters {cells[0]['k']}"] * bool(cells[0]["k"])
     return [*remarks, f"Best by {result.rank_by}: {' '.join(best)}"]
 

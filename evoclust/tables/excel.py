@@ -1,5 +1,6 @@
 """Excel workbooks, through openpyxl."""
 
+import datetime
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
@@ -50,7 +51,7 @@ class Workbook(Grid):
             sheet = self._choose(book)
             self.title = sheet.title
             for cells in sheet.iter_rows():
-                row = ["" if cell.value is None else cell.value for cell in cells]
+                row = [_value(cell.value) for cell in cells]
                 unset += [
                     (cell.row, cell.column)
                     for cell in cells
@@ -113,6 +114,13 @@ class Workbook(Grid):
         if cell in self._formulas:
             return "is a formula with no stored result: open the workbook and save it again"
         return None
+
+
+def _value(stored: Cell) -> Cell:
+    """Excel stores a day as its midnight, which was not typed."""
+    if isinstance(stored, datetime.datetime) and stored.time() == datetime.time():
+        return stored.date()
+    return "" if stored is None else stored
 
 
 def _has_table(sheet: Any) -> bool:

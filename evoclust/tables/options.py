@@ -48,8 +48,8 @@ class Options:
             raise ValueError(f"--sep must be one character, 'tab' or 'space', not {self.sep!r}")
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}")
-        if self.skip_rows is not None and self.skip_rows < 0:
-            raise ValueError(f"--skip-rows must be 0 or more, not {self.skip_rows}")
+        if self.skip_rows is not None and not 0 <= self.skip_rows < 10**12:
+            raise ValueError(f"--skip-rows must be a number of lines, not {self.skip_rows}")
 
     def skips(self, line: int) -> bool:
         return any(line in lines for lines in self.skip_lines)

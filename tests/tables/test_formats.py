@@ -155,6 +155,11 @@ def test_excel_to_excel_keeps_types(tmp_path):
     assert [list(row[:4]) for row in openpyxl.load_workbook(path)["data"].values] == ROWS
 
 
+def test_an_excel_day_is_written_without_a_time(tmp_path):
+    path = written(read(workbook(tmp_path / "a.xlsx", data=ROWS)), tmp_path / "b.csv")
+    assert path.read_text().splitlines()[1] == "a,2024-01-31,1.5,True,0,0.9877,False"
+
+
 def test_text_to_parquet(load, tmp_path):
     path = written(load("x,zip\n1.5,00123\nNA,00456\n"), tmp_path / "out.parquet")
     assert [list(row.values()) for row in pq.read_table(path).to_pylist()] == [

@@ -101,6 +101,7 @@ def test_a_row_of_missing_values_is_data_at_either_end(load, header, row):
         ("kind,2019,2020", ["2019", "2020"]),
         ("Source,the survey\n\nkind,2019,2020", ["2019", "2020"]),
         ("kind,0,1", ["0", "1"]),
+        (",0,1", ["0", "1"]),
         ("kind,length,2020", ["length", "2020"]),
         ("kind,x,x", ["x", "x_2"]),
         ("length,mass", ["length", "mass"]),
