@@ -179,7 +179,11 @@ def _command(work, most_seconds, arguments, cold=False):
             np.savetxt(table, load_iris().data, "%.1f", ",", header="a,b,c,d", comments="")
             environment = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
             command = [sys.executable, "-m", "evoclust", *arguments]
-            subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+            done = subprocess.run(
+                command, cwd=folder, env=environment, capture_output=True, text=True
+            )
+            if done.returncode:
+                raise RuntimeError(f"evoclust {' '.join(arguments)} failed:\n{done.stderr}")
 
     repeats = 0 if cold else 2
     return Contest(work, None, most_seconds, lambda _: [Case("", run)], repeats, in_process=False)

@@ -5,6 +5,7 @@ same row written twice lead to the same picks.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from math import log, prod
 from typing import Any, TypeAlias
 
@@ -18,6 +19,8 @@ Ints: TypeAlias = NDArray[np.int64]
 
 # Moving an idle centre can leave another idle, though seldom twice running.
 _REFILL_ROUNDS = 20
+# Seeding weighs its trials on this many rows at a time, which stay in the cache.
+_BLOCK_ROWS = 8192
 
 
 class Picker:
@@ -103,11 +106,18 @@ def spread_rows(problem: ec.Problem, count: int) -> Floats:
         # In units of the widest gap, so that squares stay finite.
         unit = gaps.max() if gaps.max() > 0 else 1.0
         trials = Picker(weights * (gaps / unit) ** 2).at(rng.random(2 + int(log(count))))
-        outcomes = np.minimum(problem.distance.checked_pairwise(X, X[trials]).T, gaps)
-        best = first_least(np.square(outcomes / unit) @ weights)
-        chosen.append(trials[best])
-        gaps = outcomes[best]
+        weigh = partial(_losses, problem, X[trials], gaps, unit)
+        losses = ec.thread_map(weigh, range(0, len(X), _BLOCK_ROWS), problem.n_jobs)
+        chosen.append(trials[first_least(np.sum(losses, axis=0))])
+        gaps = np.minimum(gaps, problem.distance.checked_pairwise(X, X[chosen[-1:]])[:, 0])
     return X[chosen]
+
+
+def _losses(problem: ec.Problem, trials: Floats, gaps: Floats, unit: float, first: int) -> Floats:
+    """For each trial centre, the sum of squared gaps that it would leave in a block of rows."""
+    rows = slice(first, first + _BLOCK_ROWS)
+    found = problem.distance.checked_pairwise(problem.X[rows], trials).T
+    return np.square(np.minimum(found, gaps[rows]) / unit) @ problem.weights[rows]
 
 
 def first_least(values: Floats) -> int:
@@ -141,8 +151,10 @@ def power_mean(values: Floats, weights: Floats, power: float) -> float:
     largest = float(values.max())
     if not 0 < largest < np.inf or power == np.inf:
         return max(largest, 0.0)
-    shares = np.maximum(values / largest, 0.0)
-    return largest * float(weights @ shares**power / weights.sum()) ** (1 / power)
+    shares = np.maximum(values, 0.0)
+    shares /= largest
+    shares **= power
+    return largest * float(weights @ shares / weights.sum()) ** (1 / power)
 
 
 def read_only(array: Floats) -> Floats:

@@ -12,8 +12,9 @@ from evoclust_plugins.kmeans.partition import Partition
 from evoclust_plugins.prototypes import Floats
 
 _STARTS = 10
-# On a smaller table a start is mostly Python, which threads only slow down.
-_THREAD_CELLS = 20_000
+# Starts run side by side on tables between these sizes. On a smaller one they are mostly Python,
+# which threads only slow down. On a larger one they take turns with all threads, to save memory.
+_FEWEST_CELLS, _MOST_ROWS = 20_000, 250_000
 
 
 class _Run(NamedTuple):
@@ -73,10 +74,11 @@ class KMeans(ec.Strategy):
         problem = replace(problem, X=prototypes.read_only(problem.X))
         count = self.n_init or (_STARTS if isinstance(self.init, str) else 1)
         least_shift = self.tol**0.5 * _deviation(problem) if self.tol else 0.0
-        n_jobs = problem.n_jobs if problem.X.size >= _THREAD_CELLS else 1
+        abreast = count > 1 and problem.X.size >= _FEWEST_CELLS and len(problem.X) <= _MOST_ROWS
+        n_jobs = problem.n_jobs if abreast else 1
 
         def attempt(rng: np.random.Generator) -> _Run:
-            own = replace(problem, rng=rng, n_jobs=problem.n_jobs if count == 1 else 1)
+            own = replace(problem, rng=rng, n_jobs=1 if abreast else problem.n_jobs)
             return self._descend(own, least_shift)
 
         runs: list[_Run] = []
