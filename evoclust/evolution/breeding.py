@@ -1,13 +1,10 @@
 """How individuals come about: founders from seeds, and offspring from parents."""
 
-import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from types import FunctionType
 from typing import TypeAlias
 
 import numpy as np
-from deap import tools
 
 from evoclust.arrays import Ints
 from evoclust.evolution.chromosome import Chromosome, Gene
@@ -43,18 +40,9 @@ def description_length(chromosome: Chromosome, habitat: Habitat) -> float:
     return chromosome.description_length
 
 
-def tournament(
-    population: Sequence[Chromosome], count: int, rng: np.random.Generator
-) -> list[Chromosome]:
-    """DEAP's tournament of two, drawing from `rng` and not from the global `random`."""
-    scope = {**tools.selTournament.__globals__, "random": random.Random(int(rng.integers(2**63)))}
-    scope["selRandom"] = FunctionType(tools.selRandom.__code__, scope)
-    return FunctionType(tools.selTournament.__code__, scope)(population, count, 2, "fitness")
-
-
 def clear_gain(before: Chromosome, after: Chromosome) -> bool:
     """Whether fitness improved by more than a few more learning steps would give."""
-    least = 1 + before.prior.n_rows / 1000 + len(before) / 4
+    least = 1 + before.prior.n_rows / 700 + len(before) / 2
     return after.fitness.values[0] < before.fitness.values[0] - least
 
 

@@ -24,6 +24,9 @@ _WIDENING, _MOST_WIDENING = 0.088, 0.5
 #: In up to three columns, a row of a stratified sample is worth this many of a random one.
 _STRATIFIED = 2.5
 
+#: Standardised rows with less variance than this along a direction are flat in it.
+_FLAT = 1e-4
+
 #: Columns on scales further apart than this are not lengths in one unit.
 _COMPARABLE = 100.0
 
@@ -123,6 +126,22 @@ class Habitat:
             axis=1
         )
         return np.clip(beyond, 1, 1e50) ** -4 if beyond.max() > 1 else None
+
+    @cached_property
+    def freedom(self) -> Floats:
+        """The projection (d, d) onto the directions in which the rows vary at all.
+
+        Where a column is a sum or a copy of others, no neuron should pay for being flat.
+        """
+        n, d = self.X.shape
+        if n <= 2 * d:  # so few rows are flat by chance
+            return np.eye(d)
+        weights = self.weights * (1 if self.tameness is None else self.tameness)
+        covariance = np.atleast_2d(np.cov(self.X.T, aweights=weights, ddof=0))
+        scales = np.sqrt(np.diag(covariance) + self.floor)
+        variances, axes = np.linalg.eigh(covariance / scales / scales[:, None])
+        free = axes[:, variances > _FLAT]
+        return scales[:, None] * (free @ free.T) / scales
 
     @cached_property
     def neighbours(self) -> tuple[Ints, Floats]:

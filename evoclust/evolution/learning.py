@@ -73,7 +73,8 @@ def _common_shape(habitat: Habitat, seen: _Expectation) -> Floats:
     within = X.T * seen.claims.sum(axis=0) @ X - sums.T / np.maximum(seen.counts, 1e-9) @ sums
     within = within / max(seen.counts.sum(), 1e-9)
     lean = 2 * d / (2 * d + habitat.n_rows / len(sums))
-    shape = (1 - lean) * within + np.diag(lean * np.abs(np.diag(within)) + habitat.floor)
+    independent = habitat.freedom * np.abs(np.diag(within)) @ habitat.freedom.T
+    shape = (1 - lean) * within + lean * independent + np.diag(habitat.floor)
     sign, log_det = np.linalg.slogdet(shape)
     return np.ascontiguousarray(shape / np.exp(log_det / d)) if sign > 0 else np.eye(d)
 

@@ -1,22 +1,22 @@
 """One run of the messy genetic algorithm."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from deap import tools
 
 from evoclust.arrays import Ints
-from evoclust.evolution.breeding import Breeder, Crossover, Objective, clear_gain, tournament
+from evoclust.evolution.breeding import Breeder, Crossover, Objective, clear_gain
 from evoclust.evolution.checkpoint import Checkpoint, Progress, fingerprint
 from evoclust.evolution.chromosome import Chromosome
+from evoclust.evolution.conclusion import conclude
 from evoclust.evolution.decoding import Decoder
 from evoclust.evolution.habitat import Habitat
-from evoclust.evolution.repair import repair
+from evoclust.evolution.selection import fittest, tournament
 from evoclust.parallel import thread_map
 from evoclust.solution import Solution
 from evoclust.strategy import Problem
@@ -29,9 +29,6 @@ _NURSERY_ROWS, _ROWS_PER_CLUSTER = 4000, 50
 
 #: Unless more clusters are asked for, a chromosome has at most so many genes, of so many rows.
 MOST_GENES, _ROWS_PER_GENE = 300, 3
-
-#: Nats a row that further neurons must gain before links with no valley to go by are trusted.
-_WORTH_LINKS = 0.1
 
 #: Below this many products per learning step and neuron, threads only contend for Python.
 _WORK_FOR_THREADS = 100_000
@@ -68,18 +65,6 @@ class Generation:
         """The fittest individual as a fitted estimator."""
         solution = self._decoder.best(self._decoder.readings(self.population[0]))
         return (self._decoder.problem.as_model or (lambda same: same))(solution)
-
-
-def _twins(one: Chromosome, other: Chromosome) -> bool:
-    """Whether two individuals are one model at slightly different stages of learning."""
-    orders = [sorted(str(gene.order.label) for gene in each) for each in (one, other)]
-    return orders[0] == orders[1] and np.abs(one.log_density - other.log_density).mean() < 0.02
-
-
-def _fittest(candidates: Iterable[Chromosome], count: int) -> list[Chromosome]:
-    hall = tools.HallOfFame(count, similar=_twins)
-    hall.update(tools.selBest(list(candidates), None))
-    return list(hall)
 
 
 class Run:
@@ -121,7 +106,13 @@ class Run:
             if not (self.settings.interruptible and self.progress.fame):
                 raise
             self.interrupted = True
-        return self._conclude()
+        solution = conclude(self.progress.fame, self.decoder, self.breeder, self._rng(4))
+        extras = (
+            dict(solution.extras, interrupted=np.array(True))
+            if self.interrupted
+            else solution.extras
+        )
+        return replace(solution, extras=extras, history=tuple(self.progress.history))
 
     def _evolve(self) -> None:
         settings = self.settings
@@ -138,7 +129,7 @@ class Run:
                 return
         if not self._must_stop():
             winner = self.breeder.mature(self.progress.fame[0], self._rng(1))
-            self.progress.fame = _fittest([winner, *self.progress.fame], settings.hall_of_fame)
+            self.progress.fame = fittest([winner, *self.progress.fame], settings.hall_of_fame)
             self.progress.history[-1].update(
                 best_fitness=winner.fitness.values[0], n_neurons=len(winner)
             )
@@ -176,8 +167,8 @@ class Run:
     def _advance(self, newcomers: list[Chromosome]) -> bool:
         """Select the next population and record it; return whether the callback says stop."""
         old, settings = self.progress, self.settings
-        population = _fittest(old.population + newcomers, settings.population)
-        fame = _fittest(old.fame + newcomers, settings.hall_of_fame)
+        population = fittest(old.population + newcomers, settings.population)
+        fame = fittest(old.fame + newcomers, settings.hall_of_fame)
         gained = not old.population or clear_gain(old.population[0], population[0])
         record = {
             "generation": len(old.history),
@@ -195,54 +186,6 @@ class Run:
         self.problem.report(record)
         generation = Generation(len(old.history), tuple(population), record, self.decoder)
         return bool(settings.callback and settings.callback(generation))
-
-    def _conclude(self) -> Solution:
-        fame = self.progress.fame
-        readings = self.decoder.readings(fame[0], polish=True)
-        best = self.decoder.best(readings)
-        if not self._must_stop() and (plain := self._without_links(fame[0], readings, best)):
-            best = self.decoder.best(self.decoder.readings(plain, polish=True))
-        if best.n_clusters >= len(fame[0]) and not self._must_stop():
-            readings += self._with_one_more(fame[0])
-        hall = [self.decoder.best(readings)]
-        hall += [self.decoder.best(self.decoder.readings(other)) for other in fame[1:]]
-        extras = {**best.extras, **({"interrupted": np.array(True)} if self.interrupted else {})}
-        return replace(
-            best,
-            extras=extras,
-            history=tuple(self.progress.history),
-            alternatives=self.decoder.alternatives(readings, best),
-            hall_of_fame=tuple(
-                replace(solution, fitness=chromosome.fitness.values[0])
-                for solution, chromosome in zip(hall, fame, strict=True)
-            ),
-        )
-
-    def _without_links(
-        self, winner: Chromosome, readings: list[Solution], best: Solution
-    ) -> Chromosome | None:
-        """A chromosome of one neuron a cluster, if the rows give links no better claim.
-
-        That is where more clusters are asked for than the evidence parts, so that the last
-        cuts fall anywhere, and where the further neurons gain little.
-        """
-        k = best.n_clusters
-        if k >= len(winner) or min(readings, key=lambda s: s.fitness).n_clusters >= k:
-            return None
-        breeder = replace(self.breeder, habitat=replace(self.nursery, min_genes=k, max_genes=k))
-        starts: list[int | Ints] = [best.assign(self.nursery.X), k, k]
-        founders = [breeder.found(start, 1, self._rng(5, i)) for i, start in enumerate(starts)]
-        plain = breeder.mature(_fittest(founders, 1)[0], self._rng(5))
-        loss = plain.fitness.values[0] - winner.fitness.values[0]
-        return plain if loss < _WORTH_LINKS * self.nursery.n_rows else None
-
-    def _with_one_more(self, chromosome: Chromosome) -> list[Solution]:
-        """Readings of the winner with a gene split, so that a larger k has its evidence too."""
-        if len(chromosome) >= self.nursery.max_genes:
-            return []
-        roomier = replace(self.nursery, min_genes=len(chromosome) + 1)
-        longer = repair(roomier, chromosome.genes, 5, self._rng(4), chromosome)
-        return self.decoder.readings(self.breeder.evaluate(longer))[:1]
 
     def _rng(self, *stream: int) -> np.random.Generator:
         """A generator for one purpose, so that neither threads nor a resume change any draw."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoclust.arrays import Floats, Ints
-from evoclust.links.lumps import link_by_likeness
+from evoclust.links.lumps import excess, link_by_likeness
 from evoclust.links.mixture import Mixture
 from evoclust.links.valleys import conviction, link_by_valleys
 
@@ -16,6 +16,9 @@ _FREE_DIRECTIONS = 3
 
 #: A direction tells neurons apart if all rows' variance along it is this many times theirs.
 _TELLING = 4.0
+
+#: A valley of this z is real, however simple the rest of the rows look.
+_UNDENIABLE = 3.0
 
 
 class Levels(NamedTuple):
@@ -33,6 +36,9 @@ def link(mixture: Mixture) -> Levels:
     if _is_free_form(mixture):
         clusters, z = link_by_valleys(mixture)
         prices = np.r_[0, np.cumsum(np.square(np.maximum(z, 0)) / 2)]
+        # Columns that are independent and single-peaked have faint valleys only by chance.
+        if z.max() < _UNDENIABLE and excess(mixture, np.ones(K, dtype=bool), heavy=False) <= 0:
+            prices[-1] = 0.0
     else:
         clusters, prices = link_by_likeness(mixture)
     return Levels(clusters, prices + conviction(K) ** 2 / 2 * np.arange(K - 1, -1, -1))
@@ -43,11 +49,8 @@ def _is_free_form(mixture: Mixture) -> bool:
     if mixture.X.shape[1] <= _FREE_DIRECTIONS:
         return True
     shares = mixture.counts / mixture.counts.sum()
-    centres, covariances = map(
-        np.array, zip(*(o.moments(t) for o, t in mixture.neurons), strict=True)
-    )
-    centres = centres - shares @ centres
-    total = np.tensordot(shares, covariances, 1) + centres.T * shares @ centres
-    ratios = np.linalg.eigvals(np.tensordot(shares, np.linalg.inv(covariances), 1) @ total).real
+    total = mixture.joint_moments(shares > 0)[1]
+    precision = np.tensordot(shares, np.linalg.inv(mixture.moments[1]), 1)
+    ratios = np.linalg.eigvals(precision @ total).real
     directions = int((ratios > _TELLING).sum())
     return 1 <= directions <= _FREE_DIRECTIONS and len(shares) > 2 * (directions + 1)

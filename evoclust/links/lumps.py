@@ -9,8 +9,9 @@ from scipy.special import gammaln
 
 from evoclust.arrays import Bools, Floats, Ints
 from evoclust.links.mixture import Mixture
-from evoclust.neurons import Ellipsoid, Prior
+from evoclust.neurons import Ball, Ellipsoid, Prior
 from evoclust.neurons.kernels import TAIL, share_out, student_constant
+from evoclust.neurons.student import Student
 
 #: How far beyond a column's end the origin of its logarithm may lie, in spans of the column.
 _LOG_SHIFTS = 4.0 ** np.arange(-5, 1)
@@ -46,7 +47,7 @@ def link_by_likeness(mixture: Mixture) -> tuple[Ints, Floats]:
     for i, j in zip(*np.triu_indices(K, 1), strict=True):
         losses[i, j] = length(sums[i] + sums[j]) - alone[i] - alone[j]
 
-    groups, excess = np.arange(K), np.zeros(K)
+    groups, lost = np.arange(K), np.zeros(K)
     levels, prices = [groups.copy()], [0.0]
     for _ in range(K - 1):
         one, other = divmod(int(losses.argmin()), K)
@@ -55,13 +56,13 @@ def link_by_likeness(mixture: Mixture) -> tuple[Ints, Floats]:
         alone[one], losses[other], losses[:, other] = length(sums[one]), np.inf, np.inf
         for j in np.setdiff1d(groups, one):
             losses[min(one, j), max(one, j)] = length(sums[one] + sums[j]) - alone[one] - alone[j]
-        excess[one], excess[other] = max(_excess(mixture, groups == one), 0), 0
+        lost[one], lost[other] = max(excess(mixture, groups == one), 0), 0
         levels.append(np.unique(groups, return_inverse=True)[1])
-        prices.append(excess.sum())
+        prices.append(lost.sum())
     return np.array(levels), np.array(prices)
 
 
-def _excess(mixture: Mixture, members: Bools) -> float:
+def excess(mixture: Mixture, members: Bools, *, heavy: bool = True) -> float:
     """The description length of these neurons' rows as one lump, less that by the neurons."""
     weights, prior = mixture.claims[members].sum(axis=0), mixture.prior
     rows = np.flatnonzero(weights > _HELD * mixture.weights)
@@ -75,7 +76,9 @@ def _excess(mixture: Mixture, members: Bools) -> float:
         for (order, t), own in zip(mixture.neurons, members, strict=True)
         if own
     )
-    lump = min(_independent_length(X, weights, prior), _heavy_length(X, weights, prior))
+    lump = _independent_length(X, weights, prior)
+    if heavy:
+        lump = min(lump, *(_heavy_length(o, X, weights, prior) for o in (Ball(), Ellipsoid())))
     return lump - (price - weights @ density)
 
 
@@ -98,17 +101,17 @@ def _independent_length(X: Floats, weights: Floats, prior: Prior) -> float:
     return count * best.sum() + (2 * len(best) + 1) * prior.parameter_price
 
 
-def _heavy_length(X: Floats, weights: Floats, prior: Prior) -> float:
-    """As one ellipsoid with heavier tails than a neuron has."""
-    d, ellipsoid = X.shape[1], Ellipsoid()
-    tensor = ellipsoid.start(X, weights, prior)
+def _heavy_length(order: Student, X: Floats, weights: Floats, prior: Prior) -> float:
+    """As one neuron of this order, but with heavier tails."""
+    d = X.shape[1]
+    tensor = order.start(X, weights, prior)
     for _ in range(4):
         assert tensor is not None
-        tensor = ellipsoid.update(ellipsoid.gather(X, weights, tensor), tensor, prior)
+        tensor = order.update(order.gather(X, weights, tensor), tensor, prior)
     assert tensor is not None
-    q = TAIL * np.expm1((ellipsoid.cost(X, tensor) - tensor[0]) * 2 / (TAIL + d))
+    q = TAIL * np.expm1((order.cost(X, tensor) - tensor[0]) * 2 / (TAIL + d))
     # The floor counts as distance here, or shrinking the scale would get beneath it.
-    blur = np.square(tensor[2 + d :].reshape(d, d)).sum(axis=0) @ prior.floor
+    blur = np.square(tensor[2 + d :].reshape(-1, d)).sum(axis=0) @ prior.floor
     lengths = []
     for tail in _HEAVY_TAILS:
         scale = np.median(q + blur) / d
@@ -120,4 +123,4 @@ def _heavy_length(X: Floats, weights: Floats, prior: Prior) -> float:
         )
         constant += tensor[0] - student_constant(d) - blur / 2
         lengths.append(weights @ (constant + (tail + d) / 2 * np.log1p((q + blur) / scale / tail)))
-    return min(lengths) + ellipsoid.price(tensor, prior) + prior.parameter_price
+    return min(lengths) + order.price(tensor, prior) + prior.parameter_price

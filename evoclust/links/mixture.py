@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evoclust.arrays import Floats
+from evoclust.arrays import Bools, Floats
 from evoclust.neurons import Neuron, Prior
 
 
@@ -26,3 +26,16 @@ class Mixture:
     @cached_property
     def counts(self) -> Floats:
         return self.claims.sum(axis=1) + 1e-9
+
+    @cached_property
+    def moments(self) -> tuple[Floats, Floats]:
+        """The neurons' centres (K, d) and covariances (K, d, d)."""
+        centres, covariances = zip(*(o.moments(t) for o, t in self.neurons), strict=True)
+        return np.array(centres), np.array(covariances)
+
+    def joint_moments(self, members: Bools) -> tuple[Floats, Floats]:
+        """The centre and covariance of some neurons together."""
+        centres, covariances = (each[members] for each in self.moments)
+        shares = self.counts[members] / self.counts[members].sum()
+        steps = centres - shares @ centres
+        return shares @ centres, np.tensordot(shares, covariances, 1) + steps.T * shares @ steps

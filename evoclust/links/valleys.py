@@ -4,7 +4,8 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.special import xlogy
 
-from evoclust.arrays import Bools, Floats, Ints
+from evoclust.arrays import Floats, Ints
+from evoclust.links.contact import ambiguity, continuation, crossing_clusters, crossing_neurons
 from evoclust.links.mixture import Mixture
 from evoclust.links.patches import Patch, patches_of
 from evoclust.links.profiles import BINS, add_to_profile, peaks_and_valleys
@@ -17,13 +18,16 @@ _SHALLOW = 0.9
 _WINDOWS = ((0.1, 0.0), (0.04, 0.4))
 
 #: What z loses between two neurons whose rows cannot be told apart at all.
-_AMBIGUITY = 4.0
+_AMBIGUITY = 3.0
+
+#: What z loses along a thin curve, where neurons part at whichever gap chance made widest.
+_END_TO_END = 0.5
 
 #: The least z between neurons that pass through each other, which leaves no valley.
 _CROSSING = 5.0
 
 #: Patches further apart than this, in squared joint standard deviations, do not touch.
-_TOUCHING = 12.0
+_TOUCHING = 7.0
 
 
 def conviction(n_neurons: int) -> float:
@@ -46,25 +50,37 @@ def link_by_valleys(mixture: Mixture) -> tuple[Ints, Floats]:
     ]
     pairs = _touching(patches)
     ends = np.array([patch.neuron for patch in patches])[pairs]
-    found, widths = _survey(mixture, patches, pairs)
-    concession = np.array([cost for _, cost in _WINDOWS])[:, None] + _AMBIGUITY * _ambiguity(
-        mixture, ends
+    centres = np.array([patch.centre for patch in patches])[pairs]
+    covariances = np.array([patch.covariance for patch in patches])[pairs]
+    found, widths = _survey(mixture, patches, pairs, centres, covariances)
+    concession = np.array([cost for _, cost in _WINDOWS])[:, None]
+    concession = (
+        concession
+        + _AMBIGUITY * ambiguity(mixture, ends)
+        + _END_TO_END * continuation(centres, covariances)
     )
-    least = np.where(_crossing(mixture)[ends[:, 0], ends[:, 1]], _CROSSING, -np.inf)
-    flows = _flows(patches)
+    crossing = crossing_neurons(mixture)[ends[:, 0], ends[:, 1]]
+    heights = np.log(counts) - (mixture.claims * mixture.costs).sum(axis=1) / counts
+    strengths = np.array([_flows(patches), np.exp(np.maximum(heights - heights.max(), -200))])
 
-    groups, group_flows = np.arange(K), flows.copy()
-    levels, against = [groups.copy()], []
+    groups, levels, against = np.arange(K), [np.arange(K)], []
+    # What is known of each neuron's cluster.
+    pooled, middles, shapes = strengths.copy(), *(each.copy() for each in mixture.moments)
+    across, changed = np.zeros(len(ends), dtype=bool), np.ones(len(ends), dtype=bool)
     for _ in range(K - 1):
-        # A thin or sparse neuron is judged by the flow of the cluster that it has joined, so
+        # A thin or sparse neuron is held to the standard of the cluster that it has joined, so
         # that it cannot be a bridge to another.
-        z = _significance(found, widths, np.minimum(flows / group_flows, 1)[ends])
-        z = np.maximum((z - concession).max(axis=0), least)
+        relative = np.minimum((strengths / pooled).min(axis=0), 1)
+        z = (_significance(found, widths, relative[ends]) - concession).max(axis=0)
+        across[changed] = crossing_clusters(middles, shapes, ends[changed])
+        z = np.where(crossing | across, np.maximum(z, _CROSSING), z)
         z[groups[ends[:, 0]] == groups[ends[:, 1]]] = np.inf
         one, other = groups[ends[z.argmin()]]
         groups[groups == other] = one
         members = groups == one
-        group_flows[members] = counts[members] @ flows[members] / counts[members].sum()
+        pooled[:, members] = np.average(strengths[:, members], 1, counts[members], keepdims=True)
+        middles[members], shapes[members] = mixture.joint_moments(members)
+        changed = members[ends].sum(axis=1) == 1
         levels.append(np.unique(groups, return_inverse=True)[1])
         against.append(z.min())
     return np.array(levels), np.array(against)
@@ -84,10 +100,10 @@ def _touching(patches: list[Patch]) -> Ints:
     return np.argwhere(near & (owners[:, None] != owners))
 
 
-def _survey(mixture: Mixture, patches: list[Patch], pairs: Ints) -> tuple[Floats, Floats]:
+def _survey(
+    mixture: Mixture, patches: list[Patch], pairs: Ints, centres: Floats, covariances: Floats
+) -> tuple[Floats, Floats]:
     """Counts at both peaks and the valley, and their windows' widths, each (windows, pairs, 3)."""
-    centres = np.array([patch.centre for patch in patches])[pairs]
-    covariances = np.array([patch.covariance for patch in patches])[pairs]
     steps = centres[:, 1] - centres[:, 0]
     steps[~steps.any(axis=1)] = np.sqrt(mixture.prior.floor)
     spreads = np.ones((len(pairs), 2))
@@ -114,10 +130,10 @@ def _survey(mixture: Mixture, patches: list[Patch], pairs: Ints) -> tuple[Floats
     return np.array([peaks_and_valleys(profiles, each) for each in widths]), widths
 
 
-def _significance(found: Floats, widths: Floats, relative_flows: Floats) -> Floats:
+def _significance(found: Floats, widths: Floats, relative: Floats) -> Floats:
     """The signed root of the Poisson likelihood ratio that the valley is below both peaks."""
     peaks, valley = found[..., :2], found[..., 2:]
-    at_peaks, at_valley = widths[..., :2] * relative_flows, widths[..., 2:] * _SHALLOW
+    at_peaks, at_valley = widths[..., :2] * relative, widths[..., 2:] * _SHALLOW
     rate = (peaks + valley) / (at_peaks + at_valley) + 1e-100
     ratio = xlogy(peaks, peaks / (rate * at_peaks)) + xlogy(valley, valley / (rate * at_valley))
     sign = np.sign(peaks * at_valley - valley * at_peaks)
@@ -130,32 +146,3 @@ def _flows(patches: list[Patch]) -> Floats:
     lengths = np.sqrt(np.linalg.eigvalsh(np.array([patch.covariance for patch in patches]))[:, -1])
     counts = [patch.claims.sum() + 1e-9 for patch in patches]
     return np.bincount(owners, counts) / np.bincount(owners, lengths)
-
-
-def _ambiguity(mixture: Mixture, ends: Ints) -> Floats:
-    """How uncertain a row's neuron is, given its place, as a share of that not given it."""
-    pairs, which = np.unique(np.sort(ends, axis=1), axis=0, return_inverse=True)
-    rows = [np.flatnonzero(claims) for claims in mixture.claims]
-    shares = np.empty(len(pairs))
-    for e, (i, j) in enumerate(pairs.tolist()):
-        shared = rows[i][mixture.claims[j, rows[i]] > 0]
-        given_place = _entropy(mixture.claims[i, shared], mixture.claims[j, shared]).sum()
-        shares[e] = given_place / _entropy(mixture.counts[i], mixture.counts[j])
-    return shares[which.ravel()]
-
-
-def _entropy(one: Floats, other: Floats) -> Floats:
-    return one * np.log1p(other / one) + other * np.log1p(one / other)
-
-
-def _crossing(mixture: Mixture) -> Bools:
-    """Which neurons share rows of their cores, while most of each lies outside the other."""
-    limits = np.full((len(mixture.neurons), 2), -np.inf)
-    for limit, costs, claims in zip(limits, mixture.costs, mixture.claims, strict=True):
-        if len(rows := np.flatnonzero(claims)):
-            rows = rows[costs[rows].argsort()]
-            running = np.cumsum(claims[rows])
-            limit[:] = costs[rows[np.searchsorted(running, running[-1] * np.array([0.4, 0.9]))]]
-    core = (mixture.costs < limits[:, :1]).astype(np.float32)
-    inside = mixture.claims @ (mixture.costs < limits[:, 1:]).T / mixture.counts[:, None]
-    return (core @ core.T > 0) & (np.maximum(inside, inside.T) < 0.3)
