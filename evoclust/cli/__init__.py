@@ -1,5 +1,7 @@
 """The ``evoclust`` command. Nothing heavy is imported until a command runs."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -26,6 +28,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.command is None:
         parser().print_help()
         return MISUSED
+    if argv is None:
+        # The process is ours. Scanning the libraries' objects for garbage, over and over as
+        # they load and once more at exit, is a good part of a small fit's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: complain(f"warning: {message}")
         return _run(args)
@@ -38,7 +45,6 @@ def _run(args: Namespace) -> int:
             sys.stdout.flush()
             return status
     except KeyboardInterrupt:
-        warnings.simplefilter("ignore")  # joblib remarks on the fits that it had to cancel
         complain("interrupted")
         return INTERRUPTED
     except BrokenPipeError:  # as after `| head`; Python would complain again on its way out

@@ -1,6 +1,7 @@
 """``evoclust compare``: rank strategies, distances and normalisers on a file."""
 
 import shlex
+import warnings
 from argparse import Namespace
 from contextlib import ExitStack, suppress
 from math import isnan
@@ -25,6 +26,8 @@ def run(args: Namespace, cleanup: ExitStack) -> int:
     outputs.check(args)
     inputs.start(args, cleanup)
     table = inputs.read_table(args, cleanup, truth=args.truth)
+    # After Ctrl-C, joblib remarks on the fits that it had to cancel.
+    warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
     result = ec.compare(
         table.frame(),
         None if args.truth is None else pd.Series(table.truth, dtype=object),

@@ -1,5 +1,6 @@
 """From a table to a solution: sample, fill, normalise, search and refine."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -225,7 +226,8 @@ def _progress(settings: Settings) -> Iterator[Callable[[dict[str, Any]], None]]:
     from tqdm import tqdm
 
     name = type(settings.strategy).__name__
-    with tqdm(desc=name, bar_format="{desc}: step {n_fmt} [{elapsed}{postfix}]") as bar:
+    layout = "{desc}: step {n_fmt} [{elapsed}{postfix}]"
+    with tqdm(desc=name, bar_format=layout, leave=not sys.stderr.isatty()) as bar:
 
         def report(step: dict[str, Any]) -> None:
             figures = [
