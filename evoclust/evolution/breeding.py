@@ -96,7 +96,9 @@ class Breeder:
 
     def mature(self, chromosome: Chromosome, rng: np.random.Generator) -> Chromosome:
         """Offer every gene of the winner the other orders and a merger."""
-        rates = {m: 1.0 for m in (mutate_order, merge) if self.mutations.get(m)}
+        rates: dict[Mutation, float] = {
+            m: 1.0 for m, rate in self.mutations.items() if rate and m in (mutate_order, merge)
+        }
         return self.climb(chromosome, rates, rng, _MOST_ROUNDS)
 
     def climb(

@@ -37,15 +37,18 @@ def as_evidence(X: Floats, weights: Floats) -> Evidence:
     order = np.lexsort(X.T[::-1])
     starts = np.flatnonzero(np.r_[True, (X[order[1:]] != X[order[:-1]]).any(axis=1)])
     source, counts = order[starts], np.add.reduceat(weights[order], starts)
-    X, chance = X[source], np.full(len(source), counts.sum())
+    # The lightest row sets the unit, so that repeating a whole table adds no evidence.
+    X, chance = X[source], np.full(len(source), counts.sum() / max(counts.min(), 1e-9 * counts.max()))
     gaps, ties = np.zeros(X.shape[1]), np.zeros(X.shape[1])
     for a, column in enumerate(X.T):
         values, which, repeats = np.unique(column, return_inverse=True, return_counts=True)
-        chance *= np.bincount(which, counts)[which] / counts.sum()
         if len(values) > 1:
-            gaps[a] = np.median(np.diff(values))
-            ties[a] = np.square(repeats / len(X)).sum() - 1 / len(X)
-    copies = np.minimum(counts, np.maximum(np.ceil(chance), _LEAST_EVIDENCE / len(X)))
+            steps = np.diff(values)
+            gaps[a], ties[a] = np.median(steps), np.square(repeats / len(X)).sum() - 1 / len(X)
+            # Only on a lattice does a row's own value say that another could land on it.
+            own = 0 if gaps[a] < 1.5 * steps.min() else counts
+            chance *= (np.bincount(which, counts)[which] - own) / counts.sum()
+    copies = np.minimum(counts, np.maximum(np.round(chance), _LEAST_EVIDENCE / len(X)))
     copies = np.maximum(copies * min(1, _MOST_EVIDENCE / copies.sum()), 1)
 
     variance = np.var(X, axis=0, where=tame_cells(X))

@@ -9,6 +9,7 @@ from evoclust.arrays import Ints
 from evoclust.evolution.decoding import employ
 from evoclust.evolution.habitat import Habitat
 from evoclust.evolution.messy import MessyGA
+from evoclust.evolution.run import require_within_limit
 from evoclust.solution import Solution
 from evoclust.strategy import Problem, Strategy
 
@@ -23,7 +24,8 @@ class _Node:
     spread: float
     solution: Solution
     cluster: int
-    splittable: bool
+    divisible: bool
+    may_pay: bool = True
     is_leaf: bool = True
 
 
@@ -63,13 +65,15 @@ class Growing(Strategy):
                     )
 
     def search(self, problem: Problem) -> Solution:
+        require_within_limit(problem)
         if self.tau is not None and problem.n_clusters is not None:
             raise ValueError("Growing: tau and n_clusters both say when to stop; give only one")
         least = problem.n_clusters or problem.min_clusters
         most = problem.n_clusters or problem.max_clusters or np.inf
         rows = np.arange(len(problem.X))
         root = self._run(problem, rows, None, 1, 1)
-        nodes, history = [_node(problem, -1, rows, root, 0)], []
+        nodes = [_node(problem, -1, rows, root, 0)]
+        history: list[dict[str, float]] = []
         while True:
             leaves = [node for node in nodes if node.is_leaf]
             widest = max(node.spread for node in leaves)
@@ -82,17 +86,17 @@ class Growing(Strategy):
             waiting = [
                 node
                 for node in leaves
-                if (node.splittable or forced)
-                and node.spread > 0
+                if (node.may_pay or forced)
+                and node.divisible
                 and (forced or node.spread >= (self.tau or 0))
             ]
             if not waiting or len(leaves) >= most:
                 break
             # Splits that pay come before any that is made only to reach the number asked for.
-            node = max(waiting, key=lambda node: (node.splittable, node.spread))
-            must = self.tau is not None or not node.splittable
+            node = max(waiting, key=lambda node: (node.may_pay, node.spread))
+            must = self.tau is not None or not node.may_pay
             pair = self._run(problem, node.rows, node, 2 if must else 1, 2)
-            node.splittable = False
+            node.may_pay = False
             if pair.n_clusters == 2:
                 node.is_leaf, labels = False, pair.assign(problem.X[node.rows])
                 at = next(i for i, other in enumerate(nodes) if other is node)
@@ -100,7 +104,7 @@ class Growing(Strategy):
                     _node(problem, at, node.rows[labels == side], pair, side) for side in (0, 1)
                 ]
             elif must:
-                node.spread = 0.0
+                node.divisible = False
         return replace(_assemble(problem, nodes, least), history=tuple(history))
 
     def _run(
@@ -131,7 +135,9 @@ def _node(problem: Problem, parent: int, rows: Ints, solution: Solution, cluster
     if np.ptp(X, axis=0).any():
         centre = problem.distance.centre(X, weights)
         spread = float(weights @ problem.distance.checked_pairwise(X, centre[None])[:, 0])
-    return _Node(parent, rows, float(weights.sum()), spread, solution, cluster, splittable=True)
+    return _Node(
+        parent, rows, float(weights.sum()), spread, solution, cluster, divisible=spread > 0
+    )
 
 
 def _assemble(problem: Problem, nodes: list[_Node], least: int) -> Solution:

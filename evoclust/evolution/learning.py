@@ -98,12 +98,12 @@ def learn(
             genes = [Gene(order, tensor, share * scale) for order, tensor, share in genes]
         noise = np.log(background) - habitat.log_volume
         seen = _expect(X, weights, habitat.copies, genes, np.full(len(X), noise))
-        previous, length = length, _price(genes, prior) - weights @ seen.log_density
+        previous, length = length, _price(genes, prior) - float(weights @ seen.log_density)
         if step == steps or abs(previous - length) < _SETTLED * len(genes):
             break
         if step % 4 == 0:
             prior = replace(prior, shape=_common_shape(habitat, seen))
-        background = weights @ np.exp(noise - seen.log_density) / n
+        background = float(weights @ np.exp(noise - seen.log_density)) / n
         background = min(max(background, 0.1 / (n + 1)), MOST_BACKGROUND)
         genes = _maximise(X, genes, seen, prior)
         if (busy := employment(genes, seen.totals[:, 1])).min() < 1:

@@ -16,7 +16,9 @@ from evoclust.evolution.chromosome import Chromosome
 from evoclust.evolution.conclusion import conclude
 from evoclust.evolution.decoding import Decoder
 from evoclust.evolution.habitat import Habitat
+from evoclust.evolution.seeding import born
 from evoclust.evolution.selection import fittest, tournament
+from evoclust.neurons import BUILT_IN, Ball
 from evoclust.parallel import thread_map
 from evoclust.solution import Solution
 from evoclust.strategy import Problem
@@ -28,7 +30,10 @@ if TYPE_CHECKING:
 _NURSERY_ROWS, _ROWS_PER_CLUSTER = 4000, 50
 
 #: Unless more clusters are asked for, a chromosome has at most so many genes, of so many rows.
-MOST_GENES, _ROWS_PER_GENE = 300, 3
+_MOST_GENES, _ROWS_PER_GENE = 300, 3
+
+#: Each individual holds a float for every row and gene, and the rows grow with the genes.
+MOST_CLUSTERS = 1000
 
 #: Below this many products per learning step and neuron, threads only contend for Python.
 _WORK_FOR_THREADS = 100_000
@@ -67,25 +72,46 @@ class Generation:
         return (self._decoder.problem.as_model or (lambda same: same))(solution)
 
 
+def require_within_limit(problem: Problem) -> None:
+    if (asked := problem.n_clusters or problem.min_clusters) > MOST_CLUSTERS:
+        raise ValueError(
+            f"evolution finds at most {MOST_CLUSTERS} clusters, not {asked}; "
+            "strategy='kmeans' makes more"
+        )
+
+
+def _try_orders(habitat: Habitat) -> None:
+    """Refuse an order that cannot compete, or evolution would just never choose it."""
+    for order in habitat.orders:
+        if not (order.is_density or isinstance(order, Ball)):
+            raise ValueError(f"{type(order).__name__} is not a density, so it cannot be evolved")
+        if type(order) in BUILT_IN.values():
+            continue
+        if gene := born(habitat, habitat.weights, habitat.prior, [order]):
+            order.checked_cost(habitat.X, gene.tensor)
+
+
 class Run:
     """Founders, then generations in which the fittest of parents and offspring survive."""
 
     def __init__(
         self, settings: "MessyGA", problem: Problem, crossover: Crossover, fitness: Objective
     ) -> None:
+        require_within_limit(problem)
         self.settings, self.problem = settings, problem
         self.began = time.perf_counter()
         self.seed = int(problem.rng.integers(2**63))
         self.interrupted = False
         least = problem.n_clusters or problem.min_clusters
-        most = max(least, MOST_GENES, 2 * least)
+        most = max(_MOST_GENES, 2 * least, min(problem.max_clusters or 0, MOST_CLUSTERS))
         if not settings.links:
-            most = problem.n_clusters or problem.max_clusters or most
+            most = min(problem.n_clusters or problem.max_clusters or most, most)
         rng = self._rng(0)
         habitat = Habitat.of(problem, least, most)
         most = max(least, min(most, int(habitat.n_rows) // _ROWS_PER_GENE))
         habitat = replace(habitat, max_genes=most)
         self.nursery = habitat.thinned(max(_NURSERY_ROWS, _ROWS_PER_CLUSTER * least), rng)
+        _try_orders(self.nursery)
         self.decoder = Decoder(problem, habitat, self.nursery, settings.links)
         self.breeder = Breeder(
             self.nursery,

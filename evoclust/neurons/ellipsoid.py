@@ -54,7 +54,7 @@ class Ellipsoid(Student):
 
 def _centre_and_root(tensor: Floats) -> tuple[Floats, Floats]:
     d = isqrt(len(tensor) - 2)
-    return tensor[2 : 2 + d], np.linalg.inv(tensor[2 + d :].reshape(d, d))
+    return tensor[2 : 2 + d], np.linalg.inv(tensor[2 + d :].reshape(d, d)).astype(np.float64)
 
 
 @kernel

@@ -1,0 +1,97 @@
+"""Every operator leaves a valid chromosome."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import evoclust as ec
+from evoclust import evolution
+from evoclust.evolution.evidence import as_evidence
+from evoclust.evolution.learning import employment, learn, try_change
+from evoclust.evolution.mutation import mutate
+from evoclust.evolution.repair import repair
+from evoclust.evolution.seeding import genes_of, scatter_cells
+
+seeds = st.integers(0, 2**32 - 1)
+bounds = st.tuples(st.integers(1, 5), st.integers(0, 3))
+
+
+def make_habitat(rng, least=1, spare=20):
+    X = rng.normal(size=(240, 3)) + rng.normal(0, 8, (4, 3)).repeat(60, axis=0)
+    problem = ec.Problem(X, np.ones(240), rng, orders=(ec.Ball(), ec.Ellipsoid(), ec.Curve()))
+    return evolution.Habitat.of(problem, least, least + spare)
+
+
+def make_chromosome(habitat, rng, count=None):
+    cells = scatter_cells(habitat, count or int(rng.integers(1, 10)), rng, winding=True)
+    return repair(habitat, genes_of(habitat, cells), 3, rng)
+
+
+def assert_valid(chromosome, habitat):
+    assert habitat.min_genes <= len(chromosome) <= habitat.max_genes
+    assert all(g.order in habitat.orders and np.isfinite(g.tensor).all() for g in chromosome)
+    assert sum(g.share for g in chromosome) + chromosome.background == pytest.approx(1)
+    joint = [g.share * np.exp(-g.order.cost(habitat.X, g.tensor)) for g in chromosome]
+    density = np.sum(joint, axis=0) + chromosome.background / np.exp(habitat.log_volume)
+    price = sum(g.order.price(g.tensor, chromosome.prior) for g in chromosome)
+    assert chromosome.description_length == pytest.approx(price - np.log(density).sum())
+
+
+@pytest.mark.parametrize("mutation", ec.MessyGA().rates, ids=lambda m: m.__name__)
+@settings(max_examples=12)
+@given(seed=seeds, bounds=bounds, screen=st.booleans())
+def test_mutations(mutation, seed, bounds, screen):
+    rng = np.random.default_rng(seed)
+    habitat = make_habitat(rng, *bounds)
+    parent = make_chromosome(habitat, rng)
+    before = [gene.tensor.copy() for gene in parent]
+    genes = mutate(parent, habitat, {mutation: 1}, rng, daring=True, screen=screen)
+    assert_valid(repair(habitat, genes or parent.genes, 3, rng, parent), habitat)
+    assert all((gene.tensor == old).all() for gene, old in zip(parent, before, strict=True))
+
+
+@given(seeds, bounds)
+def test_cut_and_splice(seed, bounds):
+    rng = np.random.default_rng(seed)
+    habitat = make_habitat(rng, *bounds)
+    mother, father = make_chromosome(habitat, rng), make_chromosome(habitat, rng)
+    genes = evolution.cut_and_splice(mother, father, habitat, rng)
+    assert {id(gene) for gene in genes} <= {id(gene) for gene in (*mother, *father)}
+    assert_valid(repair(habitat, genes, 3, rng, mother), habitat)
+
+
+@pytest.mark.parametrize("least", [1, 5])
+def test_repair_replaces_an_idle_gene_and_fills_an_empty_chromosome(least):
+    rng = np.random.default_rng(0)
+    habitat = make_habitat(rng, least)
+    ball = habitat.orders[0]
+    idle = evolution.Gene(ball, ball.about(np.full(3, 1e4), 0.01), 0.2)
+    for genes in ([], [*make_chromosome(habitat, rng, 4).genes[:4], idle]):
+        child = repair(habitat, genes, 3, rng)
+        assert_valid(child, habitat)
+        assert employment(child.genes, child.claims.sum(axis=1)).min() >= 1
+
+
+def test_the_gain_of_a_local_change_is_what_the_whole_chromosome_gains():
+    rng = np.random.default_rng(4)
+    habitat = make_habitat(rng)
+    parent = learn(habitat, make_chromosome(habitat, rng, 3).genes, 30)
+    trials = [
+        try_change(habitat, parent, evolution.split(parent, at, habitat, rng)) for at in range(3)
+    ]
+    gain, change = max(trials, key=lambda trial: trial[0])
+    genes = [gene for at, gene in enumerate(parent) if at not in change.positions]
+    child = learn(habitat, [*genes, *change.genes], 0, parent.background, parent.prior)
+    assert gain > 10
+    assert gain == pytest.approx(parent.description_length - child.description_length, abs=1)
+
+
+@given(seeds)
+def test_whole_weights_and_shuffled_repeats_are_the_same_evidence(seed):
+    rng = np.random.default_rng(seed)
+    X, weights = rng.integers(0, 9, (50, 2)).astype(float), rng.integers(1, 5, 50)
+    repeated = rng.permutation(X.repeat(weights, axis=0))
+    one, other = as_evidence(X, weights * 1.0), as_evidence(repeated, np.ones(len(repeated)))
+    for field in ("X", "weights", "copies", "floor"):
+        assert getattr(one, field) == pytest.approx(getattr(other, field))
