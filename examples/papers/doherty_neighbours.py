@@ -46,7 +46,7 @@ def main():
     if "published" in found:
         inside = found.ours.between(found.recomputed_min, found.recomputed_max)
         print(f"\nPrinted figures are in brackets. {inside.sum()} of {len(found)} counts lie in")
-        print("the range that any way of breaking ties gives.")
+        print("the range of the independent recomputation that is filed with them.")
 
 
 if __name__ == "__main__":

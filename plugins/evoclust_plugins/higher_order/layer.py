@@ -1,7 +1,7 @@
 """A layer of competing tensors, and the batch pass that `HON` and `EHON` share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -116,8 +116,8 @@ class Trainer:
             genes = [_with_gain(gene, 0.5 / max(variance, self.least_unit**2)) for gene in genes]
         neurons = tuple(gene.neuron for gene in genes)
         shares = counts[counts > 0] / counts.sum()
-        solution = ec.Solution(neurons, shares, np.arange(len(neurons)), "cost")
-        return replace(solution, **{"fitness": self.total(layer)} | fields)
+        fields.setdefault("fitness", self.total(layer))
+        return ec.Solution(neurons, shares, np.arange(len(neurons)), "cost", **fields)
 
 
 def _with_gain(gene: Gene, gain: float) -> Gene:
