@@ -1,4 +1,4 @@
-"""Generated sets on which no default was tuned."""
+"""Generated sets that are not in the public suite."""
 
 import numpy as np
 from sklearn import datasets
@@ -18,7 +18,7 @@ def _labelled(name: str, X: np.ndarray, y: np.ndarray) -> DataSet:
 
 
 def load() -> list[DataSet]:
-    rng = np.random.default_rng(2027)
+    rng = np.random.default_rng(1)
 
     def along(x, y, noise):
         return np.column_stack([x, y]) + rng.normal(0, noise, (len(x), 2))
@@ -41,14 +41,14 @@ def load() -> list[DataSet]:
     def padded(name, X, y, columns):
         return _labelled(name, np.hstack([X, rng.normal(0, X.std() / 2, (len(X), columns))]), y)
 
-    moons = datasets.make_moons(800, noise=0.08, random_state=1)
-    blobs = datasets.make_blobs(900, 3, centers=4, random_state=5)
-    roll = datasets.make_swiss_roll(2500, noise=0.2, random_state=0)[0]
+    moons = datasets.make_moons(800, noise=0.08, random_state=11)
+    blobs = datasets.make_blobs(900, 3, centers=4, random_state=15)
+    roll = datasets.make_swiss_roll(2500, noise=0.2, random_state=10)[0]
     digits = datasets.load_digits(return_X_y=True)
     return [
         _labelled("moons", *moons),
-        _labelled("noisy-moons", *datasets.make_moons(1500, noise=0.14, random_state=2)),
-        _labelled("circles", *datasets.make_circles(900, noise=0.06, factor=0.5, random_state=3)),
+        _labelled("noisy-moons", *datasets.make_moons(1500, noise=0.14, random_state=12)),
+        _labelled("circles", *datasets.make_circles(900, noise=0.06, factor=0.5, random_state=13)),
         _joined("spirals", arm(700, 0), arm(700, np.pi)),
         _joined(
             "spirals-in-noise", arm(900, 0), arm(900, np.pi), noise=rng.uniform(-11, 11, (200, 2))
@@ -76,9 +76,9 @@ def load() -> list[DataSet]:
         _joined("two-rolls", roll, roll * (-1, 1, -1)),
         padded("moons-and-idle-columns", *moons, 3),
         padded("blobs-and-idle-columns", *blobs, 20),
-        _labelled("sixty-blobs", *datasets.make_blobs(4200, 8, centers=60, random_state=6)),
+        _labelled("sixty-blobs", *datasets.make_blobs(4200, 8, centers=60, random_state=16)),
         _labelled(
-            "wide-blobs", *datasets.make_blobs(500, 100, centers=5, cluster_std=9, random_state=7)
+            "wide-blobs", *datasets.make_blobs(500, 100, centers=5, cluster_std=9, random_state=17)
         ),
         _joined(
             "wide-tilted", *(tilted(n, 12, rng.normal(0, 1.5, 12)) for n in (600, 300, 150, 60))

@@ -33,7 +33,7 @@ def restarts(data_set, k, seed):
 VARIANTS: dict[str, Method] = {
     "default": _with(),
     "restarts": restarts,
-    "budget-x4": _with(strategy=ec.MessyGA(population=12, patience=3, generations=45)),
+    "budget-x4": _with(strategy=ec.MessyGA(population=16, patience=4, generations=40)),
     "no-links": _with(strategy=ec.MessyGA(links=False)),
     "no-order-3": _with(orders=(1, 2)),
     "no-crossover": _with(strategy=ec.MessyGA(crossover_rate=0)),

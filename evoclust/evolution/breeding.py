@@ -10,7 +10,7 @@ from evoclust.arrays import Ints
 from evoclust.evolution.chromosome import Chromosome, Gene
 from evoclust.evolution.habitat import Habitat
 from evoclust.evolution.learning import MOST_BACKGROUND
-from evoclust.evolution.mutation import Mutation, merge, mutate, mutate_order, sprout
+from evoclust.evolution.mutation import Mutation, mutate, sprout
 from evoclust.evolution.repair import repair
 from evoclust.evolution.seeding import genes_of, scatter_cells
 
@@ -94,12 +94,12 @@ class Breeder:
             child = repair(self.habitat, genes, _STEPS, rng, mother)
         return self._mutant(child, self.mutations, rng, daring=True)
 
-    def mature(self, chromosome: Chromosome, rng: np.random.Generator) -> Chromosome:
-        """Offer every gene of the winner the other orders and a merger."""
-        rates: dict[Mutation, float] = {
-            m: 1.0 for m, rate in self.mutations.items() if rate and m in (mutate_order, merge)
-        }
-        return self.climb(chromosome, rates, rng, _MOST_ROUNDS)
+    def mature(
+        self, chromosome: Chromosome, rng: np.random.Generator, *mutations: Mutation
+    ) -> Chromosome:
+        """Try these mutations, if they are in use, on every gene."""
+        rates = {mutation: 1.0 for mutation in mutations if self.mutations.get(mutation)}
+        return self.climb(chromosome, rates, rng, _YOUNGER_ROUNDS if len(rates) > 1 else 1)
 
     def climb(
         self,

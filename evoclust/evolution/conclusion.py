@@ -9,6 +9,7 @@ from evoclust.arrays import Ints
 from evoclust.evolution.breeding import Breeder, description_length
 from evoclust.evolution.chromosome import Chromosome
 from evoclust.evolution.decoding import Decoder
+from evoclust.evolution.mutation import merge, mutate_order
 from evoclust.evolution.repair import repair
 from evoclust.evolution.selection import fittest
 from evoclust.solution import Solution
@@ -23,12 +24,13 @@ def conclude(
     """The winner's best reading, with its alternatives and the hall of fame attached."""
     winner = fame[0]
     readings = decoder.readings(winner, polish=True)
-    hall = [decoder.best(readings), *(decoder.best(decoder.readings(other)) for other in fame[1:])]
+    hall = [decoder.best(readings, polish=True)]
+    hall += [decoder.best(decoder.readings(other)) for other in fame[1:]]
     best, k = hall[0], hall[0].n_clusters
     if not breeder.interrupted():
         evident = min(readings, key=lambda solution: solution.fitness).n_clusters
         if evident < k < len(winner) and (plain := _without_links(winner, best, breeder, rng)):
-            best = decoder.best(decoder.readings(plain, polish=True))
+            best = decoder.best(decoder.readings(plain, polish=True), polish=True)
         elif len(winner) <= k < breeder.habitat.max_genes:
             # A larger number of clusters should have its evidence too.
             roomier = replace(breeder.habitat, min_genes=k + 1)
@@ -58,6 +60,6 @@ def _without_links(
     breeder = replace(breeder, habitat=replace(habitat, min_genes=k, max_genes=k))
     starts: list[int | Ints] = [linked.assign(habitat.X), k, k]
     founders = [breeder.found(start, 1, rng) for start in starts]
-    plain = breeder.mature(fittest(founders, 1)[0], rng)
+    plain = breeder.mature(fittest(founders, 1)[0], rng, mutate_order, merge)
     loss = plain.description_length - winner.description_length
     return plain if loss < _WORTH_LINKS * habitat.n_rows else None

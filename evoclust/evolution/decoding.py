@@ -60,14 +60,14 @@ class Decoder:
             for clusters, price in zip(levels, prices, strict=True)
         ]
 
-    def best(self, readings: Sequence[Solution]) -> Solution:
+    def best(self, readings: Sequence[Solution], *, polish: bool = False) -> Solution:
         """The fittest reading that has an allowed number of clusters, with rows in each."""
         low = self.problem.n_clusters or self.problem.min_clusters
         high = self.problem.n_clusters or self.problem.max_clusters or np.inf
         solution = min(
             readings, key=lambda s: (max(low - s.n_clusters, s.n_clusters - high, 0), s.fitness)
         )
-        return employ(solution, self.problem.X, low, self.habitat)
+        return employ(solution, self.problem.X if polish else self.nursery.X, low, self.habitat)
 
     def alternatives(self, readings: Sequence[Solution], chosen: Solution) -> tuple[Solution, ...]:
         """The fittest reading for each other number of clusters, fittest first."""

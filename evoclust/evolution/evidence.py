@@ -38,7 +38,10 @@ def as_evidence(X: Floats, weights: Floats) -> Evidence:
     starts = np.flatnonzero(np.r_[True, (X[order[1:]] != X[order[:-1]]).any(axis=1)])
     source, counts = order[starts], np.add.reduceat(weights[order], starts)
     # The lightest row sets the unit, so that repeating a whole table adds no evidence.
-    X, chance = X[source], np.full(len(source), counts.sum() / max(counts.min(), 1e-9 * counts.max()))
+    X, chance = (
+        X[source],
+        np.full(len(source), counts.sum() / max(counts.min(), 1e-9 * counts.max())),
+    )
     gaps, ties = np.zeros(X.shape[1]), np.zeros(X.shape[1])
     for a, column in enumerate(X.T):
         values, which, repeats = np.unique(column, return_inverse=True, return_counts=True)

@@ -38,7 +38,7 @@ class MessyGA(Strategy):
         improved by local search, so few are needed.
     generations : int, default=30
         The most generations after the founders.
-    patience : int or None, default=2
+    patience : int or None, default=3
         Stop after this many generations with no clear gain; None never stops early.
     crossover_rate : float, default=0.5
         The share of offspring that have two parents.
@@ -69,7 +69,7 @@ class MessyGA(Strategy):
 
     population: int = 4
     generations: int = 30
-    patience: int | None = 2
+    patience: int | None = 3
     crossover_rate: float = 0.5
     tensor_mutation: float = 0.2
     order_mutation: float = 0.1

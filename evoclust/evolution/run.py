@@ -16,6 +16,7 @@ from evoclust.evolution.chromosome import Chromosome
 from evoclust.evolution.conclusion import conclude
 from evoclust.evolution.decoding import Decoder
 from evoclust.evolution.habitat import Habitat
+from evoclust.evolution.mutation import merge, mutate_order
 from evoclust.evolution.seeding import born
 from evoclust.evolution.selection import fittest, tournament
 from evoclust.neurons import BUILT_IN, Ball
@@ -154,7 +155,7 @@ class Run:
             if self._advance(self._offspring(number)):
                 return
         if not self._must_stop():
-            winner = self.breeder.mature(self.progress.fame[0], self._rng(1))
+            winner = self.breeder.mature(self.progress.fame[0], self._rng(1), mutate_order, merge)
             self.progress.fame = fittest([winner, *self.progress.fame], settings.hall_of_fame)
             self.progress.history[-1].update(
                 best_fitness=winner.fitness.values[0], n_neurons=len(winner)
@@ -170,7 +171,11 @@ class Run:
         eldest = found(0, self.breeder.seed_counts(size, None)[0])
         self.progress.fame = [eldest]  # something to return on Ctrl-C
         counts = self.breeder.seed_counts(size, eldest)
-        return [eldest, *self._each(lambda rank: found(rank, counts[rank - 1]), range(1, size))]
+        founders = [eldest, *self._each(lambda rank: found(rank, counts[rank - 1]), range(1, size))]
+        # Orders would otherwise settle one gene at a time, over many generations.
+        best = max(range(len(founders)), key=lambda rank: founders[rank].fitness)
+        founders[best] = self.breeder.mature(founders[best], self._rng(5), mutate_order)
+        return founders
 
     def _offspring(self, number: int) -> list[Chromosome]:
         size = self.settings.population

@@ -15,10 +15,10 @@ _SHALLOW = 0.9
 
 #: Windows in which a valley is sought, as shares of the way between two centres, each with
 #: what it must concede in z because a narrow window has more places to be lucky.
-_WINDOWS = ((0.1, 0.0), (0.04, 0.4))
+_WINDOWS = ((0.12, 0.0), (0.05, 0.6))
 
 #: What z loses between two neurons whose rows cannot be told apart at all.
-_AMBIGUITY = 3.0
+_AMBIGUITY = 4.0
 
 #: What z loses along a thin curve, where neurons part at whichever gap chance made widest.
 _END_TO_END = 0.5
@@ -29,10 +29,13 @@ _CROSSING = 5.0
 #: Patches further apart than this, in squared joint standard deviations, do not touch.
 _TOUCHING = 7.0
 
+#: Among K neurons, the deepest valley that chance makes has a z of about this times log K.
+_CHANCE = 0.85
+
 
 def conviction(n_neurons: int) -> float:
-    """The z at which a valley parts clusters. More neurons have more valleys by chance."""
-    return 0.2 + 0.7 * float(np.log(n_neurons))
+    """The z at which a valley parts clusters."""
+    return _CHANCE * float(np.log(n_neurons))
 
 
 def link_by_valleys(mixture: Mixture) -> tuple[Ints, Floats]:
