@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from evoclust.arrays import Floats, Ints
 from evoclust.distances import Distance
 from evoclust.evolution.evidence import as_evidence, effective, tame_cells
-from evoclust.neurons import Ellipsoid, NeuronOrder, Prior
+from evoclust.neurons import Ball, Ellipsoid, NeuronOrder, Prior
 from evoclust.scale.sampling import thin
 from evoclust.strategy import Problem
 
@@ -26,6 +26,8 @@ _STRATIFIED = 2.5
 
 #: Standardised rows with less variance than this along a direction are flat in it.
 _FLAT = 1e-4
+
+_VERY_WIDE = 80
 
 #: Columns on scales further apart than this are not lengths in one unit.
 _COMPARABLE = 100.0
@@ -100,7 +102,16 @@ class Habitat:
     @cached_property
     def first_order(self) -> NeuronOrder:
         """The order that new neurons are born with; order mutation finds the others."""
-        return next((o for o in self.orders if isinstance(o, Ellipsoid)), self.orders[0])
+        for kind in (Ball, Ellipsoid) if self.is_very_wide else (Ellipsoid,):
+            for order in self.orders:
+                if isinstance(order, kind):
+                    return order
+        return self.orders[0]
+
+    @property
+    def is_very_wide(self) -> bool:
+        """Whether a full covariance takes so long to fit that it is tried sparingly."""
+        return self.X.shape[1] > _VERY_WIDE
 
     @cached_property
     def box(self) -> Floats:

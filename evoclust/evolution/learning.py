@@ -72,7 +72,16 @@ def _common_shape(habitat: Habitat, seen: _Expectation) -> Floats:
     d, sums = X.shape[1], seen.claims @ X
     within = X.T * seen.claims.sum(axis=0) @ X - sums.T / np.maximum(seen.counts, 1e-9) @ sums
     within = within / max(seen.counts.sum(), 1e-9)
-    lean = 2 * d / (2 * d + habitat.n_rows / len(sums))
+    # Lean by the rows that a neuron has for each column, or further if the correlations are
+    # little more than the 1 / n that chance gives their squares (Schäfer and Strimmer).
+    variances = np.abs(np.diag(within)) + habitat.floor
+    correlated = (
+        np.square(
+            (within - np.diag(np.diag(within))) / np.sqrt(variances) / np.sqrt(variances)[:, None]
+        )
+    ).sum()
+    chance = d * (d - 1) / max(habitat.n_rows - len(sums), 1)
+    lean = max(2 * d / (2 * d + habitat.n_rows / len(sums)), chance / max(correlated, chance, 1e-9))
     independent = habitat.freedom * np.abs(np.diag(within)) @ habitat.freedom.T
     shape = (1 - lean) * within + lean * independent + np.diag(habitat.floor)
     sign, log_det = np.linalg.slogdet(shape)

@@ -47,6 +47,8 @@ def mutate_order(
     others = [order for order in habitat.orders if order is not chromosome.genes[at].order]
     if not others:
         return None
+    if habitat.is_very_wide:  # the next order only
+        others = [min(others, key=lambda order: order.n_parameters(habitat.X.shape[1]))]
     return _change([at], [born(habitat, chromosome.claims[at], chromosome.prior, others)])
 
 
@@ -85,7 +87,9 @@ def merge(
     chances[at] = 0
     pair = [at, _draw(chances, rng)]
     claims = chromosome.claims[pair].sum(axis=0)
-    return _change(pair, [born(habitat, claims, chromosome.prior, habitat.orders)])
+    parents = [chromosome.genes[j].order for j in pair]
+    orders = [order for order in habitat.orders if order in parents or not habitat.is_very_wide]
+    return _change(pair, [born(habitat, claims, chromosome.prior, orders)])
 
 
 def dissolve(

@@ -48,6 +48,8 @@ def _is_free_form(mixture: Mixture) -> bool:
     """Whether the rows have few columns, or many neurons tile a few directions among them."""
     if mixture.X.shape[1] <= _FREE_DIRECTIONS:
         return True
+    if len(mixture.neurons) <= 4:
+        return False
     shares = mixture.counts / mixture.counts.sum()
     total = mixture.joint_moments(shares > 0)[1]
     precision = np.tensordot(shares, np.linalg.inv(mixture.moments[1]), 1)

@@ -24,24 +24,24 @@ _HELD = 0.02
 
 
 def link_by_likeness(mixture: Mixture) -> tuple[Ints, Floats]:
-    """Join the two clusters that lose least by being one ellipsoid, until all are one.
+    """Join the two clusters that lose least by being one neuron, until all are one.
 
     Returns each neuron's cluster after 0, 1, ... K - 1 links, and for each of those levels the
     nats that it loses by describing every linked cluster as one lump.
     """
-    K, d, ellipsoid = len(mixture.neurons), mixture.X.shape[1], Ellipsoid()
-    origin = ellipsoid.blank(d)
+    K, d, order = len(mixture.neurons), mixture.X.shape[1], _lump_orders(mixture)[-1]
+    origin = order.blank(d)
     origin[2 : 2 + d] = mixture.claims.sum(axis=0) @ mixture.X / mixture.counts.sum()
 
     def length(statistics: Floats) -> float:
-        tensor = ellipsoid.update(statistics, origin, mixture.prior)
+        tensor = order.update(statistics, origin, mixture.prior)
         return (
             0.0
             if tensor is None
             else statistics[0] * (tensor[0] - np.log(statistics[0])) + tensor[1]
         )
 
-    sums = [ellipsoid.gather(mixture.X, claims, origin) for claims in mixture.claims]
+    sums = [order.gather(mixture.X, claims, origin) for claims in mixture.claims]
     alone = [length(statistics) for statistics in sums]
     losses = np.full((K, K), np.inf)
     for i, j in zip(*np.triu_indices(K, 1), strict=True):
@@ -62,6 +62,12 @@ def link_by_likeness(mixture: Mixture) -> tuple[Ints, Floats]:
     return np.array(levels), np.array(prices)
 
 
+def _lump_orders(mixture: Mixture) -> list[Student]:
+    """A lump is no richer in shape than its neurons."""
+    all_round = all(isinstance(neuron.order, Ball) for neuron in mixture.neurons)
+    return [Ball()] if all_round else [Ball(), Ellipsoid()]
+
+
 def excess(mixture: Mixture, members: Bools, *, heavy: bool = True) -> float:
     """The description length of these neurons' rows as one lump, less that by the neurons."""
     weights, prior = mixture.claims[members].sum(axis=0), mixture.prior
@@ -78,7 +84,7 @@ def excess(mixture: Mixture, members: Bools, *, heavy: bool = True) -> float:
     )
     lump = _independent_length(X, weights, prior)
     if heavy:
-        lump = min(lump, *(_heavy_length(o, X, weights, prior) for o in (Ball(), Ellipsoid())))
+        lump = min(lump, *(_heavy_length(o, X, weights, prior) for o in _lump_orders(mixture)))
     return lump - (price - weights @ density)
 
 
