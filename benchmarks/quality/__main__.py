@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.quality import generated, peers, sheet, suite
 from benchmarks.quality.runs import measure
-from benchmarks.quality.variants import VARIANTS
+from benchmarks.quality.variants import variants
 
 
 def main() -> None:
@@ -15,17 +15,18 @@ def main() -> None:
     parser.add_argument("--data-dir", help="holds suite/ and peers.csv; omit for generated sets")
     parser.add_argument("--out", type=Path, default=Path("benchmarks/results"), help="resumed from")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=["default"])
+    parser.add_argument("--variants", nargs="+", choices=variants(Path()), default=[])
     parser.add_argument("--only", nargs="+", default=[""], help="parts of the sets' names")
     options = parser.parse_args()
     sets = suite.load(options.data_dir) if options.data_dir else generated.load()
     sets = [each for each in sets if any(part in each.name for part in options.only)]
-    VARIANTS["default"](sets[0], None, 0)  # load the compiled kernels before any timing
+    methods = variants(options.out)
+    methods["default"](sets[0], None, 0)  # load the compiled kernels before any timing
 
     keys = ["group", "k_given"]
     means = {}
-    for name in options.variants:
-        runs = measure(VARIANTS[name], sets, options.seeds, options.out / name)
+    for name in dict.fromkeys(["default", *options.variants]):
+        runs = measure(methods[name], sets, options.seeds, options.out / name)
         runs.to_csv(options.out / f"{name}.csv", index=False)
         by_set = runs.groupby([*keys, "dataset"])[["ari", "k", "seconds", "fitness"]].mean()
         means[name] = by_set.groupby(keys).agg({"ari": "mean", "seconds": "sum", "fitness": "mean"})

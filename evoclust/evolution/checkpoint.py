@@ -94,6 +94,7 @@ class Checkpoint:
             ],
             "background": float(chromosome.background),
             "shape": chromosome.prior.shape,
+            "shape_price": chromosome.prior.shape_price,
             "fitness": chromosome.fitness.values[0],
         }
 
@@ -101,7 +102,9 @@ class Checkpoint:
         genes = [
             Gene(self.habitat.orders[at], np.array(t), share) for at, t, share in state["genes"]
         ]
-        prior = replace(self.habitat.prior, shape=np.array(state["shape"]))
+        prior = replace(
+            self.habitat.prior, shape=np.array(state["shape"]), shape_price=state["shape_price"]
+        )
         chromosome = learn(self.habitat, genes, 0, state["background"], prior)
         chromosome.fitness.values = (state["fitness"],)
         return chromosome

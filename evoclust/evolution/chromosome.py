@@ -45,7 +45,7 @@ class Chromosome:
         Each row's weight, divided among the genes by responsibility.
     log_density : ndarray of shape (n,)
     description_length : float
-        Minus the log likelihood, plus the price of every gene.
+        Minus the log likelihood, plus the price of every gene and of their common shape.
     """
 
     genes: tuple[Gene, ...]

@@ -11,7 +11,7 @@ from evoclust.arrays import Floats, Ints
 from evoclust.compiling import kernel
 from evoclust.evolution.chromosome import Change, Chromosome, Gene
 from evoclust.evolution.habitat import Habitat
-from evoclust.neurons import Prior
+from evoclust.neurons import Ball, Prior
 from evoclust.neurons.kernels import claim, share_out
 
 #: Beyond this share of the rows, an even spread is a cluster and not noise.
@@ -66,7 +66,7 @@ def _price(genes: Sequence[Gene], prior: Prior) -> float:
     return sum([order.price(tensor, prior) for order, tensor, _ in genes])
 
 
-def _common_shape(habitat: Habitat, seen: _Expectation) -> Floats:
+def _with_common_shape(habitat: Habitat, seen: _Expectation) -> Prior:
     """The pooled covariance within neurons, leaning toward its diagonal, at determinant 1."""
     X = habitat.X - habitat.box.mean(axis=0)
     d, sums = X.shape[1], seen.claims @ X
@@ -85,7 +85,10 @@ def _common_shape(habitat: Habitat, seen: _Expectation) -> Floats:
     independent = habitat.freedom * np.abs(np.diag(within)) @ habitat.freedom.T
     shape = (1 - lean) * within + lean * independent + np.diag(habitat.floor)
     sign, log_det = np.linalg.slogdet(shape)
-    return np.ascontiguousarray(shape / np.exp(log_det / d)) if sign > 0 else np.eye(d)
+    if sign <= 0:
+        return habitat.prior
+    shape = np.ascontiguousarray(shape / np.exp(log_det / d))
+    return replace(habitat.prior, shape=shape, shape_price=float(1 - lean) * d * (d - 1) / 2)
 
 
 def learn(
@@ -108,10 +111,12 @@ def learn(
         noise = np.log(background) - habitat.log_volume
         seen = _expect(X, weights, habitat.copies, genes, np.full(len(X), noise))
         previous, length = length, _price(genes, prior) - float(weights @ seen.log_density)
+        if not all(isinstance(gene.order, Ball) for gene in genes):
+            length += prior.shape_price
         if step == steps or abs(previous - length) < _SETTLED * len(genes):
             break
         if step % 4 == 0:
-            prior = replace(prior, shape=_common_shape(habitat, seen))
+            prior = _with_common_shape(habitat, seen)
         background = float(weights @ np.exp(noise - seen.log_density)) / n
         background = min(max(background, 0.1 / (n + 1)), MOST_BACKGROUND)
         genes = _maximise(X, genes, seen, prior)

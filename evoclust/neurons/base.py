@@ -26,12 +26,15 @@ class Prior:
         The user's units per normalised unit. A circle to the user is round in ``X * units``.
     n_rows : float
         The number of rows that the whole model describes.
+    shape_price : float
+        Nats by which `shape` flatters the rows that it was estimated from.
     """
 
     floor: Floats
     shape: Floats
     units: Floats
     n_rows: float
+    shape_price: float = 0.0
 
     @classmethod
     def plain(cls, X: Floats) -> Self:

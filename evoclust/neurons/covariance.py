@@ -56,10 +56,10 @@ def shrink(
 ) -> tuple[float, float]:
     """Fit a covariance S that leans toward a multiple of `shape`; write its whitener to `out`.
 
-    The prior is worth w rows and has no opinion on size. It costs
+    The prior is an inverse Wishart worth w rows, with no opinion on size. It costs
     ``w/2 (d log(trace(S^-1 shape) / d) + log |S|)``, which is zero where S is a multiple of
-    `shape`, plus ``log(1 + count / w) / 2`` for each free parameter of shape. The multiple
-    depends on S, and is taken from the `previous` whitener unless that is zero.
+    `shape`, plus its Occam factor, about ``log(1 + count / w) / 2`` for each parameter. The
+    multiple depends on S, and is taken from the `previous` whitener unless that is zero.
 
     Returns log |S| and that cost, with what the `floor` would add to the rows' costs.
     """
@@ -82,8 +82,11 @@ def shrink(
         log_det = whiten(blend, out)
         trace = whitened_trace(out, shape)
     penalty = w / 2 * (d * math.log(trace / d) + log_det)
-    penalty += (d * (d + 1) / 2 - 1) * math.log(1 + count / w) / 2
+    both = count + w
+    penalty += d * (both * math.log(both / 2) - w * math.log(w / 2) - count) / 2
+    penalty -= math.log(both / w) / 2  # the size is priced with the centre
     for a in range(d):
+        penalty += math.lgamma((w - a) / 2) - math.lgamma((both - a) / 2)
         for b in range(a + 1):
             penalty += count / 2 * floor[b] * out[a, b] ** 2
     return log_det, penalty

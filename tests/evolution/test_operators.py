@@ -35,6 +35,7 @@ def assert_valid(chromosome, habitat):
     joint = [g.share * np.exp(-g.order.cost(habitat.X, g.tensor)) for g in chromosome]
     density = np.sum(joint, axis=0) + chromosome.background / np.exp(habitat.log_volume)
     price = sum(g.order.price(g.tensor, chromosome.prior) for g in chromosome)
+    price += chromosome.prior.shape_price * any(g.order.label > 1 for g in chromosome)
     assert chromosome.description_length == pytest.approx(price - np.log(density).sum())
 
 

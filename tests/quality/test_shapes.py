@@ -51,6 +51,9 @@ SHAPES = {
     "idle columns": lambda rng: (np.c_[blobs()[0], rng.normal(size=(450, 12))], blobs()[1]),
     "derived columns": lambda rng: (blobs()[0] @ rng.normal(size=(2, 7)), blobs()[1]),
     "sixty columns": lambda rng: make_blobs(300, 60, centers=3, cluster_std=6, random_state=0),
+    "more columns than rows": lambda rng: make_blobs(
+        120, 150, centers=3, cluster_std=8, random_state=0
+    ),
     "fifty clusters": lambda rng: make_blobs(1500, 6, centers=50, cluster_std=0.5, random_state=0),
 }
 
