@@ -18,8 +18,9 @@ from evoclust.parallel import thread_map
 _DONORS, _DONORS_PER_COLUMN = 1024, 64
 # A row with this many cells is placed well enough to take the median of its nearest donors.
 _ENOUGH_CELLS, _MEDIAN_OF = 3, 7
-# With fewer, its stand-in is a guess that echoes the donors' chance clumps, and counts for less.
-_GUESS_WEIGHT = 0.25
+# Stand-ins echo their donors' chance clumps. A row counts as this power of the share of cells that
+# it has, but no less than this much, so that a cluster which always lacks a column still shows.
+_CREDENCE_POWER, _LEAST_CREDENCE = 6, 0.1
 _BLOCK = 256
 #: Multiples of it, modulo 1, spread evenly and fall in with no period of a table.
 GOLDEN = (5**0.5 - 1) / 2
@@ -32,8 +33,7 @@ def has_enough(gaps: Bools) -> Bools:
 
 def credence(gaps: Bools) -> Floats:
     """How much each row counts in the search once it is filled."""
-    n_cells = gaps.shape[1] - gaps.sum(axis=1)
-    return np.where(n_cells < min(_ENOUGH_CELLS, gaps.shape[1]), _GUESS_WEIGHT, 1.0)
+    return np.maximum((1 - gaps.mean(axis=1)) ** _CREDENCE_POWER, _LEAST_CREDENCE)
 
 
 @dataclass(frozen=True)
