@@ -149,7 +149,11 @@ class Solution:
         """The verdict from costs (K, n) under `neurons` and under `densities`."""
         shares = np.array(density_costs, order="C")
         log_density = share_out(shares, np.log(self.weights), np.full(len(X), -np.inf))
+        support = log_density
         if self.rule == "density":
+            if costs is not density_costs:  # rows join by the costs that the search went by
+                shares = np.array(costs, order="C")
+                support = share_out(shares, np.log(self.weights), np.full(len(X), -np.inf))
             by_cluster = np.zeros((self.n_clusters, len(X)))
             for cluster, share in zip(self.clusters, shares, strict=True):
                 by_cluster[cluster] += share
@@ -160,7 +164,7 @@ class Solution:
                 np.minimum(by_cluster[cluster], cost, out=by_cluster[cluster])
             labels = by_cluster.argmin(axis=0)
             share_out(by_cluster, np.zeros(self.n_clusters), np.full(len(X), -np.inf))
-        outliers = log_density < -self.background_cost
+        outliers = support < -self.background_cost
         if self.box is not None:
             inside = ((self.box[0] <= X) & (self.box[1] >= X)).all(axis=1)
             np.logaddexp(log_density, -self.background_cost, out=log_density, where=inside)

@@ -6,16 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evoclust.arrays import Floats
+from evoclust.evolution import polishing
 from evoclust.evolution.chromosome import Chromosome
 from evoclust.evolution.habitat import Habitat
-from evoclust.evolution.learning import learn
 from evoclust.links import Mixture, link
 from evoclust.neurons import Neuron
 from evoclust.solution import Solution
 from evoclust.strategy import Problem
 
-#: Learning steps on all the evidence, for a chromosome that evolved on part of it.
-_POLISH = 3
 _MOST_ALTERNATIVES = 8
 
 
@@ -35,8 +33,7 @@ class Decoder:
         """
         fitness, home = chromosome.fitness.values[0], self.nursery
         if polish and self.nursery is not self.habitat:
-            home, prior = self.habitat, replace(chromosome.prior, n_rows=self.habitat.n_rows)
-            chromosome = learn(home, chromosome.genes, _POLISH, chromosome.background, prior)
+            home, chromosome = self.habitat, polishing.polish(self.habitat, chromosome)
         neurons = tuple(Neuron(order, tensor) for order, tensor, _ in chromosome)
         levels, prices = np.arange(len(neurons))[None], np.zeros(1)
         if self.links:

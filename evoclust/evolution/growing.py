@@ -97,8 +97,9 @@ class Growing(Strategy):
             must = self.tau is not None or not node.may_pay
             pair = self._run(problem, node.rows, node, 2 if must else 1, 2)
             node.may_pay = False
-            if pair.n_clusters == 2:
-                node.is_leaf, labels = False, pair.assign(problem.X[node.rows])
+            labels = pair.assign(problem.X[node.rows])
+            if labels.min() < labels.max():
+                node.is_leaf = False
                 at = next(i for i, other in enumerate(nodes) if other is node)
                 nodes += [
                     _node(problem, at, node.rows[labels == side], pair, side) for side in (0, 1)

@@ -102,15 +102,19 @@ def dissolve(
     return Change([at, *heirs], [chromosome.genes[j] for j in heirs])
 
 
+def surprise(habitat: Habitat, reach: Floats, log_density: Floats) -> Floats:
+    """How much denser than modelled it is at rows whose neighbours are within `reach`."""
+    return -habitat.X.shape[1] * np.log(reach + 1e-300) - log_density
+
+
 def sprout(
     chromosome: Chromosome, at: int, habitat: Habitat, rng: np.random.Generator
 ) -> Change | None:
     """Add a gene on a row and its neighbours, where they are denser than the model says."""
     index, lengths = habitat.neighbours
     reach = rng.integers(min(2, index.shape[1]), index.shape[1] + 1)
-    volume = habitat.X.shape[1] * np.log(lengths[:, reach - 1] + 1e-300)
-    surprise = -volume - chromosome.log_density + rng.gumbel(size=len(index))
-    row = int(surprise.argmax())
+    scores = surprise(habitat, lengths[:, reach - 1], chromosome.log_density)
+    row = int((scores + rng.gumbel(size=len(index))).argmax())
     rows = [row, *index[row, :reach]]
     claims = np.zeros(len(index))
     claims[rows] = habitat.weights[rows]

@@ -48,7 +48,7 @@ def link_by_likeness(mixture: Mixture) -> tuple[Ints, Floats]:
         losses[i, j] = length(sums[i] + sums[j]) - alone[i] - alone[j]
 
     groups, lost = np.arange(K), np.zeros(K)
-    levels, prices = [groups.copy()], [0.0]
+    levels, prices, saved = [groups.copy()], [0.0], slack(mixture)
     for _ in range(K - 1):
         one, other = divmod(int(losses.argmin()), K)
         groups[groups == other] = one
@@ -56,7 +56,8 @@ def link_by_likeness(mixture: Mixture) -> tuple[Ints, Floats]:
         alone[one], losses[other], losses[:, other] = length(sums[one]), np.inf, np.inf
         for j in np.setdiff1d(groups, one):
             losses[min(one, j), max(one, j)] = length(sums[one] + sums[j]) - alone[one] - alone[j]
-        lost[one], lost[other] = max(excess(mixture, groups == one), 0), 0
+        members = groups == one
+        lost[one], lost[other] = max(excess(mixture, members) + saved[members].sum(), 0), 0
         levels.append(np.unique(groups, return_inverse=True)[1])
         prices.append(lost.sum())
     return np.array(levels), np.array(prices)
@@ -66,6 +67,20 @@ def _lump_orders(mixture: Mixture) -> list[Student]:
     """A lump is no richer in shape than its neurons."""
     all_round = all(isinstance(neuron.order, Ball) for neuron in mixture.neurons)
     return [Ball()] if all_round else [Ball(), Ellipsoid()]
+
+
+def slack(mixture: Mixture) -> Floats:
+    """The nats that each neuron would save by being a lump of independent columns itself.
+
+    Without that allowance, a large Gaussian would pay for a neuron's tails with a small cluster.
+    """
+    saved = np.zeros(len(mixture.neurons))
+    for j, (order, tensor) in enumerate(mixture.neurons):
+        if len(rows := np.flatnonzero(mixture.claims[j] > _HELD * mixture.weights)) > 1:
+            claims = mixture.claims[j, rows]
+            own = claims @ mixture.costs[j, rows] + order.price(tensor, mixture.prior)
+            saved[j] = max(own - _independent_length(mixture.X[rows], claims, mixture.prior), 0)
+    return saved
 
 
 def excess(mixture: Mixture, members: Bools, *, heavy: bool = True) -> float:

@@ -29,9 +29,9 @@ class Mixture:
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
-        """The neurons' centres (K, d) and covariances (K, d, d)."""
+        """The neurons' centres (K, d) and covariances (K, d, d), none of them singular."""
         centres, covariances = zip(*(o.moments(t) for o, t in self.neurons), strict=True)
-        return np.array(centres), np.array(covariances)
+        return np.array(centres), np.array(covariances) + np.diag(self.prior.floor) / 1000
 
     def joint_moments(self, members: Bools) -> tuple[Floats, Floats]:
         """The centre and covariance of some neurons together."""

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evoclust.arrays import Floats, Ints
-from evoclust.neurons import Ellipsoid, Neuron, Prior
+from evoclust.links.mixture import Mixture
+from evoclust.neurons import Ellipsoid
 from evoclust.neurons.student import Student
 
 #: A patch is straight enough once an ellipsoid loses fewer nats a row than this on it.
@@ -24,13 +25,13 @@ class Patch(NamedTuple):
     covariance: Floats
 
 
-def patches_of(
-    index: int, neuron: Neuron, X: Floats, claims: Floats, costs: Floats, prior: Prior
-) -> Iterator[Patch]:
-    """The patches of a neuron that has these claims (n,) on the rows and these costs (n,)."""
+def patches_of(mixture: Mixture, index: int) -> Iterator[Patch]:
+    """The patches of one neuron."""
+    X, prior, neuron = mixture.X, mixture.prior, mixture.neurons[index]
+    claims, costs = mixture.claims[index], mixture.costs[index]
     rows = np.flatnonzero(claims)
     if isinstance(neuron.order, Student) or claims.sum() < 2 * _FEWEST_ROWS:
-        yield Patch(index, rows, claims[rows], *neuron.order.moments(neuron.tensor))
+        yield Patch(index, rows, claims[rows], *(each[index] for each in mixture.moments))
         return
     ellipsoid, whole, waiting = Ellipsoid(), claims.sum(), [(rows, 0)]
     while waiting:

@@ -44,13 +44,7 @@ def link_by_valleys(mixture: Mixture) -> tuple[Ints, Floats]:
     Returns each neuron's cluster after 0, 1, ... K - 1 links, and the z against each link.
     """
     K, counts = len(mixture.neurons), mixture.counts
-    patches = [
-        patch
-        for j, neuron in enumerate(mixture.neurons)
-        for patch in patches_of(
-            j, neuron, mixture.X, mixture.claims[j], mixture.costs[j], mixture.prior
-        )
-    ]
+    patches = [patch for j in range(K) for patch in patches_of(mixture, j)]
     pairs = _touching(patches)
     ends = np.array([patch.neuron for patch in patches])[pairs]
     centres = np.array([patch.centre for patch in patches])[pairs]

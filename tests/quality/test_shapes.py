@@ -66,6 +66,12 @@ def test_clusters_are_found_with_k_unknown(name):
     assert adjusted_rand_score(truth, model.predict(X)) > 0.9
 
 
+def test_a_cluster_too_rare_for_the_evolving_sample_is_still_found():
+    rng = np.random.default_rng(0)
+    X, truth = joined(rng.normal(size=(19_980, 5)), rng.normal([8, 0, 0, 0, 0], 1, (20, 5)))
+    assert adjusted_rand_score(truth, fit(X).labels_) > 0.9
+
+
 def test_a_ball_an_ellipse_and_a_banana_get_orders_1_2_and_3():
     right = 0
     for seed in range(10):
