@@ -10,6 +10,7 @@ from evoclust.evolution.decoding import employ
 from evoclust.evolution.habitat import Habitat
 from evoclust.evolution.messy import MessyGA
 from evoclust.evolution.run import require_within_limit
+from evoclust.evolution.sphere import in_geometry
 from evoclust.solution import Solution
 from evoclust.strategy import Problem, Strategy
 
@@ -65,6 +66,9 @@ class Growing(Strategy):
                     )
 
     def search(self, problem: Problem) -> Solution:
+        return in_geometry(problem, self._grow)
+
+    def _grow(self, problem: Problem) -> Solution:
         require_within_limit(problem)
         if self.tau is not None and problem.n_clusters is not None:
             raise ValueError("Growing: tau and n_clusters both say when to stop; give only one")

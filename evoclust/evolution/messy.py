@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-from evoclust.evolution.breeding import Crossover, Objective, description_length
-from evoclust.evolution.crossover import cut_and_splice
+from evoclust.evolution.breeding import Crossover, Objective
 from evoclust.evolution.mutation import (
     Mutation,
     dissolve,
@@ -17,6 +16,8 @@ from evoclust.evolution.mutation import (
     sprout,
 )
 from evoclust.evolution.run import Generation, Run
+from evoclust.evolution.sphere import in_geometry
+from evoclust.evolution.starting import starting_labels
 from evoclust.solution import Solution
 from evoclust.strategy import Problem, Strategy
 
@@ -134,5 +135,5 @@ class MessyGA(Strategy):
         }
 
     def search(self, problem: Problem) -> Solution:
-        crossover, fitness = self.crossover or cut_and_splice, self.fitness or description_length
-        return Run(self, problem, crossover, fitness).solve()
+        start = None if self.init is None else starting_labels(self.init, problem)
+        return in_geometry(problem, lambda problem: Run(self, problem, start).solve())

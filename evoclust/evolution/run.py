@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from evoclust.arrays import Ints
-from evoclust.evolution.breeding import Breeder, Crossover, Objective, clear_gain
+from evoclust.evolution.breeding import Breeder, clear_gain, description_length
 from evoclust.evolution.checkpoint import Checkpoint, Progress, fingerprint
 from evoclust.evolution.chromosome import Chromosome
 from evoclust.evolution.conclusion import conclude
+from evoclust.evolution.crossover import cut_and_splice
 from evoclust.evolution.decoding import Decoder
 from evoclust.evolution.habitat import Habitat
 from evoclust.evolution.mutation import merge, mutate_order
@@ -95,9 +95,7 @@ def _try_orders(habitat: Habitat) -> None:
 class Run:
     """Founders, then generations in which the fittest of parents and offspring survive."""
 
-    def __init__(
-        self, settings: "MessyGA", problem: Problem, crossover: Crossover, fitness: Objective
-    ) -> None:
+    def __init__(self, settings: "MessyGA", problem: Problem, start: Ints | None) -> None:
         require_within_limit(problem)
         self.settings, self.problem = settings, problem
         self.began = time.perf_counter()
@@ -114,6 +112,8 @@ class Run:
         self.nursery = habitat.thinned(max(_NURSERY_ROWS, _ROWS_PER_CLUSTER * least), rng)
         _try_orders(self.nursery)
         self.decoder = Decoder(problem, habitat, self.nursery, settings.links)
+        crossover = settings.crossover or cut_and_splice
+        fitness = settings.fitness or description_length
         self.breeder = Breeder(
             self.nursery,
             settings.rates,
@@ -122,7 +122,7 @@ class Run:
             fitness,
             self._must_stop,
         )
-        self.start = None if settings.init is None else self._starting_labels()[self.nursery.source]
+        self.start = None if start is None else start[self.nursery.source]
         self.checkpoint = self._checkpoint()
         self.progress = Progress([])
 
@@ -231,28 +231,6 @@ class Run:
     def _must_stop(self) -> bool:
         limit = self.settings.max_time
         return self.interrupted or (limit is not None and time.perf_counter() - self.began > limit)
-
-    def _starting_labels(self) -> Ints:
-        init, problem = self.settings.init, self.problem
-        if hasattr(init, "fit"):
-            if not hasattr(init, "solution_"):
-                raise ValueError("MessyGA: init must be labels or a fitted EvoClust")
-            if init.n_features_in_ != problem.X.shape[1]:
-                raise ValueError(
-                    f"MessyGA: init was fitted on {init.n_features_in_} columns, "
-                    f"but the table has {problem.X.shape[1]}"
-                )
-            costs = init.solution_.costs(init.normalise(problem.denormalise(problem.X)))
-            return (costs - np.log(init.solution_.weights)[:, None]).argmin(axis=0)
-        labels, n = np.asarray(init), problem.n_table_rows or len(problem.X)
-        if labels.shape != (n,):
-            raise ValueError(
-                f"MessyGA: init needs a label for each of {n} rows, not shape {labels.shape}"
-            )
-        codes = pd.factorize(labels, sort=True)[0]
-        if labels.dtype.kind in "if":
-            codes[labels < 0] = -1
-        return codes if problem.rows is None else codes[problem.rows]
 
     def _checkpoint(self) -> Checkpoint | None:
         if self.settings.checkpoint is None:

@@ -3,11 +3,17 @@
 from evoclust.neurons.ball import Ball
 from evoclust.neurons.base import Neuron, NeuronOrder, Prior
 from evoclust.neurons.curve import Curve
+from evoclust.neurons.directional import Directional
 from evoclust.neurons.ellipsoid import Ellipsoid
 
 __all__ = ["BUILT_IN", "Ball", "Curve", "Ellipsoid", "Neuron", "NeuronOrder", "Prior", "of_order"]
 
-BUILT_IN: dict[str, type[NeuronOrder]] = {"ball": Ball, "ellipsoid": Ellipsoid, "curve": Curve}
+BUILT_IN: dict[str, type[NeuronOrder]] = {
+    "ball": Ball,
+    "ellipsoid": Ellipsoid,
+    "curve": Curve,
+    "directional": Directional,
+}
 
 
 def of_order(order: int) -> NeuronOrder:

@@ -200,6 +200,19 @@ def test_only_the_orders_given_are_used(order):
     assert adjusted_rand_score(TRUTH, model.labels_) > 0.95
 
 
+@pytest.mark.parametrize(
+    "settings", [{}, {"orders": (1,), "n_clusters": 3}, {"strategy": "growing"}], ids=str
+)
+def test_under_the_cosine_only_directions_count(settings, tmp_path):
+    rng = np.random.default_rng(0)
+    rays = np.arange(300) % 3
+    rows = (1 + np.eye(3, 5)[rays] + rng.normal(0, 0.08, (300, 5))) * rng.lognormal(0, 1, (300, 1))
+    model = ec.EvoClust(distance="cosine", normaliser="none", random_state=0, **settings).fit(rows)
+    assert adjusted_rand_score(rays, model.labels_) == 1
+    ec.save(model, tmp_path / "model")
+    assert (ec.load(tmp_path / "model").predict(1000 * rows) == model.labels_).all()
+
+
 def test_curves_alone_are_refused_on_one_column():
     with pytest.raises(ValueError, match="add order 1 or 2"):
         ec.EvoClust(orders=(3,)).fit(X[:, :1])
