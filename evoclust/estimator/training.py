@@ -226,8 +226,12 @@ def _progress(settings: Settings) -> Iterator[Callable[[dict[str, Any]], None]]:
     from tqdm import tqdm
 
     name = type(settings.strategy).__name__
-    layout = "{desc}: step {n_fmt} [{elapsed}{postfix}]"
-    with tqdm(desc=name, bar_format=layout, leave=not sys.stderr.isatty()) as bar:
+    # An evolutionary search may stagnate before its last generation; others have no known end.
+    generations = getattr(settings.strategy, "generations", None)
+    total = generations + 1 if isinstance(generations, int) else None
+    count = "|{bar:12}| step {n_fmt} of at most {total_fmt}" if total else "step {n_fmt}"
+    layout = "{desc}: " + count + " [{elapsed}{postfix}]"
+    with tqdm(desc=name, total=total, bar_format=layout, leave=not sys.stderr.isatty()) as bar:
 
         def report(step: dict[str, Any]) -> None:
             figures = [
