@@ -94,15 +94,6 @@ class Breeder:
             child = repair(self.habitat, genes, _STEPS, rng, mother)
         return self._mutant(child, self.mutations, rng, daring=True)
 
-    def outbreed(self, best: Chromosome, rng: np.random.Generator) -> Chromosome:
-        """A fresh founder or its offspring with `best`, whichever is fitter."""
-        seeds = round(len(best) * rng.uniform(1, 1.6)) + 1
-        stranger = self.found(min(seeds, self.habitat.max_genes), int(rng.integers(1, 3)), rng)
-        child = replace(self, crossover_rate=float(self.crossover_rate > 0)).breed(
-            best, stranger, rng
-        )
-        return child if child.fitness > stranger.fitness else stranger
-
     def mature(
         self, chromosome: Chromosome, rng: np.random.Generator, *mutations: Mutation
     ) -> Chromosome:

@@ -181,15 +181,8 @@ class Run:
         size = self.settings.population
         parents = tournament(self.progress.population, 2 * size, self._rng(3, number))
 
-        # Free forms can be tiled in many ways, and kin soon share all their mistakes.
-        outbred = (
-            number % 2 == 1 and size > 1 and self.start is None and self.nursery.X.shape[1] <= 3
-        )
-
         def breed(rank: int) -> Chromosome:
             rng = self._rng(2, number, rank)
-            if outbred and rank == 0:
-                return self.breeder.outbreed(self.progress.population[0], rng)
             return self.breeder.breed(parents[rank], parents[size + rank], rng)
 
         return self._each(breed, range(size))
