@@ -106,7 +106,7 @@ def excess(mixture: Mixture, members: Bools, *, heavy: bool = True) -> float:
 def _independent_length(X: Floats, weights: Floats, prior: Prior) -> float:
     """With independent columns, each even, Gaussian, or log-normal to either side."""
     count, shares = weights.sum(), weights / weights.sum()
-    low, high, gaussian = X.min(axis=0), X.max(axis=0), np.log(2 * np.pi * np.e) / 2
+    low, high, gaussian = X.min(axis=0), X.max(axis=0), (np.log(2 * np.pi) + 1) / 2
     even = np.log(high - low + np.sqrt(12 * prior.floor))
     best = np.minimum(even, gaussian + np.log(shares @ np.square(X - shares @ X) + prior.floor) / 2)
     # Only the side of the longer tail is worth trying.
