@@ -13,7 +13,7 @@ from evoclust.neurons import Ball, Ellipsoid, NeuronOrder, Prior
 from evoclust.scale.sampling import thin
 from evoclust.strategy import Problem
 
-#: Neighbours of each row in the graph that seeds neurons and proposes links.
+#: Neighbours of each row in the graph along which neurons are seeded.
 NEIGHBOURS = 10
 
 #: The background's box is wider than the rows by this log factor for each column but the
@@ -27,6 +27,7 @@ _STRATIFIED = 2.5
 #: Standardised rows with less variance than this along a direction are flat in it.
 _FLAT = 1e-4
 
+#: Above this many columns, genes are born as balls: a full covariance takes d ** 3 steps.
 _VERY_WIDE = 80
 
 #: Columns on scales further apart than this are not lengths in one unit.
@@ -139,6 +140,10 @@ class Habitat:
         return np.clip(beyond, 1, 1e50) ** -4 if beyond.max() > 1 else None
 
     @cached_property
+    def tame_weights(self) -> Floats:
+        return self.weights if self.tameness is None else self.weights * self.tameness
+
+    @cached_property
     def freedom(self) -> Floats:
         """The projection (d, d) onto the directions in which the rows vary at all.
 
@@ -147,8 +152,7 @@ class Habitat:
         n, d = self.X.shape
         if n <= 2 * d:  # so few rows are flat by chance
             return np.eye(d)
-        weights = self.weights * (1 if self.tameness is None else self.tameness)
-        covariance = np.atleast_2d(np.cov(self.X.T, aweights=weights, ddof=0))
+        covariance = np.atleast_2d(np.cov(self.X.T, aweights=self.tame_weights, ddof=0))
         scales = np.sqrt(np.diag(covariance) + self.floor)
         variances, axes = np.linalg.eigh(covariance / scales / scales[:, None])
         free = axes[:, variances > _FLAT]

@@ -10,18 +10,13 @@ from evoclust.arrays import Floats, Ints
 from evoclust.evolution.chromosome import Change, Chromosome, Gene
 from evoclust.evolution.habitat import Habitat
 from evoclust.evolution.learning import try_change
-from evoclust.evolution.seeding import born
+from evoclust.evolution.seeding import born, draw_index
 
 Mutation: TypeAlias = Callable[[Chromosome, int, Habitat, np.random.Generator], Change | None]
 
 
 def _change(positions: list[int], genes: list[Gene | None]) -> Change | None:
     return Change(positions, [gene for gene in genes if gene]) if all(genes) else None
-
-
-def _draw(chances: Floats, rng: np.random.Generator) -> int:
-    running = np.cumsum(chances)
-    return min(int(np.searchsorted(running, running[-1] * rng.random(), "right")), len(chances) - 1)
 
 
 def mutate_tensor(
@@ -85,7 +80,7 @@ def merge(
         return None
     chances = chromosome.overlap[at] + 1e-9
     chances[at] = 0
-    pair = [at, _draw(chances, rng)]
+    pair = [at, draw_index(chances, rng)]
     claims = chromosome.claims[pair].sum(axis=0)
     parents = [chromosome.genes[j].order for j in pair]
     orders = [order for order in habitat.orders if order in parents or not habitat.is_very_wide]

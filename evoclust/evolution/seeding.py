@@ -14,6 +14,12 @@ from evoclust.neurons import NeuronOrder, Prior
 _FAINT = 0.003
 
 
+def draw_index(chances: Floats, rng: np.random.Generator) -> int:
+    """A position, drawn in proportion to `chances`."""
+    running = np.cumsum(chances)
+    return min(int(np.searchsorted(running, running[-1] * rng.random(), "right")), len(chances) - 1)
+
+
 def born(
     habitat: Habitat, claims: Floats, prior: Prior, orders: Iterable[NeuronOrder] = ()
 ) -> Gene | None:
@@ -61,19 +67,15 @@ def scatter_cells(habitat: Habitat, count: int, rng: np.random.Generator, *, win
     """
     X = np.ascontiguousarray(habitat.X)
     labels, nearest = np.zeros(len(X), dtype=np.int64), np.full(len(X), np.inf)
-    weights = habitat.weights * (1 if habitat.tameness is None else habitat.tameness)
-    chances, seeds = weights, []
+    chances, seeds = habitat.tame_weights, []
     for cell in range(count):
-        running = np.cumsum(chances)
-        seeds.append(
-            min(int(np.searchsorted(running, running[-1] * rng.random(), "right")), len(X) - 1)
-        )
+        seeds.append(draw_index(chances, rng))
         lengths = habitat.distance.checked_pairwise(X, X[seeds[-1:]])[:, 0]
         labels[lengths < nearest] = cell
         np.minimum(nearest, lengths, out=nearest)
         if not nearest.max() > 0:
             break
-        chances = weights * np.square(nearest / nearest.max())
+        chances = habitat.tame_weights * np.square(nearest / nearest.max())
     if winding and len(seeds) > 1:
         sources = dijkstra(habitat.graph, indices=seeds, min_only=True, return_predecessors=True)[2]
         labels = np.where(sources >= 0, labels[np.maximum(sources, 0)], labels)
