@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs
 
 import evoclust as ec
-from evoclust import registry
+from evoclust import _registry as registry
 
 X, TRUTH = make_blobs(
     60, centers=[[9, 1, 1], [1, 9, 1], [1, 1, 9]], cluster_std=0.4, random_state=0

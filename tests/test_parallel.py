@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from evoclust.parallel import n_threads, single_threaded_blas, thread_map, thread_stream
+from evoclust._parallel import n_threads, single_threaded_blas, thread_map, thread_stream
 
 
 def blas_threads():
@@ -133,7 +133,7 @@ def test_blas_gets_its_threads_back_when_the_last_caller_leaves(two_blas_threads
 def test_a_child_forked_during_a_map_can_map():
     script = """
 import os, signal, threading
-from evoclust import parallel
+from evoclust import _parallel as parallel
 
 started, finish = threading.Barrier(3), threading.Event()
 def wait(_):

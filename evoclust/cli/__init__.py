@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from importlib import import_module
 
-from evoclust.cli.arguments import UsageError, parser
-from evoclust.cli.screen import complain, one_line
+from evoclust.cli._arguments import UsageError, parser
+from evoclust.cli._screen import complain, one_line
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(args: Namespace) -> int:
     try:
         with ExitStack() as cleanup:
-            status = import_module(f"evoclust.cli.{args.command}").run(args, cleanup)
+            status = import_module(f"evoclust.cli._{args.command}").run(args, cleanup)
             sys.stdout.flush()
             return status
     except KeyboardInterrupt:

@@ -1,8 +1,8 @@
 """Distances between rows."""
 
-from evoclust.distances.base import Distance
-from evoclust.distances.cosine import Cosine
-from evoclust.distances.minkowski import Chebyshev, Euclidean, Manhattan, Minkowski
+from evoclust.distances._base import Distance
+from evoclust.distances._cosine import Cosine
+from evoclust.distances._minkowski import Chebyshev, Euclidean, Manhattan, Minkowski
 
 BUILT_IN: dict[str, type[Distance]] = {
     "minkowski": Minkowski,

@@ -1,15 +1,15 @@
 """The messy genetic algorithm, its operators, and growth by splitting."""
 
-from evoclust.evolution.breeding import description_length
-from evoclust.evolution.chromosome import Change, Chromosome, Gene
-from evoclust.evolution.crossover import cut_and_splice
-from evoclust.evolution.growing import Growing
-from evoclust.evolution.habitat import Habitat
-from evoclust.evolution.messy import MessyGA
-from evoclust.evolution.mutation import dissolve, merge, mutate_order, mutate_tensor, split, sprout
-from evoclust.evolution.run import Generation
-from evoclust.evolution.seeding import born
-from evoclust.strategy import Strategy
+from evoclust._strategy import Strategy
+from evoclust.evolution._breeding import description_length
+from evoclust.evolution._chromosome import Change, Chromosome, Gene
+from evoclust.evolution._crossover import cut_and_splice
+from evoclust.evolution._growing import Growing
+from evoclust.evolution._habitat import Habitat
+from evoclust.evolution._messy import MessyGA
+from evoclust.evolution._mutation import dissolve, merge, mutate_order, mutate_tensor, split, sprout
+from evoclust.evolution._run import Generation
+from evoclust.evolution._seeding import born
 
 __all__ = [
     "BUILT_IN",

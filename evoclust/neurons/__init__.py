@@ -1,10 +1,10 @@
 """Tensor neurons: normalised densities of rising order."""
 
-from evoclust.neurons.ball import Ball
-from evoclust.neurons.base import Neuron, NeuronOrder, Prior
-from evoclust.neurons.curve import Curve
-from evoclust.neurons.directional import Directional
-from evoclust.neurons.ellipsoid import Ellipsoid
+from evoclust.neurons._ball import Ball
+from evoclust.neurons._base import Neuron, NeuronOrder, Prior
+from evoclust.neurons._curve import Curve
+from evoclust.neurons._directional import Directional
+from evoclust.neurons._ellipsoid import Ellipsoid
 
 __all__ = ["BUILT_IN", "Ball", "Curve", "Ellipsoid", "Neuron", "NeuronOrder", "Prior", "of_order"]
 

@@ -1,8 +1,8 @@
 """Invertible maps from the user's units to the space in which clusters are sought."""
 
-from evoclust.normalisers.affine import Identity, MinMax, Range, Robust, ZScore
-from evoclust.normalisers.auto import Auto
-from evoclust.normalisers.base import Normaliser, State
+from evoclust.normalisers._affine import Identity, MinMax, Range, Robust, ZScore
+from evoclust.normalisers._auto import Auto
+from evoclust.normalisers._base import Normaliser, State
 
 BUILT_IN: dict[str, type] = {
     "auto": Auto,

@@ -13,11 +13,11 @@ except ImportError as error:
         name=error.name,
     ) from error
 
-from evoclust.plots.page import picture, report
-from evoclust.plots.ranking import comparison
-from evoclust.plots.scatter import clusters, graph
-from evoclust.plots.search import alternatives, history
-from evoclust.plots.structure import growth_tree, u_matrix
+from evoclust.plots._page import picture, report
+from evoclust.plots._ranking import comparison
+from evoclust.plots._scatter import clusters, graph
+from evoclust.plots._search import alternatives, history
+from evoclust.plots._structure import growth_tree, u_matrix
 
 __all__ = [
     "alternatives",

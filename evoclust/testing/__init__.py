@@ -4,11 +4,11 @@ A check returns nothing if all is well, and otherwise raises an `AssertionError`
 to fix. None of them needs pytest.
 """
 
-from evoclust.testing.distances import check_distance
-from evoclust.testing.neurons import check_neuron_order
-from evoclust.testing.normalisers import check_normaliser
-from evoclust.testing.plugins import check_plugin
-from evoclust.testing.strategies import check_strategy
+from evoclust.testing._distances import check_distance
+from evoclust.testing._neurons import check_neuron_order
+from evoclust.testing._normalisers import check_normaliser
+from evoclust.testing._plugins import check_plugin
+from evoclust.testing._strategies import check_strategy
 
 __all__ = [
     "check_distance",

@@ -10,7 +10,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import evoclust as ec
-from evoclust.tables import sheet, table
+from evoclust.tables import _sheet as sheet
+from evoclust.tables import _table as table
 
 QUICK = "fit blobs.csv --strategy kmeans -k 3"
 

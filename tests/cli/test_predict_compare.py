@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import evoclust as ec
-from evoclust.cli.arguments import parser
+from evoclust.cli._arguments import parser
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import io
 
-from evoclust.cli import screen
+from evoclust.cli import _screen as screen
 
 
 def test_columns_line_up_under_wide_characters():

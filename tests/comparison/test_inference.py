@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evoclust.comparison.inference import holm, mean_and_limits, p_of_no_difference
+from evoclust._comparison.inference import holm, mean_and_limits, p_of_no_difference
 
 
 @given(st.integers(0, 1000), st.integers(2, 12))

@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics
 from sklearn.datasets import make_blobs, make_circles
 
-from evoclust.comparison.internal import SAMPLE_ROWS, CommonSpace, stabilities
+from evoclust._comparison.internal import SAMPLE_ROWS, CommonSpace, stabilities
 
 
 def space_of(X):

@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris
 from threadpoolctl import threadpool_info
 
 import evoclust as ec
-from evoclust.comparison import dispatch
+from evoclust._comparison import dispatch
 
 X, y = load_iris(return_X_y=True)
 PLUGIN = """

@@ -11,7 +11,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 import evoclust as ec
-from evoclust.distances import BUILT_IN, kernels
+from evoclust.distances import BUILT_IN
+from evoclust.distances import _kernels as kernels
 
 POWERS = [0.01, 0.3, 1, 1.5, 2, 3, inf]
 cells = st.floats(-1e3, 1e3).map(lambda value: round(value, 6))

@@ -9,8 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import evoclust as ec
 from estimator.toys import CENTRES, Means, Mixture, Scripted, at, blobs
-from evoclust.estimator.filling import Donors
-from evoclust.estimator.marginals import marginal_cost
+from evoclust._mixture.imputation import Donors
+from evoclust._mixture.marginals import marginal_cost
 
 MIXING = np.array([[1.0, 0.5, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]])
 

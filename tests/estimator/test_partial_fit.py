@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import evoclust as ec
 from estimator.toys import CENTRES, Means, blobs
-from evoclust.estimator.state import learned, restore
+from evoclust._estimator.state import learned, restore
 
 
 def test_only_online_strategies_have_it():

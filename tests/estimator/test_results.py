@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 import evoclust as ec
 from estimator.toys import CENTRES, Means, Mixture, Sampled, Scripted, at, blobs
-from evoclust.estimator.state import learned, restore
+from evoclust._estimator.state import learned, restore
 
 strategies = pytest.mark.parametrize("strategy", [Means(), Mixture(), Mixture(0.01)], ids=str)
 

@@ -6,7 +6,7 @@ from sklearn.metrics import silhouette_score
 
 import evoclust as ec
 from estimator.toys import Means, blobs
-from evoclust.estimator.selection import silhouette
+from evoclust._estimator.selection import silhouette
 
 
 def chosen(X, **settings):

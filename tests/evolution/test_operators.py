@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 import evoclust as ec
 from evoclust import evolution
-from evoclust.evolution.evidence import as_evidence
-from evoclust.evolution.learning import employment, learn, try_change
-from evoclust.evolution.mutation import mutate
-from evoclust.evolution.repair import repair
-from evoclust.evolution.seeding import genes_of, scatter_cells
+from evoclust.evolution._evidence import as_evidence
+from evoclust.evolution._learning import employment, learn, try_change
+from evoclust.evolution._mutation import mutate
+from evoclust.evolution._repair import repair
+from evoclust.evolution._seeding import genes_of, scatter_cells
 
 seeds = st.integers(0, 2**32 - 1)
 bounds = st.tuples(st.integers(1, 5), st.integers(0, 3))

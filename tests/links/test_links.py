@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evoclust as ec
-from evoclust.links import Mixture, link, profiles
+from evoclust._links import Mixture, link, profiles
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -8,7 +8,9 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_t
 
 import evoclust as ec
-from evoclust.neurons import covariance, elementary, kernels
+from evoclust.neurons import _covariance as covariance
+from evoclust.neurons import _elementary as elementary
+from evoclust.neurons import _kernels as kernels
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets, preprocessing
 
 from evoclust.normalisers import BUILT_IN, Auto, MinMax
-from evoclust.normalisers.columns import extremes, quantiles, shifted_and_scaled
+from evoclust.normalisers._columns import extremes, quantiles, shifted_and_scaled
 
 each = pytest.mark.parametrize("name", BUILT_IN)
 cells = st.floats(-1e6, 1e6).map(lambda value: round(value, 3))

@@ -9,8 +9,8 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import silhouette_score
 
 import evoclust as ec
-from evoclust.plots.outlines import cost_contour, shadow_contour
-from evoclust.plots.view import View
+from evoclust.plots._outlines import cost_contour, shadow_contour
+from evoclust.plots._view import View
 
 X, Y = make_blobs(150, 5, cluster_std=0.6, random_state=2)
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import evoclust as ec
-from evoclust import registry
-from evoclust.registry import plugins
+from evoclust import _registry as registry
+from evoclust._registry import plugins
 
 
 class Tuned(ec.Distance):

@@ -7,7 +7,8 @@ import pytest
 from scipy.special import softmax
 
 import evoclust as ec
-from evoclust.scale import as_source, refine
+from evoclust._mixture.refining import refine
+from evoclust.scale import as_source
 
 CENTRES = np.array([[0.0, 0.0], [20.0, 0.0]])
 

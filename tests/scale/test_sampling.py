@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evoclust.scale import thin
-from evoclust.scale.islands import _distances, find_islands
-from evoclust.scale.sampling import draw
-from evoclust.scale.strata import stratify
+from evoclust._sampling import thin
+from evoclust._sampling.draws import draw
+from evoclust._sampling.islands import _distances, find_islands
+from evoclust._sampling.strata import stratify
 
 seeds = st.integers(0, 2**32)
 

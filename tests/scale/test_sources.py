@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evoclust.scale import Stream, as_source, is_out_of_core, local, pool, survey
+from evoclust._sampling import pool, survey
+from evoclust.scale import Stream, as_source, is_out_of_core
+from evoclust.scale import _local as local
 
 N = 20_000
 NAMES = ["a", "b", "c"]

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
-from evoclust.storage import archive
+from evoclust._io import archive
 
 LEAVES = (
     st.none()
@@ -113,5 +113,5 @@ def test_what_cannot_be_written_leaves_the_old_file(path):
 
 
 def test_the_archive_does_not_import_the_estimator():
-    code = "import sys, evoclust.storage.archive; sys.exit('sklearn' in sys.modules)"
+    code = "import sys, evoclust._io.archive; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

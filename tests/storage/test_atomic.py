@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from evoclust.storage.atomic import replacing
+from evoclust._io.atomic import replacing
 
 
 def test_the_old_file_stands_until_the_new_one_is_whole(tmp_path):

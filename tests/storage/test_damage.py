@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 
 import evoclust as ec
-from evoclust.storage import archive
+from evoclust._io import archive
 
 X = make_blobs(60, 3, cluster_std=0.6, random_state=2)[0]
 JUNK = [None, -1, 10**12, np.nan, "x", [], {}, np.zeros(0), np.ones(2), np.ones((3, 3), int)]

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import evoclust as ec
-from evoclust import registry
-from evoclust.storage.models import VERSION
+from evoclust import _registry as registry
+from evoclust._storage.models import VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 import evoclust as ec
-from evoclust.storage.unsaved import Unsaved
+from evoclust._storage.unsaved import Unsaved
 
 X = make_blobs(90, cluster_std=0.6, random_state=2)[0]
 

@@ -1,6 +1,7 @@
 import pytest
 
-from evoclust.tables import Options, read, sheet
+from evoclust.tables import Options, read
+from evoclust.tables import _sheet as sheet
 
 
 @pytest.fixture

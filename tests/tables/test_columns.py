@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from evoclust.tables import table as reading
-from evoclust.tables.cells import parse
+from evoclust.tables import _table as reading
+from evoclust.tables._cells import parse
 
 MEASURED = [round(3.1 + i * 7 % 11 / 4, 2) for i in range(12)]
 

@@ -15,7 +15,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from evoclust.tables import Labelled, Options, read, writing
+from evoclust.tables import Labelled, Options, read
+from evoclust.tables import _writing as writing
 
 DAY = datetime.datetime(2024, 1, 31)
 ROWS = [["name", "day", "x", "ok"], ["a", DAY, 1.5, True], ["b", DAY, "2.5", False]]

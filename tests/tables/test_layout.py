@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from evoclust.tables import sheet
+from evoclust.tables import _sheet as sheet
 
 HEADER = "kind,length,mass"
 VALUES = [[5.1, 375], [4.9, 380], [6.3, 325], [5.8, 345], [7.1, 365], [6.5, 362]] * 2

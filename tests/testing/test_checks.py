@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import evoclust as ec
-from evoclust import registry
+from evoclust import _registry as registry
 
 CHECKS = {
     "distances": ec.testing.check_distance,

@@ -13,8 +13,8 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import evoclust as ec
+from evoclust._io import archive
 from evoclust.cli import main
-from evoclust.storage import archive
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FILES = sorted((EXAMPLES / "plugins").glob("*.py"))

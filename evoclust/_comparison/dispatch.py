@@ -1,0 +1,87 @@
+"""Running every fit of a grid through joblib, so that no failure loses the others."""
+
+import pickle
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from itertools import product
+
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+from threadpoolctl import threadpool_limits
+
+from evoclust._comparison.fitting import Evidence, Fit, Scorer, fit_once, fit_packed, unshippable
+from evoclust._comparison.grid import Cell
+from evoclust._comparison.shipping import pack
+from evoclust._parallel import n_threads
+
+_CRASH = "the worker process died, through a crash or for lack of memory"
+
+
+def fit_all(
+    cells: Sequence[Cell],
+    seeds: Sequence[int],
+    scorers: Mapping[str, Scorer],
+    evidence: Evidence,
+    n_jobs: int | None,
+) -> Iterator[Fit]:
+    """Yield the fit of each cell with each seed, in that order."""
+    workers = _n_workers(n_jobs)
+    n_fits = len(seeds) * sum(cell.refusal is None for cell in cells)
+    if workers == 1 or n_fits <= 1:
+        threads = n_threads(n_jobs)
+        for cell, seed in product(cells, seeds):
+            if cell.refusal is None:
+                yield fit_once(cell.estimator, scorers, evidence, seed, threads)
+            else:
+                yield Fit(error=cell.refusal)
+        return
+    parcels = [_parcel(cell, scorers) for cell in cells]
+    tasks = deque(product([parcel for parcel in parcels if isinstance(parcel, bytes)], seeds))
+    # Workers that are threads share one limit, and would race to put it back.
+    with threadpool_limits(1):
+        fits = _in_workers(tasks, evidence, workers)
+        for parcel, _ in product(parcels, seeds):
+            yield next(fits) if isinstance(parcel, bytes) else parcel
+        next(fits, None)  # lets joblib finish its call
+
+
+def _n_workers(n_jobs: int | None) -> int:
+    """`n_jobs` if given, else what `joblib.parallel_config` says, else all cores."""
+    backend, configured = get_active_backend()
+    # A cluster's backend defaults to all of it, whatever this machine's limits are.
+    if n_jobs is None and (configured is not None or backend.default_n_jobs != 1):
+        return int(effective_n_jobs(configured or backend.default_n_jobs))
+    return int(effective_n_jobs(n_threads(n_jobs)))
+
+
+def _parcel(cell: Cell, scorers: Mapping[str, Scorer]) -> bytes | Fit:
+    if cell.refusal is not None:
+        return Fit(error=cell.refusal)
+    try:
+        return pack((cell.estimator, scorers))
+    except Exception as error:
+        return unshippable(error)
+
+
+def _in_workers(tasks: deque[tuple[bytes, int]], evidence: Evidence, workers: int) -> Iterator[Fit]:
+    """Run the tasks on one thread each.
+
+    A worker's death breaks the whole pool and does not say which task caused it. So the next
+    task is then run alone, and if the pool breaks again, its cell takes the blame.
+    """
+    mode = "generator" if get_active_backend()[0].supports_return_generator else "list"
+    alone = False
+    while tasks:
+        batch = [tasks[0]] if alone else list(tasks)
+        calls = (delayed(fit_packed)(parcel, evidence, seed, 1) for parcel, seed in batch)
+        try:
+            for packed in Parallel(workers, return_as=mode, batch_size=1)(calls):
+                tasks.popleft()
+                yield pickle.loads(packed)
+            alone = False
+        except BrokenExecutor:
+            while alone and tasks and tasks[0][0] is batch[0][0]:
+                tasks.popleft()
+                yield Fit(error=_CRASH)
+            alone = not alone

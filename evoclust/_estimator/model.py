@@ -1,0 +1,213 @@
+"""The estimator: its settings, and fitting."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+
+from evoclust._estimator import intake
+from evoclust._estimator.census import settle, take_census
+from evoclust._estimator.fitted import Fitted
+from evoclust._estimator.labeller import Labeller
+from evoclust._estimator.outcome import FENCE_ROWS, Origin, Outcome, Recall, runner_up
+from evoclust._estimator.settings import DEFAULT_ORDERS, Settings, seed_of
+from evoclust._estimator.training import Training
+from evoclust._mixture.solution import Solution
+from evoclust._parallel import single_threaded_blas
+from evoclust._registry import resolve
+from evoclust._strategy import Strategy
+from evoclust.distances import Distance
+from evoclust.neurons import NeuronOrder
+from evoclust.normalisers import Normaliser
+
+# A shorter batch says too little about how far rows reach, and keeps the fences that there are.
+_FEWEST_ROWS_FOR_NEW_FENCES = 200
+
+
+def _is_online(model: "EvoClust") -> bool:
+    try:
+        strategy = resolve("strategies", model.strategy)
+    except ValueError as error:
+        raise AttributeError(str(error)) from error
+    if not strategy.online:
+        raise AttributeError(f"{type(strategy).__name__} is not online: it needs all rows at once")
+    return True
+
+
+class EvoClust(ClusterMixin, Fitted):
+    """Find the clusters in a table: their number, their shapes, and the rows in each.
+
+    A component is given by name, as ``"name:setting=value"``, or as an object.
+    `evoclust.available` lists the names.
+
+    Parameters
+    ----------
+    n_clusters : int, optional
+        By default it is found, and may be 1.
+    strategy : str or Strategy, default "messy_ga"
+        How to search. It refuses a `distance` or `orders` that it would not use.
+    orders : sequence of int, str or NeuronOrder, default (1, 2, 3)
+        The neurons to build clusters from: 1 is a ball, 2 an ellipsoid, 3 and up a curve.
+    distance : str or Distance, default "euclidean"
+        Governs seeding, neighbours and neurons of order 1.
+    normaliser : str or Normaliser, default "auto"
+        Puts the columns on one scale. Results come back in the user's units.
+    min_clusters : int, default 1
+    max_clusters : int, optional
+    random_state : int, Generator or RandomState, optional
+        A number fixes the result, whatever `n_jobs` is.
+    n_jobs : int, optional
+        Threads; by default all that the process may use.
+    verbose : bool, default False
+        Show progress on standard error.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n,)
+        From 0 to ``n_clusters_ - 1``; -1 for a row with under half of its cells.
+    n_clusters_ : int
+    outliers_ : ndarray of bool, of shape (n,)
+    orders_ : list of tuple
+        For each cluster, the orders of its neurons.
+    cluster_centers_ : ndarray of shape (n_clusters_, d)
+    fitness_ : float
+        Lower is better.
+    history_ : DataFrame
+    alternatives_, hall_of_fame_ : list of EvoClust
+        Fitted models with other numbers of clusters, and the fittest individuals.
+    solution_ : Solution
+        The neurons, in normalised space, and whatever else the strategy learned.
+    strategy_, distance_, normaliser_ : Component
+    normaliser_state_ : dict of ndarray
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if the columns had names.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        strategy: str | Strategy = "messy_ga",
+        orders: Sequence[int | str | NeuronOrder] = DEFAULT_ORDERS,
+        distance: str | Distance = "euclidean",
+        normaliser: str | Normaliser = "auto",
+        min_clusters: int = 1,
+        max_clusters: int | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.strategy = strategy
+        self.orders = orders
+        self.distance = distance
+        self.normaliser = normaliser
+        self.min_clusters = min_clusters
+        self.max_clusters = max_clusters
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            An array, a pandas or Polars frame, a memory map, a Dask array or DataFrame, or the
+            path of a file. NaN is a missing cell.
+        y : ignored
+        sample_weight : array of shape (n,), optional
+            A weight of 2 counts as the row written twice. A row of weight 0 is only labelled.
+        """
+        with single_threaded_blas():
+            self._adopt(self._learn(X, sample_weight, None, is_batch=False))
+        setting = "min_clusters" if self.n_clusters is None else "n_clusters"
+        if self.n_clusters_ < getattr(self, setting):
+            warnings.warn(
+                f"{type(self.strategy_).__name__} found rows for only {self.n_clusters_} "
+                f"clusters, although {setting}={getattr(self, setting)}",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    @available_if(_is_online)
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from one more batch of rows. Only an online strategy has this method.
+
+        The first batch fixes the normaliser and, for a strategy that needs it, the number of
+        clusters. `labels_`, `outliers_` and `summary` describe the latest batch, which need not
+        have rows in every cluster.
+        """
+        before = self._fit if self.__sklearn_is_fitted__() else None
+        with single_threaded_blas():
+            return self._adopt(self._learn(X, sample_weight, before, is_batch=True))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
+
+    def _learn(self, X: Any, sample_weight: Any, before: Outcome | None, is_batch: bool) -> Outcome:
+        settings = Settings.of(vars(self))
+        if before is None:
+            # A run that resumes from a checkpoint must draw what it drew the first time.
+            is_pinned = self.random_state is None and settings.strategy.must_repeat
+            seed, batch, earlier = seed_of(0 if is_pinned else self.random_state), 0, None
+        else:
+            _require_same_components(settings, before)
+            seed, batch, earlier = before.origin.seed, before.origin.n_batches, before.labeller
+        rng = np.random.default_rng([seed, batch] if batch else seed)
+        known = before.origin.columns if before else None
+        table = intake.read(X, sample_weight, known)
+        columns = known or table.columns
+        settings.check_width(columns.width)
+        training = Training.of(table, settings, rng, earlier)
+        origin = Origin(
+            settings.strategy, settings.distance, settings.n_clusters, columns, seed, batch + 1
+        )
+        recall = cache(partial(Recall.of, training, settings.n_jobs))
+
+        def as_model(solution: Solution) -> Fitted:
+            settled = runner_up(Labeller(training.space, solution), recall())
+            return self._sibling(Outcome(origin, *settled, recall()))
+
+        solution = training.solve(settings, rng, as_model, earlier.solution if earlier else None)
+        labeller, sample = Labeller(training.space, solution), training.some(FENCE_ROWS)
+        if not is_batch:
+            labeller, census = settle(labeller, sample, table, settings.n_jobs)
+        else:
+            is_short = len(training.X) < _FEWEST_ROWS_FOR_NEW_FENCES
+            if earlier and is_short and earlier.solution.n_clusters == solution.n_clusters:
+                labeller = Labeller(training.space, solution, earlier.fences)
+            else:
+                labeller = labeller.with_fences(*sample)
+            census = take_census(labeller, table, settings.n_jobs)
+        has_others = solution.alternatives or solution.hall_of_fame
+        return Outcome(origin, labeller, census, recall() if has_others else None)
+
+
+def _require_same_components(settings: Settings, before: Outcome) -> None:
+    """A strategy's own settings, such as its rate, may change from batch to batch."""
+    normaliser = before.labeller.space.normaliser
+    changes = {
+        "strategy": type(settings.strategy) is not type(before.origin.strategy),
+        "distance": not _alike(settings.distance, before.origin.distance),
+        "normaliser": not _alike(settings.normaliser, normaliser),
+        "n_clusters": settings.n_clusters != before.origin.n_clusters,
+    }
+    for setting, has_changed in changes.items():
+        if has_changed:
+            raise ValueError(f"{setting} has changed since the last batch: call fit to start anew")
+
+
+def _alike(one: Any, other: Any) -> bool:
+    return type(one) is type(other) and repr(one) == repr(other)

@@ -1,0 +1,130 @@
+"""The estimator's settings, resolved and checked before any data is read."""
+
+import re
+from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from evoclust._parallel import n_threads
+from evoclust._registry import resolve
+from evoclust._strategy import Strategy
+from evoclust.distances import Distance
+from evoclust.neurons import NeuronOrder
+from evoclust.normalisers import Normaliser
+
+DEFAULT_ORDERS = (1, 2, 3)
+#: Floats in one neuron (16 MB). A search holds a hundred neurons or more at once.
+MOST_FLOATS = 2**21
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the constructor's arguments stand for."""
+
+    strategy: Strategy
+    distance: Distance
+    normaliser: Normaliser
+    orders: tuple[NeuronOrder, ...]
+    n_clusters: int | None
+    min_clusters: int
+    max_clusters: int | None
+    n_jobs: int
+    verbose: bool
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> Self:
+        """Resolve the estimator's parameters, or refuse one by name."""
+        # Copies, so that a later `set_params` leaves a fitted model as it is.
+        strategy = copy(resolve("strategies", params["strategy"]))
+        distance = copy(resolve("distances", params["distance"]))
+        normaliser = copy(resolve("normalisers", params["normaliser"]))
+        orders = _orders(params["orders"])
+        if "distance" not in strategy.uses and not distance.is_euclidean:
+            raise _unused(strategy, "distance", params)
+        if "orders" not in strategy.uses:
+            if _identities(orders) != _identities(_orders(DEFAULT_ORDERS)):
+                raise _unused(strategy, "orders", params)
+            orders = ()
+        if not isinstance(params["verbose"], Integral | np.bool_):
+            raise ValueError(f"verbose must be True or False, not {params['verbose']!r}")
+        return cls(
+            strategy,
+            distance,
+            normaliser,
+            tuple(order.with_distance(distance) for order in orders),
+            *_cluster_counts(params),
+            n_jobs=n_threads(params["n_jobs"]),
+            verbose=bool(params["verbose"]),
+        )
+
+    def check_width(self, d: int) -> None:
+        """Refuse an order whose neurons cannot fit in memory at `d` columns."""
+        for order in self.orders:
+            if (size := order.n_floats(d)) > MOST_FLOATS:
+                needs = f"{size:,}" if size < 10**15 else "more than 10^15"
+                raise ValueError(
+                    f"a neuron of order {order.label} on {d:,} columns needs {needs} numbers, "
+                    f"and the limit is {MOST_FLOATS:,} ({MOST_FLOATS * 8 // 2**20} MB of memory): "
+                    "use lower orders, such as orders=(1,), or fewer columns"
+                )
+
+
+def seed_of(random_state: Any) -> int:
+    """A seed for `random_state`. The global generators are neither read nor moved."""
+    if random_state is None:
+        return int(np.random.default_rng().integers(2**63))
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(8), "little")
+    if is_whole(random_state, 0):
+        return int(random_state)
+    raise ValueError(
+        "random_state must be None, a whole number of at least 0, or a NumPy Generator or "
+        f"RandomState, not {random_state!r}"
+    )
+
+
+def is_whole(value: Any, least: int) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def _orders(spec: Any) -> tuple[NeuronOrder, ...]:
+    if isinstance(spec, str):
+        spec = re.split(r",(?!\s*\w+\s*=)", spec)
+    specs = list(spec) if isinstance(spec, Iterable) else [spec]
+    if not specs:
+        raise ValueError("orders is empty: give at least one, such as orders=(1, 2)")
+    return tuple(copy(resolve("neuron_orders", item)) for item in specs)
+
+
+def _identities(orders: tuple[NeuronOrder, ...]) -> set[tuple[type, str]]:
+    return {(type(order), repr(vars(order))) for order in orders}
+
+
+def _unused(strategy: Strategy, setting: str, params: Mapping[str, Any]) -> ValueError:
+    name = params["strategy"] if isinstance(params["strategy"], str) else type(strategy).__name__
+    return ValueError(
+        f"the strategy {name!r} does not use {setting}, so {setting}={params[setting]!r} "
+        "would be ignored: leave it at its default or choose another strategy"
+    )
+
+
+def _cluster_counts(params: Mapping[str, Any]) -> tuple[int | None, int, int | None]:
+    for name in ("n_clusters", "min_clusters", "max_clusters"):
+        optional = name != "min_clusters"
+        if not (is_whole(params[name], 1) or (optional and params[name] is None)):
+            raise ValueError(
+                f"{name} must be {'None or ' * optional}a whole number of at least 1, "
+                f"not {params[name]!r}"
+            )
+    k, least, most = params["n_clusters"], int(params["min_clusters"]), params["max_clusters"]
+    if most is not None and most < least:
+        raise ValueError(f"min_clusters={least} is more than max_clusters={most}")
+    if k is not None and k < least:
+        raise ValueError(f"n_clusters={k} is less than min_clusters={least}")
+    if k is not None and most is not None and k > most:
+        raise ValueError(f"n_clusters={k} is more than max_clusters={most}")
+    return k and int(k), least, most and int(most)

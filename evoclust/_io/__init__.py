@@ -1,0 +1,1 @@
+"""Writing files: atomic replacement, and the archive under models and checkpoints."""

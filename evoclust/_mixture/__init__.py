@@ -1,0 +1,1 @@
+"""The mixture of neurons: how it scores rows, and how it learns."""

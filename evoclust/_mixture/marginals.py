@@ -1,0 +1,127 @@
+"""A neuron's cost of rows with missing cells: its density with those cells integrated out.
+
+A Student-t has a closed form for that. For any other neuron, the Gaussian with its moments gives
+a law for the missing cells, given the others. The neuron's density is averaged over fixed draws
+from that law, each divided by the law's own density: exact for a Gaussian, and it follows curves.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from math import log, pi, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp, ndtri
+
+from evoclust._arrays import Bools, Floats, Ints
+from evoclust.neurons import Ball, Ellipsoid, Neuron
+from evoclust.neurons._kernels import TAIL, student_constant
+from evoclust.neurons._student import INFLATION
+
+# A curve can be thin: this many draws come within 3% of a deviation of it, near the centre.
+_DRAWS = 48
+_BLOCK_CELLS = 2**20
+
+
+class _Law(NamedTuple):
+    """The Gaussian law of the missing cells, for m rows that lack q cells each."""
+
+    rows: Ints
+    #: The missing columns of each row, of shape (m, q).
+    cells: Ints
+    #: The rows with the expected value in each gap, of shape (m, d).
+    completed: Floats
+    #: A root of each covariance, of shape (m, q, q); only its diagonal (m, q) for a ball.
+    root: Floats
+    #: Half the log determinant of the covariance of the missing, and of the present, cells.
+    log_missing: Floats
+    log_present: Floats
+    #: The squared Mahalanobis distance over the cells that are present.
+    squares: Floats
+
+
+def deviations(neuron: Neuron) -> Floats:
+    """The neuron's standard deviation in each column."""
+    order, tensor = neuron
+    if isinstance(order, Ball):  # a ball may be too wide for the d x d array of `moments`
+        return sqrt(INFLATION) * order._scales(tensor)
+    return np.sqrt(np.diag(order.moments(tensor)[1]))
+
+
+def completed(neuron: Neuron, Z: Floats, gaps: Bools) -> Floats:
+    """The rows with each gap at the value that the neuron expects there."""
+    result = np.empty(Z.shape)
+    for law in _laws(neuron, Z, gaps, 1):
+        result[law.rows] = law.completed
+    return result
+
+
+def marginal_cost(neuron: Neuron, Z: Floats, gaps: Bools) -> Floats:
+    """Minus the log density of the cells that each row has. Every row must have a gap."""
+    order = neuron.order
+    is_round = type(order) is Ball and (order.distance is None or order.distance.is_euclidean)
+    is_student = is_round or type(order) is Ellipsoid
+    costs = np.empty(len(Z))
+    for law in _laws(neuron, Z, gaps, 1 if is_student else _DRAWS):
+        costs[law.rows] = _student_cost(law) if is_student else _averaged_cost(neuron, law)
+    return costs
+
+
+def _student_cost(law: _Law) -> Floats:
+    p = law.completed.shape[1] - law.cells.shape[1]
+    constant = student_constant(p) + law.log_present - p / 2 * log(INFLATION)
+    return constant + (TAIL + p) / 2 * np.log1p(law.squares * INFLATION / TAIL)
+
+
+def _averaged_cost(neuron: Neuron, law: _Law) -> Floats:
+    (m, d), q = law.completed.shape, law.cells.shape[1]
+    noise = _noise(q)
+    steps = np.einsum("mab,sb->sma" if law.root.ndim == 3 else "ma,sa->sma", law.root, noise)
+    points = np.repeat(law.completed[None], _DRAWS, axis=0)
+    points[:, np.arange(m)[:, None], law.cells] += steps
+    cost = neuron.order.checked_cost(np.asfortranarray(points.reshape(-1, d)), neuron.tensor)
+    ratios = (noise**2).sum(axis=1)[:, None] / 2 - cost.reshape(_DRAWS, m)
+    return log(_DRAWS) - logsumexp(ratios, axis=0) - law.log_missing - q * log(2 * pi) / 2
+
+
+def _laws(neuron: Neuron, Z: Floats, gaps: Bools, copies: int) -> Iterator[_Law]:
+    """The laws of all rows, in blocks that leave room for `copies` of each row."""
+    order, tensor = neuron
+    d, deviation = Z.shape[1], np.maximum(deviations(neuron), 1e-50)
+    log_whole, precision = np.log(deviation).sum(), None
+    if isinstance(order, Ball):
+        centre = order.centre(tensor)
+    else:
+        # In units of each column's deviation, where the inverse is well conditioned.
+        centre, covariance = order.moments(tensor)
+        correlation = covariance / deviation / deviation[:, None] + 1e-12 * np.eye(d)
+        precision = np.linalg.inv(correlation)
+        log_whole += np.linalg.slogdet(correlation)[1] / 2
+    counts = gaps.sum(axis=1)
+    for q in np.unique(counts).tolist():
+        group = np.flatnonzero(counts == q)
+        step = max(1, _BLOCK_CELLS // max(d * copies, q * q))
+        for rows in (group[start : start + step] for start in range(0, len(group), step)):
+            cells = gaps[rows].nonzero()[1].reshape(len(rows), q)
+            where = np.arange(len(rows))[:, None], cells
+            scaled = np.where(gaps[rows], 0.0, (Z[rows] - centre) / deviation)
+            pull, root = scaled, deviation[cells]
+            log_missing = np.log(root).sum(axis=1)
+            if precision is not None:
+                # Their block of the precision is the inverse of the missing cells' covariance.
+                lower = np.linalg.cholesky(precision[cells[:, :, None], cells[:, None, :]])
+                inverse = np.linalg.inv(lower)
+                half = np.einsum("mab,mb->ma", inverse, (scaled @ precision)[where])
+                scaled[where] = -np.einsum("mba,mb->ma", inverse, half)
+                pull, root = scaled @ precision, root[:, :, None] * inverse.transpose(0, 2, 1)
+                log_missing -= np.log(np.einsum("maa->ma", lower)).sum(axis=1)
+            whole = np.where(gaps[rows], centre + scaled * deviation, Z[rows])
+            squares = np.maximum(np.einsum("ma,ma->m", scaled, pull), 0)
+            yield _Law(rows, cells, whole, root, log_missing, log_whole - log_missing, squares)
+
+
+@cache
+def _noise(q: int) -> Floats:
+    """Standard normal points that cover each of `q` axes evenly."""
+    steps = ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)
+    return np.random.default_rng(0).permuted(np.tile(steps[:, None], q), axis=0)

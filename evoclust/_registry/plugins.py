@@ -1,0 +1,190 @@
+"""Find plugins, and ask them for their components."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from importlib.metadata import entry_points
+from inspect import ismodule
+from threading import RLock
+
+import pluggy
+
+from evoclust import _hooks as hooks
+from evoclust._registry.kinds import KINDS, BuiltIn
+
+# A colon, a comma or an equals sign could not be told from the settings that follow a name.
+_NAME = re.compile(r"(?!\d+$)[^\s:,=]+")
+_BUILT_IN = "evoclust (built in)"
+
+
+class Registry:
+    """The built-in components, those of installed packages, and those registered by hand."""
+
+    def __init__(self) -> None:
+        self.manager = pluggy.PluginManager(hooks.PROJECT)
+        self.manager.add_hookspecs(hooks)
+        self.manager.register(BuiltIn(), _BUILT_IN)
+        self.broken: dict[str, str] = {}
+        self._has_looked = False
+        # Re-entrant, because a plugin may use the registry while it is being imported.
+        self.lock = RLock()
+
+    def discover(self) -> None:
+        """Load the installed plugins one by one: pluggy's loader stops at a broken one."""
+        with self.lock:
+            if self._has_looked:
+                return
+            self._has_looked = True
+            for entry in entry_points(group=hooks.PROJECT):
+                try:
+                    self.add(entry.load(), entry.name)
+                except Exception as error:
+                    self.broken[entry.name] = f"{type(error).__name__}: {error}"
+        for name, reason in self.broken.items():
+            warnings.warn(f"the evoclust plugin {name!r} was skipped: {reason}", stacklevel=2)
+
+    def add(self, plugin: object, name: str) -> None:
+        """Register a plugin if all its hooks answer properly, and otherwise leave no trace."""
+        if self.manager.is_registered(plugin):
+            return
+        title, count = name, 1
+        while self.manager.has_plugin(title):
+            count += 1
+            title = f"{name} ({count})"
+        try:
+            self.manager.register(plugin, title)
+            self.manager.check_pending()
+            for kind in KINDS:
+                for hook in self._hooks(kind):
+                    if hook.plugin is plugin:
+                        _offer(kind, hook)
+        except Exception as error:
+            self.manager.unregister(name=title)
+            if isinstance(error, pluggy.PluginValidationError):
+                known = ", ".join(f"evoclust_{kind}" for kind in KINDS)
+                raise ValueError(
+                    f"plugin {title!r}: {' '.join(str(error).split())}. "
+                    f"The hooks take no arguments and are {known}"
+                ) from error
+            raise
+
+    def claims(self, kind: str) -> dict[str, dict[type, str]]:
+        """For each name, every class that bears it and the plugin that supplies the class."""
+        if kind not in KINDS:
+            raise ValueError(f"unknown kind {kind!r}; the kinds are {', '.join(KINDS)}")
+        self.discover()
+        claims: dict[str, dict[type, str]] = {}
+        with self.lock:
+            for hook in self._hooks(kind):
+                for name, cls in _offer(kind, hook).items():
+                    claims.setdefault(name, {}).setdefault(cls, hook.plugin_name)
+        return claims
+
+    def _hooks(self, kind: str) -> list[pluggy.HookImpl]:
+        return getattr(self.manager.hook, f"evoclust_{kind}").get_hookimpls()
+
+
+def _offer(kind: str, hook: pluggy.HookImpl) -> Mapping[str, type]:
+    """What one plugin answers to one hook. Asked singly, so that a fault has a culprit."""
+    who = f"plugin {hook.plugin_name!r}: evoclust_{kind}"
+    try:
+        offer = hook.function()
+    except Exception as error:
+        raise ValueError(f"{who} raised {type(error).__name__}: {error}") from error
+    if not isinstance(offer, Mapping):
+        raise ValueError(f"{who} must return {{name: class}}, not {type(offer).__name__}")
+    for name, cls in offer.items():
+        if not (isinstance(name, str) and _NAME.fullmatch(name)):
+            raise ValueError(f"{who} gave the name {name!r}; use a word without ':', ',' or '='")
+        if not (isinstance(cls, type) and KINDS[kind].admits(cls)):
+            raise ValueError(
+                f"{who} gave {cls!r} for {name!r}, "
+                f"which is not a subclass of evoclust.{KINDS[kind].base_name}"
+            )
+    return offer
+
+
+def _clash(kind: str, name: str, claimants: dict[type, str]) -> str:
+    plugins = " and ".join(repr(plugin) for plugin in claimants.values())
+    return f"the plugins {plugins} each define a {KINDS[kind].noun} named {name!r}"
+
+
+_registry = Registry()
+
+
+def register(plugin: object) -> None:
+    """Add the components of a module or object whose hooks are marked with `hookimpl`.
+
+    Raises
+    ------
+    ValueError
+        If it has no hook, a hook is misspelt or answers wrongly, or a name is already taken.
+        Nothing is then registered.
+    """
+    named = plugin if ismodule(plugin) or isinstance(plugin, type) else type(plugin)
+    _registry.discover()
+    with _registry.lock:
+        if _registry.manager.is_registered(plugin):
+            return
+        _registry.add(plugin, named.__name__)
+        title = _registry.manager.get_name(plugin)
+        callers = _registry.manager.get_hookcallers(plugin) or []
+        faults = [
+            f"{_clash(kind, name, claimants)}; rename or unregister one"
+            for kind in (caller.name.removeprefix("evoclust_") for caller in callers)
+            if kind in KINDS
+            for name, claimants in _registry.claims(kind).items()
+            if len(claimants) > 1 and title in claimants.values()
+        ]
+        if not callers:
+            faults = [f"plugin {title!r} has no hook: mark each one with @evoclust.hookimpl"]
+        if faults:
+            _registry.manager.unregister(plugin)
+            raise ValueError(faults[0])
+
+
+def unregister(plugin: object) -> None:
+    """Remove a plugin that was given to `register`. Fitted models keep their components."""
+    with _registry.lock:
+        if not _registry.manager.is_registered(plugin):
+            raise ValueError(f"{plugin!r} is not a registered plugin")
+        _registry.manager.unregister(plugin)
+
+
+def available() -> dict[str, list[str]]:
+    """The sorted names of the distances, normalisers, neuron_orders and strategies."""
+    return {kind: sorted(_registry.claims(kind)) for kind in KINDS}
+
+
+def classes(kind: str) -> dict[str, type]:
+    """The class behind each name of one kind, without names that two plugins claim."""
+    claims = _registry.claims(kind)
+    return {name: next(iter(found)) for name, found in claims.items() if len(found) == 1}
+
+
+def failures() -> dict[str, str]:
+    """Why each installed plugin that is wholly or partly unusable is so, by its name."""
+    clashes = {
+        list(claimants.values())[-1]: _clash(kind, name, claimants)
+        for kind in KINDS
+        for name, claimants in _registry.claims(kind).items()
+        if len(claimants) > 1
+    }
+    return _registry.broken | clashes
+
+
+def look_up(kind: str, name: str) -> type:
+    """The class of that name, or an error that lists the known names."""
+    claims = _registry.claims(kind)
+    if name not in claims:
+        skipped = "".join(
+            f". The plugin {plugin!r} failed to load ({reason})"
+            for plugin, reason in _registry.broken.items()
+        )
+        known = ", ".join(sorted(claims))
+        raise ValueError(f"unknown {KINDS[kind].noun} {name!r}; choose from {known}{skipped}")
+    if len(claims[name]) > 1:
+        raise ValueError(
+            f"{_clash(kind, name, claims[name])}; uninstall one, or pass an object for the name"
+        )
+    return next(iter(claims[name]))

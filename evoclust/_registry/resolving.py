@@ -1,0 +1,112 @@
+"""From what a user writes to a checked component, and back to its name."""
+
+import ast
+import re
+from importlib import import_module
+from inspect import Parameter, signature
+from numbers import Integral
+from typing import Any
+
+from evoclust._registry.kinds import KINDS
+from evoclust._registry.plugins import classes, look_up
+
+# A comma starts a new setting only before "word=", so that shape=3,4 is one value.
+_NEXT_SETTING = re.compile(r",(?=\s*\w+\s*=)")
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def resolve(kind: str, spec: Any) -> Any:
+    """The checked component that `spec` stands for.
+
+    Parameters
+    ----------
+    kind : str
+        A key of `available`.
+    spec : str, int or Component
+        A name, ``"name:setting=value,..."``, the number of a neuron order, or an object.
+    """
+    if kind == "neuron_orders" and isinstance(spec, str) and spec.strip().isdecimal():
+        spec = int(spec)
+    if isinstance(spec, str):
+        spec = _from_text(kind, spec)
+    elif kind == "neuron_orders" and isinstance(spec, Integral) and not isinstance(spec, bool):
+        if int(spec) < 1:
+            raise ValueError(f"a neuron order must be at least 1, not {spec}")
+        spec = import_module("evoclust.neurons").of_order(int(spec))
+    noun, _, base_name = KINDS[kind]
+    if isinstance(spec, type) and KINDS[kind].admits(spec):
+        raise ValueError(f"the {noun} must be an object, not a class: write {spec.__name__}()")
+    if not KINDS[kind].admits(type(spec)):
+        raise ValueError(
+            f"a {noun} is given by its name or as an evoclust.{base_name}, not as {spec!r}; "
+            f"the names are {', '.join(sorted(classes(kind)))}"
+        )
+    if not isinstance(spec, KINDS[kind].base):
+        spec = import_module("evoclust._registry.adapter").Adapted(spec)
+    spec.check()
+    return spec
+
+
+def name_of(component: object) -> tuple[str, str]:
+    """The kind of a component, and the name under which its very class is registered."""
+    for kind in KINDS:
+        if KINDS[kind].admits(type(component)):
+            for name, cls in classes(kind).items():
+                if cls is type(component):
+                    return kind, name
+    source = getattr(component, "adapted", None)
+    if source is not None:
+        raise ValueError(
+            f"{type(source).__name__} has no settings that can be stored: "
+            "make it a subclass of evoclust.Distance and register it"
+        )
+    raise ValueError(
+        f"{type(component).__name__} has no registered name: return it from a plugin's hook "
+        "and pass the plugin to evoclust.register"
+    )
+
+
+def _from_text(kind: str, text: str) -> Any:
+    name, _, rest = (part.strip() for part in text.partition(":"))
+    cls = look_up(kind, name)
+    if not rest and not _required(cls):
+        return cls()
+    who = f"the {KINDS[kind].noun} {name!r}"
+    known = signature(cls).parameters
+    settings: dict[str, Any] = {}
+    for item in _NEXT_SETTING.split(rest) if rest else ():
+        setting, _, value = (part.strip() for part in item.partition("="))
+        if not value:
+            raise ValueError(f"cannot read {item!r} for {who}: write {name}:setting=value")
+        if setting not in known:
+            raise ValueError(
+                f"{who} has no setting {setting!r}; it has {', '.join(known) or 'none'}"
+            )
+        if setting in settings:
+            raise ValueError(f"{who} is given {setting!r} twice")
+        settings[setting] = _value(value)
+    for setting in _required(cls):
+        if setting not in settings:
+            raise ValueError(f"{who} needs a setting: write {name}:{setting}=value")
+    return cls(**settings)
+
+
+def _required(cls: type) -> list[str]:
+    return [
+        name
+        for name, parameter in signature(cls).parameters.items()
+        if parameter.default is Parameter.empty
+        and parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+    ]
+
+
+def _value(text: str) -> Any:
+    """A number, truth value, None or tuple where the text spells one, and else the text."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    for read in (int, float, ast.literal_eval):
+        try:
+            return read(text)
+        except (ValueError, SyntaxError, TypeError):
+            continue
+    return text

@@ -1,0 +1,97 @@
+"""``evoclust fit``: cluster a file, say what was found, and write what was asked for."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import evoclust as ec
+from evoclust._estimator.settings import Settings
+from evoclust.cli import FAILED, INTERRUPTED
+from evoclust.cli import _findings as findings
+from evoclust.cli import _inputs as inputs
+from evoclust.cli import _outputs as outputs
+from evoclust.cli._screen import paragraphs, say, say_json
+from evoclust.scale import Stream
+from evoclust.tables import Table
+
+
+def run(args: Namespace, cleanup: ExitStack) -> int:
+    model = prepare(args, cleanup)
+    return cluster(model, inputs.read_table(args, cleanup), args)
+
+
+def prepare(args: Namespace, cleanup: ExitStack) -> ec.EvoClust:
+    """The estimator, once everything that can be checked without the data has been."""
+    outputs.check(args)
+    inputs.start(args, cleanup)
+    model = ec.EvoClust(
+        n_clusters=args.clusters,
+        strategy=args.strategy,
+        distance=args.distance,
+        normaliser=args.normaliser,
+        min_clusters=args.min_clusters,
+        max_clusters=args.max_clusters,
+        random_state=args.seed,
+        n_jobs=args.jobs,
+        **({} if args.orders is None else {"orders": args.orders}),
+    )
+    Settings.of(vars(model))
+    return model
+
+
+def cluster(
+    model: ec.EvoClust,
+    table: Table,
+    args: Namespace,
+    sketch: Callable[[ec.EvoClust], list[str]] = lambda model: [],
+) -> int:
+    """Fit, write and tell; returns the exit status."""
+    labelling = outputs.Labelling(table, args.out)
+    X = table.frame() if table.in_memory else Stream(table.blocks, table.n_rows, table.names)
+    _fit(model, X)
+    interrupted = "interrupted" in model.solution_.extras
+    summary = model.summary()
+    notes = inputs.account(table) + findings.unlabelled(table.n_rows - summary["size"].sum())
+    if interrupted:
+        notes.append("Interrupted: this is the best model so far.")
+    name = table.sheet.path.name
+    # The model comes first: it is quick to write, and the rest can be had from it again.
+    written, complete = outputs.write_all(
+        {
+            args.save: lambda path: ec.save(model, path),
+            args.plot: lambda path: ec.plots.picture(model, X, path),
+            args.report: lambda path: ec.plots.report(model, X, path, f"Clusters in {name}", notes),
+            args.out: lambda path: labelling.run(model),
+        }
+    )
+    if args.json:
+        labels = model.labels_ if table.n_rows <= outputs.MOST_JSON_LABELS else None
+        result = findings.of_table(table) | findings.of_model(model, summary, table)
+        say_json(result | {"interrupted": interrupted, "labels": labels})
+    else:
+        lines = [
+            findings.headline(model.n_clusters_, table),
+            *paragraphs(notes),
+            *sketch(model),
+            "",
+            *findings.clusters(summary),
+            "",
+            *findings.centres(summary, table.names),
+            "",
+            *paragraphs(labelling.notes() + findings.closing(written, args)),
+        ]
+        say(lines, sys.stderr if args.out == outputs.STDOUT else None)
+    return FAILED if not complete else INTERRUPTED if interrupted else 0
+
+
+def _fit(model: ec.EvoClust, X: Any) -> None:
+    """Fit with a progress bar and with Ctrl-C caught, neither of which the model should keep."""
+    asked, strategy = model.strategy, Settings.of(vars(model)).strategy
+    if isinstance(strategy, ec.MessyGA):
+        model.set_params(strategy=strategy.set_params(interruptible=True))
+    model.set_params(verbose=sys.stderr.isatty()).fit(X)
+    model.set_params(strategy=asked, verbose=False)
+    if isinstance(model.strategy_, ec.MessyGA):
+        model.strategy_.interruptible = False

@@ -1,0 +1,254 @@
+"""The contract of a distance."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from evoclust._arrays import Floats, Ints
+from evoclust._component import Component
+from evoclust._parallel import thread_map
+from evoclust.distances import _sweeps as sweeps
+from evoclust.distances._sweeps import INDEX, INDICES, MATRIX, ROWS, VECTOR, Measure
+
+_BLOCK = 2**20  # distances held at once when there is no kernel
+_THREAD_WORK = 2**23  # about half a millisecond, which repays the start of a thread
+_SHORT_CUTS = ("kernel", "is_euclidean", "is_metric", "nearest", "winners", "paired", "closest")
+
+
+class Distance(Component):
+    """How far apart two rows are. Only `pairwise` is required.
+
+    `centre`, `log_unit_volume`, `kernel` and the properties are optional. The other methods are
+    built on those, and wherever they meet equal distances the lower index comes first.
+    """
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "pairwise" in vars(cls):
+            # A parent's short cuts would bypass the new formula.
+            for name in _SHORT_CUTS:
+                if name not in vars(cls):
+                    setattr(cls, name, vars(Distance)[name])
+
+    @property
+    def is_euclidean(self) -> bool:
+        return False
+
+    @property
+    def is_metric(self) -> bool:
+        """Whether the triangle inequality holds, which lets K-means skip most rows."""
+        return False
+
+    @property
+    def centre_power(self) -> float:
+        """The q for which `centre` minimises the weighted sum of ``distance ** q``."""
+        return 2.0
+
+    def pairwise(self, X: Floats, Y: Floats) -> Floats:
+        """The distance from each row of `X` (n, d) to each row of `Y` (m, d), of shape (n, m)."""
+        if self.kernel() is None:
+            raise NotImplementedError(f"{type(self).__name__} must define pairwise")
+        return sweep_pairs(*self._kernel(), X, Y)
+
+    def centre(self, X: Floats, weights: Floats) -> Floats:
+        """The point that best stands for the rows under this distance; by default their mean."""
+        return weights @ X / weights.sum()
+
+    def log_unit_volume(self, d: int) -> float | None:
+        """The log volume of the unit ball in `d` dimensions, if the distance is a norm."""
+        return None
+
+    def kernel(self) -> tuple[Measure, Floats] | None:
+        """A compiled form of a symmetric distance, and a vector of parameters for it.
+
+        The function is an `evoclust.kernel`. Called as ``measure(x, columns, parameters, out)``,
+        it sets ``out[j]`` to the distance from `x` (d,) to column j of `columns` (d, m).
+        """
+        return None
+
+    def checked_pairwise(self, X: Floats, Y: Floats) -> Floats:
+        """`pairwise`, or an error that names the distance if its result is unusable."""
+        result = np.asarray(self.pairwise(X, Y), dtype=np.float64)
+        if result.shape != (len(X), len(Y)):
+            raise ValueError(
+                f"{type(self).__name__}.pairwise returned shape {result.shape}, "
+                f"not {(len(X), len(Y))}"
+            )
+        self._refuse_nan(result)
+        return result
+
+    def nearest(self, X: Floats, centres: Floats) -> tuple[Ints, Floats]:
+        """For each row, the index of its nearest centre and the distance to it."""
+        X, centres = tables(X, centres)
+        return self._best_two(X, np.arange(len(X)), centres)[:2]
+
+    def winners(
+        self, X: Floats, centres: Floats, rows: Ints | None = None, n_jobs: int = 1
+    ) -> tuple[Ints, Floats]:
+        """For each of ``X[rows]``, its nearest centre and a margin that it wins by at least."""
+        X, centres = tables(X, centres)
+
+        def contest(part: Ints) -> tuple[Ints, Floats]:
+            index, first, second = self._best_two(X, part, centres)
+            return index, np.subtract(second, first, out=np.zeros(len(part)), where=second > first)
+
+        return in_parts(contest, row_numbers(X, rows), centres, n_jobs)
+
+    def paired(self, X: Floats, centres: Floats, index: Ints) -> Floats:
+        """The distance of each row from the centre that `index` gives it."""
+        X, centres = tables(X, centres)
+        index, out = pairing(X, centres, index), np.empty(len(X))
+        if self.kernel() is not None:
+            sweep = sweeps.compiled(sweeps.each_pair, ROWS, ROWS, INDEX, VECTOR)
+            sweep(*self._kernel(), X, centres, index, out)
+            self._refuse_nan(out)
+            return out
+        for centre in np.unique(index):
+            own = index == centre
+            out[own] = self.checked_pairwise(X[own], centres[centre][None])[:, 0]
+        return out
+
+    def closest(self, X: Floats, Y: Floats, k: int, n_jobs: int = 1) -> tuple[Ints, Floats]:
+        """For each row of `X`, the `k` nearest rows of `Y` and their distances, both (n, k)."""
+        X, Y = tables(X, Y)
+        require_count(k, len(Y))
+
+        def search(part: Ints) -> tuple[Ints, Floats]:
+            index, distances = np.full((len(part), k), -1), np.full((len(part), k), np.inf)
+            if self.kernel() is not None:
+                sweep = sweeps.compiled(sweeps.best_few, ROWS, INDEX, MATRIX, INDICES, MATRIX)
+                queries = np.ascontiguousarray(X[part])
+                sweep(*self._kernel(), Y, np.arange(len(Y)), queries, index, distances)
+                self._refuse_nan(distances)
+                return index, distances
+            for block in _blocks(len(part), Y):
+                index[block], distances[block] = _least(self.checked_pairwise(X[part[block]], Y), k)
+            return index, distances
+
+        return in_parts(search, np.arange(len(X)), Y, n_jobs)
+
+    def neighbours(self, X: Floats, k: int, n_jobs: int = 1) -> tuple[Ints, Floats]:
+        """Each row's `k` nearest other rows and their distances, both (n, k), nearest first."""
+        require_count(k, len(X) - 1)
+        index, distances = self.closest(X, X, k + 1, n_jobs)
+        others = index != np.arange(len(X))[:, None]
+        others[others.all(axis=1), -1] = False  # earlier copies of the row crowded it out
+        return index[others].reshape(-1, k), distances[others].reshape(-1, k)
+
+    def run(self, loop: Any, *arguments: Any) -> Any:
+        """Call the `evoclust.kernel` ``loop(measure, parameters, *arguments)``.
+
+        With a `kernel` the loop runs compiled. Without one, the same source runs in Python and
+        `measure` calls `pairwise`.
+        """
+        if self.kernel() is not None:
+            return sweeps.compiled(loop, *map(numba.typeof, arguments))(*self._kernel(), *arguments)
+
+        def measure(x: Floats, columns: Floats, parameters: Floats, out: Floats) -> None:
+            out[:] = self.checked_pairwise(x[None], columns.T)[0]
+
+        return loop.py_func(measure, np.empty(0), *arguments)
+
+    def _kernel(self, owner: type["Distance"] | None = None) -> tuple[Measure, Floats]:
+        """The kernel of `owner`, by default of this class, as compiled loops take it."""
+        measure, parameters = (owner or type(self)).kernel(self) or (None, ())
+        if measure is None or not numba.extending.is_jitted(measure):
+            raise ValueError(
+                f"{type(self).__name__}.kernel must return a function decorated with "
+                "evoclust.kernel, and its parameters"
+            )
+        return sweeps.address(measure), np.array(parameters, dtype=np.float64).ravel()
+
+    def _best_two(self, X: Floats, rows: Ints, centres: Floats) -> tuple[Ints, Floats, Floats]:
+        require_count(1, len(centres))
+        index, first, second = np.empty_like(rows), np.empty(len(rows)), np.empty(len(rows))
+        if self.kernel() is not None:
+            sweep = sweeps.compiled(sweeps.best_two, ROWS, INDEX, MATRIX, INDEX, VECTOR, VECTOR)
+            sweep(*self._kernel(), X, rows, np.ascontiguousarray(centres), index, first, second)
+            self._refuse_nan(first)
+            return index, first, second
+        for block in _blocks(len(rows), centres):
+            found = np.array(self.checked_pairwise(X[rows[block]], centres))
+            index[block] = found.argmin(axis=1)
+            cells = np.arange(len(found)), index[block]
+            first[block] = found[cells]
+            found[cells] = np.inf
+            second[block] = found.min(axis=1)
+        return index, first, second
+
+    def _refuse_nan(self, distances: Floats) -> None:
+        if np.isnan(distances).any():
+            method = "pairwise" if self.kernel() is None else "kernel"
+            raise ValueError(f"{type(self).__name__}.{method} returned NaN")
+
+
+def tables(X: Any, Y: Any) -> tuple[Floats, Floats]:
+    """Both as float arrays with the same columns; kernels do not check bounds."""
+    X, Y = np.asarray(X, dtype=np.float64), np.asarray(Y, dtype=np.float64)
+    if X.ndim != 2 or Y.ndim != 2 or X.shape[1] != Y.shape[1]:
+        raise ValueError(
+            f"a distance needs two tables with the same columns, not shapes {X.shape} and {Y.shape}"
+        )
+    return X, Y
+
+
+def sweep_pairs(measure: Measure, parameters: Floats, X: Floats, Y: Floats) -> Floats:
+    """`Distance.pairwise` from a kernel."""
+    X, Y = tables(X, Y)
+    many, few = (X, Y) if len(X) >= len(Y) else (Y, X)
+    out = np.empty((len(few), len(many)))
+    sweep = sweeps.compiled(sweeps.all_pairs, ROWS, INDEX, MATRIX, MATRIX)
+    sweep(measure, parameters, many, np.arange(len(many)), np.ascontiguousarray(few), out)
+    return out.T if many is X else out
+
+
+def row_numbers(X: Floats, rows: Ints | None) -> Ints:
+    """`rows` as kernels need them, or all those of `X`."""
+    if rows is None:
+        return np.arange(len(X))
+    rows = np.ascontiguousarray(rows).astype(np.int64, casting="same_kind", copy=False)
+    if rows.ndim != 1 or (len(rows) and rows.view(np.uint64).max() >= len(X)):  # or negative
+        raise ValueError(f"rows must be a vector of numbers from 0 to {len(X) - 1}")
+    return rows
+
+
+def pairing(X: Floats, centres: Floats, index: Ints) -> Ints:
+    if len(index) != len(X):
+        raise ValueError(f"{len(X)} rows need as many centre numbers, not {len(index)}")
+    return row_numbers(centres, index)
+
+
+def require_count(k: int, available: int) -> None:
+    if not (isinstance(k, int | np.integer) and 1 <= k <= available):
+        raise ValueError(f"cannot find the {k!r} nearest of {available} rows")
+
+
+def in_parts(
+    function: Callable[[Ints], tuple[Ints, Floats]], rows: Ints, others: Floats, n_jobs: int
+) -> tuple[Ints, Floats]:
+    """`function`, which measures rows against `others`, on as many threads as that repays."""
+    # Beside its differences, each pair and each row has a fixed cost.
+    work = len(rows) * (len(others) + 8) * (others.shape[1] + 16)
+    n_parts = min(n_jobs, len(rows), work // _THREAD_WORK)
+    if n_parts < 2:
+        return function(rows)
+    index, values = zip(*thread_map(function, np.array_split(rows, n_parts), n_jobs), strict=True)
+    return np.concatenate(index), np.concatenate(values)
+
+
+def _blocks(n: int, Y: Floats) -> list[slice]:
+    # A NumPy formula is apt to hold every difference, so a block allows for the columns too.
+    size = max(1, min(_BLOCK // len(Y), 4 * _BLOCK // max(Y.size, 1)))
+    return [slice(start, start + size) for start in range(0, n, size)]
+
+
+def _least(found: Floats, k: int) -> tuple[Ints, Floats]:
+    """The `k` least of each row in order, without sorting the rest."""
+    limit = np.partition(found, k - 1, axis=1)[:, k - 1 : k]
+    below, tied = found < limit, found == limit
+    below |= tied & (tied.cumsum(axis=1) <= k - below.sum(axis=1, keepdims=True))
+    index, distances = np.nonzero(below)[1].reshape(-1, k), found[below].reshape(-1, k)
+    order = distances.argsort(axis=1, kind="stable")
+    return np.take_along_axis(index, order, 1), np.take_along_axis(distances, order, 1)

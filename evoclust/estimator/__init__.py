@@ -1,5 +1,0 @@
-"""The scikit-learn estimator: from a table, through a strategy, to labels and scores."""
-
-from evoclust.estimator.model import EvoClust
-
-__all__ = ["EvoClust"]

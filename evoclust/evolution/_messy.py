@@ -1,0 +1,139 @@
+"""The messy genetic algorithm's settings."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+from evoclust._mixture.solution import Solution
+from evoclust._strategy import Problem, Strategy
+from evoclust.evolution._breeding import Crossover, Objective
+from evoclust.evolution._mutation import (
+    Mutation,
+    dissolve,
+    merge,
+    mutate_order,
+    mutate_tensor,
+    split,
+    sprout,
+)
+from evoclust.evolution._run import Generation, Run
+from evoclust.evolution._sphere import in_geometry
+from evoclust.evolution._starting import starting_labels
+
+_RATES: dict[str, tuple[tuple[Mutation, float], ...]] = {
+    "tensor_mutation": ((mutate_tensor, 1.0),),
+    "order_mutation": ((mutate_order, 1.0),),
+    "split_rate": ((split, 1.0), (sprout, 3.0)),
+    "merge_rate": ((merge, 1.0), (dissolve, 0.5)),
+}
+
+
+class MessyGA(Strategy):
+    """Evolve chromosomes of any number of neurons of mixed order, and link them into clusters.
+
+    Parameters
+    ----------
+    population : int, default=4
+        Individuals kept, and offspring bred, in each generation. Every one learns and is
+        improved by local search, so few are needed.
+    generations : int, default=30
+        The most generations after the founders.
+    patience : int or None, default=3
+        Stop after this many generations with no clear gain; None never stops early.
+    crossover_rate : float, default=0.5
+        The share of offspring that have two parents.
+    tensor_mutation, order_mutation, split_rate, merge_rate : float
+        The chance that each is tried on a gene; by default 0.2, 0.1, 0.3 and 0.4.
+    links : bool, default=True
+        If false, every neuron is a cluster.
+    hall_of_fame : int, default=3
+        How many of the fittest individuals become `EvoClust.hall_of_fame_`.
+    init : array of labels or fitted EvoClust, optional
+        Where every founder starts. Rows with a negative label start in no neuron.
+    max_time : float, optional
+        Seconds after which the best so far is returned.
+    callback : callable, optional
+        Called with each `Generation`; a true result stops the run.
+    checkpoint : path, optional
+        Written after each generation, and resumed from if it exists.
+    interruptible : bool, default=False
+        If true, Ctrl-C returns the best so far and sets ``solution_.interrupted``.
+    mutations : mapping of callable to float, optional
+        Mutations and their rates, in place of the built-in ones.
+    crossover, fitness : callable, optional
+        In place of `cut_and_splice` and `description_length`.
+    """
+
+    uses: ClassVar[frozenset[str]] = frozenset({"distance", "orders"})
+    max_rows: ClassVar[int | None] = 20_000
+
+    population: int = 4
+    generations: int = 30
+    patience: int | None = 3
+    crossover_rate: float = 0.5
+    tensor_mutation: float = 0.2
+    order_mutation: float = 0.1
+    split_rate: float = 0.3
+    merge_rate: float = 0.4
+    links: bool = True
+    hall_of_fame: int = 3
+    init: Any = None
+    max_time: float | None = None
+    callback: Callable[[Generation], bool | None] | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    interruptible: bool = False
+    mutations: Mapping[Mutation, float] | None = None
+    crossover: Crossover | None = None
+    fitness: Objective | None = None
+
+    def __sklearn_clone__(self) -> Self:
+        return replace(self)  # a deep clone would unfit `init` and copy a callback's state
+
+    @property
+    def must_repeat(self) -> bool:
+        return self.checkpoint is not None
+
+    def check(self) -> None:
+        self.require("population", 1, 1000, whole=True)
+        self.require("generations", 0, whole=True)
+        self.require("hall_of_fame", 1, 1000, whole=True)
+        for rate in ("crossover_rate", *_RATES):
+            self.require(rate, 0, 1)
+        if self.patience is not None:
+            self.require("patience", 1, whole=True)
+        if self.max_time is not None:
+            self.require("max_time", 0)
+        for name, kind, wanted in (
+            ("links", bool, "True or False"),
+            ("interruptible", bool, "True or False"),
+            ("checkpoint", str | os.PathLike | None, "a path"),
+            ("mutations", Mapping | None, "a mapping of functions to rates"),
+        ):
+            if not isinstance(getattr(self, name), kind):
+                raise ValueError(f"MessyGA: {name} must be {wanted}, not {getattr(self, name)!r}")
+        for name in ("callback", "crossover", "fitness"):
+            if not (getattr(self, name) is None or callable(getattr(self, name))):
+                raise ValueError(f"MessyGA: {name} must be a function, not {getattr(self, name)!r}")
+        if self.mutations is not None:
+            if not all(callable(m) and 0 <= rate <= 1 for m, rate in self.mutations.items()):
+                raise ValueError("MessyGA: mutations must map functions to rates from 0 to 1")
+            if changed := [
+                rate for rate in _RATES if getattr(self, rate) != getattr(MessyGA, rate)
+            ]:
+                raise ValueError(f"MessyGA: mutations replaces {changed[0]}; give only one of them")
+
+    @property
+    def rates(self) -> dict[Mutation, float]:
+        """The mutations in use and their rates: a start for a `mutations` of your own."""
+        if self.mutations is not None:
+            return dict(self.mutations)
+        return {
+            mutation: min(1.0, getattr(self, setting) * factor)
+            for setting, mutations in _RATES.items()
+            for mutation, factor in mutations
+        }
+
+    def search(self, problem: Problem) -> Solution:
+        start = None if self.init is None else starting_labels(self.init, problem)
+        return in_geometry(problem, lambda problem: Run(self, problem, start).solve())

@@ -1,0 +1,53 @@
+"""Make any list of genes a valid chromosome."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evoclust.evolution._chromosome import Chromosome, Gene
+from evoclust.evolution._habitat import Habitat
+from evoclust.evolution._learning import employment, learn
+from evoclust.evolution._mutation import split
+from evoclust.evolution._seeding import genes_of
+
+
+def repair(
+    habitat: Habitat,
+    genes: Sequence[Gene],
+    steps: int,
+    rng: np.random.Generator,
+    parent: Chromosome | None = None,
+) -> Chromosome:
+    """Let genes learn for `steps` steps, and leave none idle, too many or too few.
+
+    Surplus genes go, smallest first. A missing or idle one is replaced by a split of the gene
+    whose rows cost most. Idle genes stay only where the rows are too few to employ them.
+    """
+    genes = sorted(genes, key=lambda gene: -gene.share)[: habitat.max_genes]
+    genes = genes or genes_of(habitat, np.zeros(len(habitat.X), dtype=np.int64))
+    if not genes:
+        names = ", ".join(str(order.label) for order in habitat.orders)
+        raise ValueError(
+            f"no neuron of order {names} can describe these rows of {habitat.X.shape[1]} "
+            "column(s); add order 1 or 2 to orders"
+        )
+    start = (parent.background, parent.prior) if parent else ()
+    chromosome = learn(habitat, genes, steps, *start)
+    for attempt in range(2 * habitat.min_genes + 2):
+        work = employment(chromosome.genes, chromosome.claims @ (habitat.copies / habitat.weights))
+        busy = (work >= 1) | (work == work.max())
+        if attempt > 1 and len(chromosome) >= habitat.min_genes:
+            break
+        if busy.all() and len(chromosome) >= habitat.min_genes:
+            break
+        slots = [[gene] if keep else [] for gene, keep in zip(chromosome, busy, strict=True)]
+        burden = chromosome.claims @ (chromosome.log_density.max() + 1 - chromosome.log_density)
+        for at in np.argsort(-burden * busy)[: max(habitat.min_genes - busy.sum(), 0)]:
+            if change := split(chromosome, int(at), habitat, rng):
+                slots[at] = list(change.genes)
+        genes = [gene for slot in slots for gene in slot]
+        genes += [g for g in chromosome if not any(g is kept for kept in genes)][
+            : max(habitat.min_genes - len(genes), 0)
+        ]
+        chromosome = learn(habitat, genes, steps, chromosome.background, chromosome.prior)
+    return chromosome

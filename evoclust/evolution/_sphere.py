@@ -1,0 +1,51 @@
+"""Under the cosine distance only directions count, so evolution runs on the unit sphere."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from evoclust._mixture.solution import Solution
+from evoclust._strategy import Problem
+from evoclust.distances import Cosine, Minkowski
+from evoclust.neurons import Ball, Neuron, Prior
+from evoclust.neurons._directional import Directional, directions
+from evoclust.neurons._kernels import share_out
+
+
+def in_geometry(problem: Problem, search: Callable[[Problem], Solution]) -> Solution:
+    """Run `search` on the problem, or on its rows' directions if its distance is the cosine."""
+    if not isinstance(problem.distance, Cosine):
+        return search(problem)
+    on_sphere, prior, as_model = directions(problem.X), Prior.plain(problem.X), problem.as_model
+
+    def lift(solution: Solution) -> Solution:
+        shares = solution.costs(on_sphere)
+        share_out(shares, np.log(solution.weights), np.full(len(on_sphere), -np.inf))
+        neurons = []
+        for (inner, tensor), share in zip(solution.neurons, shares, strict=True):
+            order = Directional(inner, tensor.shape)
+            lifted = order.around(tensor, problem.X, (share + 1e-100) * problem.weights, prior)
+            assert lifted is not None
+            neurons.append(Neuron(order, lifted))
+        return replace(
+            solution,
+            neurons=tuple(neurons),
+            alternatives=tuple(map(lift, solution.alternatives)),
+            hall_of_fame=tuple(map(lift, solution.hall_of_fame)),
+        )
+
+    # The chord between two directions rises with their cosine distance.
+    orders = tuple(
+        Ball() if isinstance(order, Ball) and isinstance(order.distance, Cosine) else order
+        for order in problem.orders
+    )
+    projected = replace(
+        problem,
+        X=on_sphere,
+        distance=Minkowski(),
+        orders=orders,
+        denormalise=np.asarray,
+        as_model=as_model and (lambda solution: as_model(lift(solution))),
+    )
+    return lift(search(projected))

@@ -1,0 +1,32 @@
+"""Where the user asks a run to start."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evoclust._arrays import Ints
+from evoclust._strategy import Problem
+
+
+def starting_labels(init: Any, problem: Problem) -> Ints:
+    """A cell for each row of the problem, from labels or a fitted model; -1 is none."""
+    if hasattr(init, "fit"):
+        if not hasattr(init, "solution_"):
+            raise ValueError("MessyGA: init must be labels or a fitted EvoClust")
+        if init.n_features_in_ != problem.X.shape[1]:
+            raise ValueError(
+                f"MessyGA: init was fitted on {init.n_features_in_} columns, "
+                f"but the table has {problem.X.shape[1]}"
+            )
+        costs = init.solution_.costs(init.normalise(problem.denormalise(problem.X)))
+        return (costs - np.log(init.solution_.weights)[:, None]).argmin(axis=0)
+    labels, n = np.asarray(init), problem.n_table_rows or len(problem.X)
+    if labels.shape != (n,):
+        raise ValueError(
+            f"MessyGA: init needs a label for each of {n} rows, not shape {labels.shape}"
+        )
+    codes = pd.factorize(labels, sort=True)[0]
+    if labels.dtype.kind in "if":
+        codes[labels < 0] = -1
+    return codes if problem.rows is None else codes[problem.rows]

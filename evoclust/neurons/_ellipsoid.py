@@ -1,0 +1,72 @@
+"""Order 2."""
+
+from math import isqrt
+from typing import ClassVar
+
+import numpy as np
+
+from evoclust._arrays import Floats
+from evoclust.compiling import kernel
+from evoclust.neurons._base import Prior
+from evoclust.neurons._covariance import shrink, whiten
+from evoclust.neurons._kernels import student_constant
+from evoclust.neurons._student import INFLATION, Student, student_noise
+
+
+class Ellipsoid(Student):
+    """A Student-t with a full covariance, which leans toward the clusters' common shape."""
+
+    shape: ClassVar[str] = "ellipsoid"
+
+    @property
+    def label(self) -> int:
+        return 2
+
+    def n_parameters(self, d: int) -> int:
+        return d + d * (d + 1) // 2
+
+    def blank(self, d: int) -> Floats:
+        return np.zeros(2 + d + d * d)
+
+    def about(self, centre: Floats, covariance: Floats) -> Floats:
+        """The tensor with these moments."""
+        d = len(centre)
+        tensor = self.blank(d)
+        tensor[2 : 2 + d] = centre
+        scale = np.ascontiguousarray(covariance) / INFLATION
+        tensor[0] = student_constant(d) + whiten(scale, tensor[2 + d :].reshape(d, d)) / 2
+        return tensor
+
+    def update(self, statistics: Floats, tensor: Floats | None, prior: Prior) -> Floats | None:
+        if not statistics[1] > 0:
+            return None
+        tensor = np.zeros_like(statistics) if tensor is None else tensor
+        return _update(statistics, tensor, prior.shape, prior.floor)
+
+    def moments(self, tensor: Floats) -> tuple[Floats, Floats]:
+        centre, root = _centre_and_root(tensor)
+        return centre, INFLATION * root @ root.T
+
+    def sample(self, tensor: Floats, n: int, rng: np.random.Generator) -> Floats:
+        centre, root = _centre_and_root(tensor)
+        return centre + student_noise(n, len(centre), rng) @ root.T
+
+
+def _centre_and_root(tensor: Floats) -> tuple[Floats, Floats]:
+    d = isqrt(len(tensor) - 2)
+    return tensor[2 : 2 + d], np.linalg.inv(tensor[2 + d :].reshape(d, d)).astype(np.float64)
+
+
+@kernel
+def _update(statistics: Floats, tensor: Floats, shape: Floats, floor: Floats) -> Floats:
+    d = len(floor)
+    count, damped, first = statistics[0], statistics[1], statistics[2 : 2 + d]
+    new, scatter = np.empty(len(tensor)), np.empty((d, d))
+    for a in range(d):
+        new[2 + a] = tensor[2 + a] + first[a] / damped
+        for b in range(a + 1):
+            scatter[a, b] = (statistics[2 + d + a * d + b] - first[a] * first[b] / damped) / damped
+    previous, whitener = tensor[2 + d :].reshape(d, d), new[2 + d :].reshape(d, d)
+    log_det, new[1] = shrink(scatter, count, shape, floor, previous, whitener)
+    new[0] = student_constant(d) + log_det / 2
+    return new

@@ -1,0 +1,212 @@
+"""Compiled loops that all neurons share: Student-t costs, moments and responsibilities.
+
+Rows arrive as ``columns``, of shape (d, n), and are taken in blocks that stay in cache. A
+*whitener* W gives the squared distance ``q = |W (x - centre)|^2``. It is lower triangular
+(d, d), or (1, d) for a diagonal one.
+"""
+
+import math
+
+import numpy as np
+
+from evoclust._arrays import Floats
+from evoclust.compiling import kernel
+from evoclust.neurons._elementary import exp, log
+
+BLOCK = 256
+
+#: Degrees of freedom of every neuron's tails: near Gaussian in the core, yet a stray row
+#: cannot buy a neuron of its own.
+TAIL = 10.0
+
+#: A row's share in a neuron is dropped below this, so that `gather` can skip the row.
+NEGLIGIBLE_SHARE = 1e-4
+
+
+def columns_of(X: Floats) -> Floats:
+    """The rows as the kernels take them; no copy if `X` is in Fortran order."""
+    return np.ascontiguousarray(X.T, dtype=np.float64)
+
+
+@kernel
+def student_constant(d: int) -> float:
+    """The cost at the centre of a Student-t of unit scale."""
+    return math.lgamma(TAIL / 2) - math.lgamma((TAIL + d) / 2) + d * math.log(TAIL * math.pi) / 2
+
+
+@kernel
+def load_block(columns: Floats, start: int, centre: Floats, block: Floats) -> int:
+    """Copy the next rows, less `centre`, into `block`; return how many."""
+    size = min(block.shape[1], columns.shape[1] - start)
+    for a in range(len(centre)):
+        source, target, shift = columns[a, start : start + size], block[a], centre[a]
+        for i in range(size):
+            target[i] = source[i] - shift
+    return size
+
+
+@kernel
+def load_weighted_block(
+    columns: Floats, weights: Floats, start: int, centre: Floats, block: Floats, kept: Floats
+) -> tuple[int, int]:
+    """Like `load_block` for rows of non-zero weight; return how many, and where to go on."""
+    size = 0
+    while start < len(weights) and size < block.shape[1]:
+        if weights[start] != 0:
+            kept[size] = weights[start]
+            for a in range(len(centre)):
+                block[a, size] = columns[a, start] - centre[a]
+            size += 1
+        start += 1
+    return size, start
+
+
+@kernel
+def combine(block: Floats, size: int, coefficients: Floats, count: int, out: Floats) -> None:
+    """``out = coefficients[:count] @ block[:count]``, four lines at a time."""
+    for i in range(size):
+        out[i] = 0.0
+    for a in range(0, count - 3, 4):
+        c0, c1, c2, c3 = (
+            coefficients[a],
+            coefficients[a + 1],
+            coefficients[a + 2],
+            coefficients[a + 3],
+        )
+        for i in range(size):
+            out[i] += (
+                c0 * block[a, i]
+                + c1 * block[a + 1, i]
+                + c2 * block[a + 2, i]
+                + c3 * block[a + 3, i]
+            )
+    for a in range(count - count % 4, count):
+        c0 = coefficients[a]
+        for i in range(size):
+            out[i] += c0 * block[a, i]
+
+
+@kernel
+def square_distances(block: Floats, size: int, whitener: Floats, line: Floats, q: Floats) -> None:
+    """Fill `q` for the first ``whitener.shape[1]`` lines of `block`; `line` is scratch."""
+    for i in range(size):
+        q[i] = 0.0
+    for a in range(whitener.shape[1]):
+        if whitener.shape[0] == 1:
+            scale = whitener[0, a]
+            for i in range(size):
+                q[i] += (scale * block[a, i]) ** 2
+        else:
+            combine(block, size, whitener[a], a + 1, line)
+            for i in range(size):
+                q[i] += line[i] * line[i]
+
+
+@kernel
+def add_moments(
+    block: Floats, size: int, weights: Floats, line: Floats, first: Floats, second: Floats
+) -> None:
+    """Add weighted sums, and products in the lower triangle (or diagonal) of `second`."""
+    for a in range(len(first)):
+        total = 0.0
+        for i in range(size):
+            line[i] = weights[i] * block[a, i]
+            total += line[i]
+        first[a] += total
+        diagonal = second.shape[0] == 1
+        for b in range(a if diagonal else 0, a + 1):
+            total = 0.0
+            for i in range(size):
+                total += line[i] * block[b, i]
+            second[0 if diagonal else a, b] += total
+
+
+@kernel
+def student_cost(columns: Floats, tensor: Floats) -> Floats:
+    """Costs under a tensor ``[constant, penalty, centre, whitener]``."""
+    d, n = columns.shape
+    centre, whitener = tensor[2 : 2 + d], tensor[2 + d :].reshape(-1, d)
+    block, line, cost = np.empty((d, BLOCK)), np.empty(BLOCK), np.empty(n)
+    constant, power = tensor[0], (TAIL + d) / 2
+    for start in range(0, n, BLOCK):
+        size = load_block(columns, start, centre, block)
+        q = cost[start : start + size]
+        square_distances(block, size, whitener, line, q)
+        for i in range(size):
+            q[i] = constant + power * log(1 + q[i] * (1 / TAIL))
+    return cost
+
+
+@kernel
+def student_gather(columns: Floats, weights: Floats, tensor: Floats) -> Floats:
+    """``[sum w, sum wu, sum wu dx, sum wu dx dx']``, where u damps rows in the tails."""
+    d = len(columns)
+    centre, whitener = tensor[2 : 2 + d], tensor[2 + d :].reshape(-1, d)
+    block, line, q, kept = np.empty((d, BLOCK)), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
+    statistics = np.zeros(len(tensor))
+    start = 0
+    while start < len(weights):
+        size, start = load_weighted_block(columns, weights, start, centre, block, kept)
+        square_distances(block, size, whitener, line, q)
+        count = damped = 0.0
+        for i in range(size):
+            count += kept[i]
+            kept[i] *= (TAIL + d) / (TAIL + q[i])
+            damped += kept[i]
+        statistics[0] += count
+        statistics[1] += damped
+        second = statistics[2 + d :].reshape(-1, d)
+        add_moments(block, size, kept, line, statistics[2 : 2 + d], second)
+    return statistics
+
+
+@kernel
+def share_out(costs: Floats, log_weights: Floats, rest: Floats) -> Floats:
+    """Turn costs (K, n) into responsibilities in place, and return each row's log density.
+
+    `rest` is the log of the density that anything else, such as a background, gives each row.
+    """
+    n = costs.shape[1]
+    density, total = np.empty(n), np.empty(BLOCK)
+    for start in range(0, n, BLOCK):
+        stop = min(start + BLOCK, n)
+        top, other = density[start:stop], rest[start:stop]
+        for i in range(len(top)):
+            top[i] = max(other[i], -1e300)
+        for j in range(len(costs)):
+            cost, log_weight = costs[j, start:stop], log_weights[j]
+            for i in range(len(top)):
+                cost[i] = max(log_weight - cost[i], -1e300)
+                top[i] = max(top[i], cost[i])
+        for i in range(len(top)):
+            total[i] = exp(other[i] - top[i])
+        for j in range(len(costs)):
+            cost = costs[j, start:stop]
+            for i in range(len(top)):
+                cost[i] = exp(cost[i] - top[i])
+                total[i] += cost[i]
+        for i in range(len(top)):
+            top[i] += log(total[i])
+            total[i] = 1 / total[i]
+        for j in range(len(costs)):
+            cost = costs[j, start:stop]
+            for i in range(len(top)):
+                cost[i] *= total[i]
+    return density
+
+
+@kernel
+def claim(shares: Floats, weights: Floats, copies: Floats) -> Floats:
+    """Weigh responsibilities (K, n) in place and drop the negligible.
+
+    Returns, for each neuron, the weight that it claims and the number of rows (K, 2).
+    """
+    totals = np.empty((len(shares), 2))
+    for j in range(len(shares)):
+        share, count, rows = shares[j], 0.0, 0.0
+        for i in range(len(weights)):
+            rows += share[i] * copies[i]
+            share[i] = share[i] * weights[i] if share[i] > NEGLIGIBLE_SHARE else 0.0
+            count += share[i]
+        totals[j, 0], totals[j, 1] = count, rows
+    return totals

@@ -1,0 +1,47 @@
+"""What balls and ellipsoids share: a Student-t density about a centre."""
+
+import numpy as np
+
+from evoclust._arrays import Floats
+from evoclust.neurons._base import NeuronOrder, Prior
+from evoclust.neurons._kernels import TAIL, columns_of, student_cost, student_gather
+
+#: A Student-t's covariance is this multiple of its scale matrix.
+INFLATION = TAIL / (TAIL - 2)
+
+
+def student_noise(n: int, d: int, rng: np.random.Generator) -> Floats:
+    """Rows from the Student-t of unit scale."""
+    return rng.standard_normal((n, d)) * np.sqrt(TAIL / rng.chisquare(TAIL, (n, 1)))
+
+
+class Student(NeuronOrder):
+    """A tensor is ``[cost at the centre, price of the shape, centre, whitener]``, flat."""
+
+    @property
+    def degrees_of_freedom(self) -> float | None:
+        return TAIL
+
+    def blank(self, d: int) -> Floats:
+        """A tensor of zeros, under which all rows weigh alike."""
+        raise NotImplementedError
+
+    def tensor_size(self, d: int) -> int:
+        return len(self.blank(d))
+
+    def gather(self, X: Floats, weights: Floats, tensor: Floats | None) -> Floats:
+        tensor = self.blank(X.shape[1]) if tensor is None else tensor
+        return student_gather(columns_of(X), weights, tensor)
+
+    def cost(self, X: Floats, tensor: Floats) -> Floats:
+        return student_cost(columns_of(X), tensor)
+
+    def start(self, X: Floats, weights: Floats, prior: Prior) -> Floats | None:
+        # Moments about the rows' own mean keep their precision however far off the origin is.
+        tensor = self.blank(X.shape[1])
+        tensor[2 : 2 + X.shape[1]] = weights @ X / weights.sum()
+        return self.update(self.gather(X, weights, tensor), tensor, prior)
+
+    def price(self, tensor: Floats, prior: Prior) -> float:
+        # The centre, the size and the share of rows; `update` has priced the shape.
+        return (len(prior.floor) + 2) * prior.parameter_price + tensor[1]

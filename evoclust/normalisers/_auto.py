@@ -1,0 +1,54 @@
+"""The default normaliser: min-max scaling that a wild value cannot squash."""
+
+import numpy as np
+
+from evoclust._arrays import Floats
+from evoclust.normalisers._affine import affine
+from evoclust.normalisers._base import Normaliser, State
+from evoclust.normalisers._columns import extremes, quantiles, ranked
+
+# Values are wild when an empty stretch of this many times the range of the others cuts them
+# off. The top of a log-normal column (sigma 1) leaps so far about once in a thousand draws.
+WILD_GAP = 10.0
+# More rows than this, or than this share of a tiny table, are a far cluster and not slips.
+WILD_ROWS, WILD_ROWS_SHARE = 3, 0.1
+# Beyond this gap the other rows would be squashed to a point, so a larger share counts as wild.
+ABSURD_GAP, ABSURD_SHARE = 1000.0, 0.02
+# Rows that are looked at to tell which columns need sorting at all.
+_GLANCE = 512
+
+
+class Auto(Normaliser):
+    """Min-max scaling by the range of the values that are not wild.
+
+    Wild values are not clipped: they land far outside [0, 1], and the map stays invertible.
+    """
+
+    def fit(self, X: Floats, weights: Floats) -> State:
+        low, high = extremes(X)
+        step = max(1, len(X) // _GLANCE)
+        lower, upper = quantiles(X[::step], weights[::step], (0.2, 0.8))
+        for j in np.flatnonzero((high - low) / WILD_GAP > upper - lower):
+            low[j], high[j] = _tame_range(X[:, j], weights)
+        return affine(low, high - low)
+
+
+def _tame_range(column: Floats, weights: Floats) -> tuple[float, float]:
+    (values,), (ends,) = ranked(column[None], weights)
+    total = ends[-1]
+    few = min(WILD_ROWS * min(1.0, total / len(weights)), WILD_ROWS_SHARE * total)
+    few *= 1 + 1e-9  # fractional weights do not add up exactly
+    low, high = values[0], values[-1]
+    for gap, allowance in ((WILD_GAP, few), (ABSURD_GAP, ABSURD_SHARE * total)):
+        n_below = int(np.searchsorted(ends, allowance, side="right"))
+        top = int(np.searchsorted(ends, total - allowance))
+        high = min(high, _reach(values[top:], values[n_below], gap))
+        low = max(low, -_reach(-values[n_below::-1], -values[top], gap))
+    return low, high
+
+
+def _reach(tail: Floats, origin: float, gap: float) -> float:
+    """The last of the rising values before a leap of `gap` times its distance from `origin`."""
+    covered = tail[:-1] - origin
+    leaps = np.flatnonzero((np.diff(tail) / gap > covered) & (covered > 0))
+    return tail[leaps[0] if len(leaps) else -1]

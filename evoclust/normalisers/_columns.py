@@ -1,0 +1,76 @@
+"""Statistics and arithmetic by column, without copies of the table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evoclust._arrays import Floats
+
+# NumPy pays for each row of a narrow table, so rows are laid end to end in lines this long.
+_LINE = 1024
+_SORTED_AT_ONCE = 2**20
+
+
+def _fold(X: Floats) -> tuple[Floats, Floats, int]:
+    """Views of `X`: long lines of several rows each, and the rows left over."""
+    rows = max(1, _LINE // X.shape[1])
+    whole = len(X) // rows * rows if X.flags.c_contiguous and len(X) >= 4 * rows else 0
+    return X[:whole].reshape(-1, rows * X.shape[1]), X[whole:], rows
+
+
+def extremes(X: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest value of each column."""
+    lines, rest, _ = _fold(X)
+    if len(lines):
+        ends = np.array([lines.min(axis=0), lines.max(axis=0)])
+        rest = np.vstack([ends.reshape(-1, X.shape[1]), rest])
+    return rest.min(axis=0), rest.max(axis=0)
+
+
+def shifted_and_scaled(X: Floats, shift: Floats, scale: Floats) -> Floats:
+    """``(X - shift) / scale``, in one new array."""
+    X = np.asarray(X, dtype=np.float64)
+    if X.ndim != 2 or X.size < 8 * _LINE or not X.flags.c_contiguous:
+        Z = X - shift
+        return np.divide(Z, scale, out=Z)
+    Z = np.empty_like(X)
+    (*sources, rows), (*targets, _) = _fold(X), _fold(Z)
+    for source, target, repeats in zip(sources, targets, (rows, 1), strict=True):
+        np.subtract(source, np.tile(np.broadcast_to(shift, X.shape[1]), repeats), out=target)
+        target /= np.tile(np.broadcast_to(scale, X.shape[1]), repeats)
+    return Z
+
+
+def quantiles(X: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
+    """Interpolated quantiles of each column, of shape (len(shares), d).
+
+    With whole weights these are `numpy.quantile` of the rows repeated.
+    """
+    unit = min(1.0, weights.min())
+    places = np.asarray(shares) * (weights.sum() - unit)
+    result = np.empty((len(shares), X.shape[1]))
+    step = max(1, _SORTED_AT_ONCE // len(X))
+    for start in range(0, X.shape[1], step):
+        values, ends = ranked(X.T[start : start + step], weights)
+        for i, place in enumerate(places):
+            # The mean of the sorted values over one unit of weight, which spans at most two rows.
+            first = np.minimum((ends <= place).sum(axis=1, keepdims=True), len(X) - 1)
+            low = np.take_along_axis(values, first, 1)
+            high = np.take_along_axis(values, np.minimum(first + 1, len(X) - 1), 1)
+            overlap = np.maximum((place + unit - np.take_along_axis(ends, first, 1)) / unit, 0)
+            result[i, start : start + step] = (low + overlap * (high - low))[:, 0]
+    return result
+
+
+def resolution(X: Floats) -> Floats:
+    """Each column's median step between distinct values; 0 for a constant column."""
+    steps = np.diff(np.sort(X, axis=0), axis=0).T
+    return np.array([np.median(step[step > 0]) if step.any() else 0.0 for step in steps])
+
+
+def ranked(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each of `columns` (m, n) sorted, and the running weight: (m, n), or (1, n) if all alike."""
+    if weights.min() == weights.max():
+        return np.sort(columns), np.cumsum(weights)[None]
+    order = np.argsort(columns)
+    return np.take_along_axis(columns, order, 1), np.cumsum(weights[order], axis=1)

@@ -1,0 +1,187 @@
+"""Plots of the rows themselves."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from evoclust._arrays import Floats
+from evoclust._estimator import EvoClust
+from evoclust.plots._outlines import cost_contour, shadow_contour
+from evoclust.plots._structure import extra
+from evoclust.plots._style import FAINT, INK, VERBATIM, axes_for, colours, counted
+from evoclust.plots._view import Rows, View, choose_view, coordinates, pick_rows
+
+# More numbers or outlines than these would hide the rows.
+_MOST_NUMBERS = 40
+_MOST_OUTLINES = 150
+
+
+def clusters(
+    model: EvoClust,
+    X: Any,
+    ax: Axes | None = None,
+    *,
+    columns: Sequence[str | int] | None = None,
+    contour: float | None = 0.9,
+    max_points: int = 5000,
+) -> Axes:
+    """The rows coloured by cluster, with each neuron's contour. Outliers are grey crosses.
+
+    Parameters
+    ----------
+    X : table
+        Anything that `EvoClust.predict` takes.
+    columns : one or two names or positions, optional
+        The columns to draw; one gives a histogram. By default more than two columns are
+        projected on the plane that best separates the clusters.
+    contour : float or None, default 0.9
+        The share of each neuron that its contour encloses. The nodes of a map or a graph, and
+        more than 150 neurons, are drawn as dots instead.
+    max_points : int, default 5000
+        A longer table is thinned to about this many rows. Small clusters stay in sight.
+    """
+    if not (contour is None or (isinstance(contour, Real) and 0 < contour < 1)):
+        raise ValueError(f"contour must be None or a share between 0 and 1, not {contour!r}")
+    rows = pick_rows(model, X, max_points)
+    view = choose_view(model, rows, columns)
+    ax = axes_for(ax)
+    if len(view.names) == 1:
+        _histogram(ax, model, rows, view)
+        return ax
+    points = _scatter(ax, model, rows, view)
+    solution = model.solution_
+    has_nodes = solution.rule == "nearest" and len(solution.neurons) > solution.n_clusters
+    if contour is not None and (has_nodes or len(solution.neurons) > _MOST_OUTLINES):
+        _nodes(ax, model, view.place(solution.centres))
+    elif contour is not None:
+        _outlines(ax, model, rows, view, contour)
+    _number(ax, model, rows, points)
+    return ax
+
+
+def graph(
+    model: EvoClust,
+    X: Any,
+    ax: Axes | None = None,
+    *,
+    columns: Sequence[str | int] | None = None,
+    max_points: int = 5000,
+) -> Axes:
+    """The nodes and edges of a growing neural gas, over the rows. Options are as in `clusters`."""
+    edges = extra(model, "edges", "graph", "growing_neural_gas").astype(np.int64).reshape(-1, 2)
+    rows = pick_rows(model, X, max_points)
+    view = choose_view(model, rows, columns)
+    ax = axes_for(ax)
+    nodes = view.place(model.solution_.centres)
+    if len(view.names) == 1:
+        _histogram(ax, model, rows, view)
+        nodes = np.column_stack([nodes, np.full(len(nodes), ax.get_ylim()[1] / 20)])
+    else:
+        _scatter(ax, model, rows, view, alpha=0.3)
+    ax.add_collection(LineCollection(list(nodes[edges]), colors=INK, linewidths=1, label="_edges"))
+    _nodes(ax, model, nodes)
+    ax.set_title(f"{counted(len(nodes), 'node')}, {counted(len(edges), 'edge')}", loc="left")
+    return ax
+
+
+def _scatter(ax: Axes, model: EvoClust, rows: Rows, view: View, alpha: float = 0.65) -> Floats:
+    points = coordinates(model, rows, view)
+    is_drawn = np.asarray(~np.isnan(points).any(axis=1))
+    members, strays = is_drawn & ~rows.outliers, is_drawn & rows.outliers
+    size = float(np.clip(600 / np.sqrt(len(points)), 6, 30))
+    paints = colours(model.n_clusters_)[rows.labels[members]]
+    dots: dict[str, Any] = {"linewidths": 0, "alpha": alpha, "rasterized": len(points) > 1000}
+    ax.scatter(points[members, 0], points[members, 1], size, paints, label="_rows", **dots)
+    in_sight = _in_sight(points, rows)
+    if (crosses := points[strays & in_sight]).size:
+        x, y = crosses.T
+        ax.scatter(x, y, size, FAINT, marker="x", linewidths=0.7, label="outliers")
+    ax.set_ylabel(view.names[1], **VERBATIM)
+    _caption(ax, model, rows, view, is_drawn, in_sight)
+    return points
+
+
+def _histogram(ax: Axes, model: EvoClust, rows: Rows, view: View) -> None:
+    points = coordinates(model, rows, view)
+    is_drawn, in_sight = ~np.isnan(points[:, 0]), _in_sight(points, rows)
+    values, labels = points[is_drawn & in_sight, 0], rows.labels[is_drawn & in_sight]
+    groups = [values[labels == cluster] for cluster in range(model.n_clusters_)]
+    names = [f"cluster {cluster}" for cluster in range(len(groups))]
+    ax.hist(groups, _bins(values), stacked=True, color=list(colours(len(groups))), label=names)
+    if len(groups) <= 12:
+        ax.legend(frameon=False, fontsize="small")
+    ax.set_ylabel("rows")
+    _caption(ax, model, rows, view, is_drawn, in_sight)
+
+
+def _bins(values: Floats) -> Any:
+    """A count of bins; for rounded values, edges that give every bin equally many steps."""
+    count, distinct = int(np.clip(2 * np.sqrt(len(values)), 10, 80)), np.unique(values)
+    if not 1 < len(distinct) < len(values) / 2:
+        return count
+    step = np.median(np.diff(distinct))
+    width = step * np.ceil(np.ptp(distinct) / count / step)
+    return distinct[0] - step / 2 + width * np.arange((np.ptp(distinct) + step / 2) // width + 2)
+
+
+def _in_sight(points: Floats, rows: Rows) -> np.ndarray:
+    """All rows but the outliers that lie so far off that the rest would shrink to a dot."""
+    members = points[~rows.outliers & ~np.isnan(points).any(axis=1)]
+    if not len(members):
+        return np.ones(len(points), dtype=bool)
+    low, high = members.min(axis=0), members.max(axis=0)
+    return ~((points < 2 * low - high) | (points > 2 * high - low)).any(axis=1)
+
+
+def _caption(
+    ax: Axes, model: EvoClust, rows: Rows, view: View, is_drawn: np.ndarray, in_sight: np.ndarray
+) -> None:
+    shown = np.count_nonzero(is_drawn & in_sight)
+    notes = [f"{shown:,} of " * bool(shown < rows.n_total) + counted(rows.n_total, "row")]
+    if far := int((is_drawn & ~in_sight).sum()):
+        notes.append(f"{counted(far, 'outlier')} off the plot")
+    if view.columns is None:
+        notes.append(f"projected from {model.n_features_in_:,} columns")
+    ax.set_xlabel(view.names[0], **VERBATIM)
+    ax.set_title(counted(model.n_clusters_, "cluster"), loc="left")
+    ax.set_title("\n".join(notes), loc="right", fontsize="small", color="#666666")
+
+
+def _outlines(ax: Axes, model: EvoClust, rows: Rows, view: View, share: float) -> None:
+    solution = model.solution_
+    whole = rows.Z[~np.isnan(rows.Z).any(axis=1)]
+    winners = solution.costs(whole).argmin(axis=0) if len(whole) else np.empty(0)
+    outlines = [
+        [view.place(line) for line in cost_contour(neuron, share, whole[winners == i])]
+        if model.n_features_in_ == 2
+        else shadow_contour(neuron, share, view, whole[winners == i])
+        for i, neuron in enumerate(solution.neurons)
+    ]
+    paints = 0.7 * colours(solution.n_clusters)[solution.clusters]
+    for i, (lines, paint) in enumerate(zip(outlines, paints, strict=True)):
+        collection = LineCollection(lines, colors=[paint], linewidths=1.2, label=f"_neuron {i}")
+        # The rows set the limits: a contour may run far beyond them.
+        ax.add_collection(collection, autolim=False)
+    ax.margins(0.08)
+
+
+def _nodes(ax: Axes, model: EvoClust, nodes: Floats) -> None:
+    paints = colours(model.n_clusters_)[model.solution_.clusters]
+    ax.scatter(nodes[:, 0], nodes[:, 1], 28, paints, edgecolors=INK, zorder=3, label="_nodes")
+
+
+def _number(ax: Axes, model: EvoClust, rows: Rows, points: Floats) -> None:
+    """Write each cluster's number on its most central row; a ring's centre is not in the ring."""
+    if model.n_clusters_ > _MOST_NUMBERS:
+        return
+    usable = ~rows.outliers & ~np.isnan(points).any(axis=1)
+    for cluster, paint in enumerate(colours(model.n_clusters_)):
+        if len(own := points[usable & (rows.labels == cluster)]):
+            offsets = (own - own.mean(axis=0)) / np.maximum(np.ptp(own, axis=0), 1e-300)
+            x, y = own[np.square(offsets).sum(axis=1).argmin()]
+            badge = {"boxstyle": "circle,pad=0.2", "fc": "white", "ec": paint, "alpha": 0.85}
+            ax.text(x, y, str(cluster), ha="center", va="center", size=8, color=INK, bbox=badge)

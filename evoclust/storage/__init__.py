@@ -1,1 +1,0 @@
-"""Files that keep work: saved models, and the archive under them."""

@@ -1,0 +1,133 @@
+"""Columns by name, and which of them are measurements."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+import numpy as np
+
+from evoclust._arrays import Floats
+from evoclust.tables._cells import Cell, is_date, is_missing, listing, text
+
+#: The columns that labelled output gains.
+ADDED = ("cluster", "cluster_probability", "outlier")
+
+# A name's last word is evidence about whole numbers only, and never about fractions.
+_ALWAYS_A_KEY = {"id", "uuid", "zip", "zipcode", "postcode", "phone", "code", "sku"}
+_OFTEN_A_KEY = {"no", "nr", "num", "number", "index", "idx", "row", "key", "serial", "#"}
+_DATE_WORDS = {"date", "datum", "day", "datetime", "timestamp", "dob"}
+_UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__|row_name")
+#: Fewer rows than this can be in sequence, or all different, by chance.
+_ENOUGH_ROWS = 10
+
+
+def column_names(header: Sequence[Cell] | None, width: int) -> list[str]:
+    """A distinct name for each column."""
+    names: dict[str, None] = {}
+    for j, cell in enumerate(header or [""] * width):
+        written = " ".join(str(cell).split())
+        base = name = (written.removeprefix("# ") if j == 0 else written) or f"column_{j + 1}"
+        copies = 1
+        while name in names:
+            copies += 1
+            name = f"{base}_{copies}"
+        names[name] = None
+    return list(names)
+
+
+def _words(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return re.findall(r"[^\W_]+|#", spaced.casefold())
+
+
+def find(name: str, names: Sequence[str]) -> int | None:
+    """The column of that name; failing that, the only one that differs in case or punctuation."""
+    if name in names:
+        return names.index(name)
+    key = "".join(_words(name))
+    alike = [j for j, other in enumerate(names) if "".join(_words(other)) == key]
+    return alike[0] if key and len(alike) == 1 else None
+
+
+def select(requests: Iterable[str], names: Sequence[str]) -> list[int]:
+    """The columns asked for: each request is a name, a position from 1, or a list with commas."""
+    chosen: list[int] = []
+    for request in requests:
+        for part in [request] if request in names else request.split(","):
+            chosen += _one(part.strip(), names)
+    return list(dict.fromkeys(chosen))
+
+
+def _one(request: str, names: Sequence[str]) -> Sequence[int]:
+    if (j := find(request, names)) is not None:
+        return [j]
+    if span := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", request):
+        first, last = int(span[1]), int(span[2] or span[1])
+        if 1 <= first <= last <= len(names):
+            return range(first - 1, last)
+    close = get_close_matches(request, names, 1)
+    advice = f"did you mean {close[0]!r}?" if close else f"the columns are {listing(names)}"
+    raise ValueError(f"there is no column {request!r}; {advice}")
+
+
+def earlier_results(names: Sequence[str]) -> set[int]:
+    """The columns that an earlier run added."""
+    suffixes = {name.removeprefix(ADDED[1]) for name in names if name.startswith(ADDED[1])}
+    groups = [[added + suffix for added in ADDED] for suffix in suffixes]
+    return {names.index(name) for group in groups if set(group) <= set(names) for name in group}
+
+
+def kind_of_words(cells: Sequence[Cell]) -> str:
+    """What a column that is not numbers holds."""
+    present = [cell for cell in cells[:1000] if not is_missing(cell)]
+    return "date" if sum(map(is_date, present)) * 2 > len(present) else "text"
+
+
+def kind_of_numbers(
+    header: Cell | None, is_first: bool, cells: Sequence[Cell], values: Floats
+) -> str | None:
+    """Why a column of numbers is no measurement: a row number, an identifier or a date."""
+    values = values[np.isfinite(values)]
+    words = _words("" if header is None else str(header))
+    if _DATE_WORDS.intersection(words) and _are_dates(values):
+        return "date"
+    if not len(values) or (values % 1).any():
+        return None
+    enough = len(values) >= _ENOUGH_ROWS
+    steps, n_distinct = np.diff(values), len(np.unique(values))
+    distinct = n_distinct >= 0.9 * len(values)
+    unnamed = header is not None and _UNNAMED.fullmatch(text(header)) is not None
+    hinted = unnamed or bool(_OFTEN_A_KEY.intersection(words[-1:]))
+    counts = len(steps) > 0 and np.mean(np.abs(steps) == 1) >= 0.9
+    # A count may start again for each group, as the coordinates of a grid do far more often.
+    if counts and ((distinct and enough) or (hinted and n_distinct * 4 >= len(values))):
+        return "row number"
+    if _ALWAYS_A_KEY.intersection(words[-1:]) or words[:1] == ["id"] or (hinted and distinct):
+        return "identifier"
+    if enough and _are_calendar_days(values):
+        return "date"
+    if enough and n_distinct == len(values):
+        is_shuffled_count = np.ptp(values) + 1 == len(values)
+        is_long_key = values.min() >= 1e8 and len(set(np.floor(np.log10(values)))) == 1
+        if is_shuffled_count or is_long_key or (is_first and _rises_by_little(steps)):
+            return "identifier"
+    padded = [text(cell) for cell in cells[:1000] if isinstance(cell, str)]
+    return "identifier" if any(re.fullmatch(r"0\d{3,}", cell) for cell in padded) else None
+
+
+def _rises_by_little(steps: Floats) -> bool:
+    """Row numbers after some rows were filtered out."""
+    return bool(steps.min() > 0 and np.median(steps) <= 5)
+
+
+def _are_dates(values: Floats) -> bool:
+    """Days since 1900 as spreadsheets count them, or Unix time, from about 1954 to 2064."""
+    spans = (2e4, 6e4), (1e8, 3e9), (1e11, 3e12)
+    return len(values) > 0 and any(low < values.min() <= values.max() < top for low, top in spans)
+
+
+def _are_calendar_days(values: Floats) -> bool:
+    year, month, day = values // 10000, values // 100 % 100, values % 100
+    is_day = (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    return bool((is_day & (year >= 1900) & (year <= 2100)).all())

@@ -1,0 +1,280 @@
+"""A file as the numbers to cluster, and an account of everything else in it."""
+
+import os
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evoclust._arrays import Floats
+from evoclust.tables import _columns as naming
+from evoclust.tables._cells import Cell, count, listing, number, text
+from evoclust.tables._delimited import Delimited
+from evoclust.tables._excel import Workbook
+from evoclust.tables._floats import Converter
+from evoclust.tables._options import Options
+from evoclust.tables._parquet import Parquet
+from evoclust.tables._sheet import DATA, EMPTY, Chunk, Sheet
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: Bytes of numbers that are kept in memory; more go to a temporary file and are streamed.
+MEMORY = 64 * 2**20
+
+FORMATS: dict[str, type[Sheet]] = {
+    ".xlsx": Workbook,
+    ".xlsm": Workbook,
+    ".parquet": Parquet,
+    ".pq": Parquet,
+}
+_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip", ".npy", ".feather")
+
+
+def read(
+    path: str | os.PathLike[str],
+    options: Options | None = None,
+    *,
+    columns: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    expect: Sequence[str] = (),
+    truth: str | None = None,
+    progress: Callable[[int], Any] | None = None,
+) -> "Table":
+    """Read a CSV, TSV, Excel or Parquet file, once, a chunk at a time.
+
+    Parameters
+    ----------
+    columns, ignore : sequence of str
+        Names, or positions from 1, of the columns to use and not to use. By default all
+        columns of numbers are used, except row numbers, identifiers and dates.
+    expect : sequence of str
+        The names of a model's columns, all of which must be there, in place of `columns`.
+    truth : str, optional
+        A column of known classes, which is set apart as `Table.truth`.
+    progress : callable, optional
+        Is told the number of rows in each chunk.
+
+    Raises
+    ------
+    ValueError
+        If the file is ambiguous or has a fault. The message names the place and the remedy.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    try:
+        if suffix in _UNREAD:
+            raise ValueError(f"{suffix} files are not read: save it as .csv, .xlsx or .parquet")
+        table = Table(FORMATS.get(suffix, Delimited)(path, options or Options()))
+        table._choose(columns, ignore, expect, truth)
+        table._scan(progress)
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from error
+    return table
+
+
+class Table:
+    """The result of `read`.
+
+    Attributes
+    ----------
+    names : list of str
+        The columns to cluster.
+    n_rows : int
+        The number of rows of data.
+    left_out : dict of str to str
+        The other columns, each with the reason.
+    notes : list of str
+        What else was decided on the user's behalf.
+    truth : list of str or None
+        The cells of the `truth` column; None where one is missing.
+    in_memory : bool
+        If false, the numbers are in a temporary file: use `blocks` rather than `frame`.
+    """
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+        self.all_names = naming.column_names(sheet.header, sheet.width)
+        self.names: list[str] = []
+        self.used: list[int] = []
+        self.left_out: dict[str, str] = {}
+        self.notes: list[str] = []
+        self.truth: list[str | None] = []
+        self.n_rows = 0
+        self.n_lines = 0
+        self.has_asides = False
+        self._converter = Converter(sheet, self.all_names)
+        self._reasons: dict[int, str] = {}
+        self._spool = tempfile.SpooledTemporaryFile(MEMORY)  # noqa: SIM115
+        self._reading = threading.Lock()
+        self._shapes: list[tuple[int, list[int]]] = []
+        self._stamp = _stamp(sheet.path)
+        weakref.finalize(self, self._spool.close)
+
+    @property
+    def decimal(self) -> str:
+        return self._converter.decimal or "."
+
+    def blocks(self) -> Iterator[Floats]:
+        """The numbers, a chunk of rows at a time. NaN is a missing cell."""
+        offset = 0
+        for n, stored in self._shapes:
+            with self._reading:
+                self._spool.seek(offset)
+                raw = np.frombuffer(self._spool.read(8 * n * len(stored))).reshape(len(stored), n)
+            offset += raw.nbytes
+            by_column = dict(zip(stored, raw, strict=True))
+            block = np.empty((n, len(self.used)))
+            for at, j in enumerate(self.used):
+                block[:, at] = by_column.get(j, np.nan)
+            yield block
+
+    def frame(self) -> "pd.DataFrame":
+        """All the numbers, with their columns' names."""
+        import pandas as pd
+
+        X, start = np.empty((self.n_rows, len(self.names))), 0
+        for block in self.blocks():
+            X[start : start + len(block)] = block
+            start += len(block)
+        return pd.DataFrame(X, columns=self.names, copy=False)
+
+    def chunks(self) -> Iterator[tuple[Chunk, Floats]]:
+        """The file's cells again, each chunk with its block of numbers."""
+        self._check_unchanged()
+        yield from zip(self.sheet.chunks(), self.blocks(), strict=True)
+        self._check_unchanged()
+
+    def _check_unchanged(self) -> None:
+        if _stamp(self.sheet.path) != self._stamp:
+            raise ValueError(f"{self.sheet.path.name} changed after it was read: run again")
+
+    def _choose(
+        self,
+        columns: Sequence[str],
+        ignore: Sequence[str],
+        expect: Sequence[str],
+        truth: str | None,
+    ) -> None:
+        names = self.all_names
+        self._asked = naming.select(columns, names) or _expected(expect, names)
+        if self._asked:
+            self._reasons = dict.fromkeys(
+                set(range(len(names))) - set(self._asked), "not asked for"
+            )
+        else:
+            self._reasons = dict.fromkeys(naming.earlier_results(names), "an earlier result")
+        self._reasons |= dict.fromkeys(naming.select(ignore, names), "ignored")
+        self._truth = naming.select([] if truth is None else [truth], names)
+        if len(self._truth) > 1:
+            raise ValueError(f"--truth takes one column, not {truth!r}")
+        self._reasons |= dict.fromkeys(self._truth, "the known classes")
+        self._asked = [j for j in self._asked if j not in self._reasons]
+
+    def _scan(self, progress: Callable[[int], Any] | None) -> None:
+        self.used = list(self._asked)
+        totals = np.zeros(self.sheet.width)
+        last: tuple[int, dict[int, float]] = 0, {}
+        n_empty = 0
+        for chunk in self.sheet.chunks():
+            lines = chunk.lines[chunk.roles == DATA]
+            values = self._convert(chunk) if len(lines) else {}
+            for j, column in values.items():
+                with np.errstate(over="ignore", invalid="ignore"):
+                    totals[j] += np.nansum(column)
+                self._spool.write(column.tobytes())
+            if values:
+                last = int(lines[-1]), {j: column[-1] for j, column in values.items()}
+            for j in self._truth:
+                self.truth += map(self._class_of, chunk.data(j))
+            self._shapes.append((len(lines), list(values)))
+            self.n_rows += len(lines)
+            self.n_lines += len(chunk.lines)
+            n_empty += int(np.sum(chunk.roles == EMPTY))
+            if progress:
+                progress(len(lines))
+        self.in_memory = self._spool.tell() <= MEMORY
+        self._account(n_empty)
+        self._refuse_total(totals, *last)
+
+    def _convert(self, chunk: Chunk) -> dict[int, Floats]:
+        """The chunk's numbers by column. A column is judged in the first chunk that fills it."""
+        converter, lines = self._converter, chunk.lines[chunk.roles == DATA]
+        cells = {j: chunk.data(j) for j in range(self.sheet.width) if j not in self._reasons}
+        for j in sorted(set(cells) - set(self.used)):
+            holds_numbers = converter.holds_numbers(cells[j])
+            if holds_numbers is None:
+                del cells[j]
+            elif not holds_numbers:
+                self._reasons[j] = naming.kind_of_words(cells.pop(j))
+            elif reason := self._kind_of_numbers(j, cells[j]):
+                self._reasons[j] = reason
+                del cells[j]
+            else:
+                self.used.append(j)
+        converter.settle_decimal(cells, lines)
+        return {j: converter.floats(j, column, lines) for j, column in cells.items()}
+
+    def _kind_of_numbers(self, j: int, cells: Sequence[Cell]) -> str | None:
+        values = self._converter.roughly(cells)
+        header = self.sheet.header[j] if self.sheet.header else None
+        return naming.kind_of_numbers(header, j == 0, cells, values)
+
+    def _class_of(self, cell: Cell) -> str | None:
+        if self._converter.is_missing(cell) and text(cell).lower() not in ("none", "-"):
+            return None
+        value = number(cell) if not isinstance(cell, str) or cell.endswith(".0") else None
+        return str(int(value)) if value is not None and value % 1 == 0 else text(cell)
+
+    def _account(self, n_empty: int) -> None:
+        if not self.n_rows:
+            raise ValueError("the file has no rows of data")
+        self.used = self._asked or sorted(self.used)
+        self.names = [self.all_names[j] for j in self.used]
+        for j in sorted(set(range(self.sheet.width)) - set(self.used)):
+            if j in self._reasons or (self.sheet.header and text(self.sheet.header[j])):
+                self.left_out[self.all_names[j]] = self._reasons.get(j, "empty")
+        if not self.used:
+            others = listing((f"{name[:30]} ({why})" for name, why in self.left_out.items()), 5)
+            raise ValueError(
+                f"no column of numbers is left to cluster: {others}. Choose some with --columns, "
+                "or check --sep, --skip-rows and --encoding"
+            )
+        asides = self.sheet.asides()
+        self.has_asides = bool(asides)
+        self.notes = self.sheet.notes + asides
+        if n_empty:
+            self.notes.append(f"Not clustered: {count(n_empty, 'empty row')}.")
+        if self.decimal == "," and not self.sheet.options.decimal:
+            self.notes.append("Numbers are read with a decimal comma.")
+
+    def _refuse_total(self, totals: Floats, line: int, last: dict[int, float]) -> None:
+        """A last row that sums the others is a total, whatever it is called and in any language."""
+        known = {j: value for j, value in last.items() if value == value}
+        sums = [abs(totals[j] / 2 - value) <= 1e-4 * abs(value) for j, value in known.items()]
+        is_large = any(abs(value) > 1 for value in known.values())
+        if self.n_rows > 5 and is_large and all(sums) and not self.sheet.options.keeps(line):
+            raise ValueError(
+                f"{self.sheet.line} {line} is the sum of the rows above it: pass --skip-lines "
+                f"{line} if it is a total, or --keep-lines {line} if it is data"
+            )
+
+
+def _expected(expect: Sequence[str], names: Sequence[str]) -> list[int]:
+    found = [naming.find(name, names) for name in expect]
+    absent = [name for name, j in zip(expect, found, strict=True) if j is None]
+    if absent or len(set(found)) < len(found):
+        raise ValueError(
+            f"the model needs {listing(absent or expect)}, but the columns are {listing(names)}. "
+            "If they have other names here, give them in the model's order with --columns"
+        )
+    return [j for j in found if j is not None]
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
