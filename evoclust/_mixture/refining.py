@@ -83,6 +83,4 @@ def _update(prior: Prior, neuron: Neuron, statistics: Floats, count: float) -> N
 
 
 def _prior(solution: Solution, sample: Floats, n_rows: float) -> Prior:
-    if "prior_floor" not in solution.extras:
-        return replace(Prior.plain(sample), n_rows=n_rows)
-    return Prior(solution.prior_floor, solution.prior_shape, solution.prior_units, n_rows)
+    return replace(solution.prior or Prior.plain(sample), n_rows=n_rows, shape_price=0.0)

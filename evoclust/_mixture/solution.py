@@ -9,7 +9,7 @@ import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust.distances import Distance
-from evoclust.neurons import Ball, Ellipsoid, Neuron
+from evoclust.neurons import Ball, Ellipsoid, Neuron, Prior
 from evoclust.neurons._kernels import share_out
 
 
@@ -48,6 +48,8 @@ class Solution:
         A row of numbers for each generation or step.
     alternatives, hall_of_fame : tuple of Solution
         Good answers with another number of clusters, and the fittest individuals.
+    prior : Prior or None
+        What the neurons were fitted under, and are fitted under again when they are refined.
     """
 
     neurons: tuple[Neuron, ...]
@@ -62,6 +64,7 @@ class Solution:
     history: tuple[dict[str, Any], ...] = ()
     alternatives: tuple["Solution", ...] = ()
     hall_of_fame: tuple["Solution", ...] = ()
+    prior: Prior | None = None
 
     @classmethod
     def from_prototypes(

@@ -8,11 +8,12 @@ from sklearn.utils.validation import check_is_fitted
 from evoclust import __version__
 from evoclust._estimator import EvoClust
 from evoclust._io import archive
+from evoclust._storage.migrations import from_version_1
 from evoclust._storage.packing import Packer, PluginError, Unpacker
 
 FORMAT = "evoclust model"
 #: Raise this when a file's meaning changes, a tensor's layout included, and keep reading the old.
-VERSION = 1
+VERSION = 2
 
 
 def save(model: EvoClust, path: str | os.PathLike[str]) -> None:
@@ -58,7 +59,7 @@ def load(path: str | os.PathLike[str]) -> EvoClust:
         case _:
             raise ValueError(f"{name} is not a saved evoclust model")
     try:
-        return _unpack(tree)
+        return _unpack(from_version_1(tree) if version == 1 else tree)
     except PluginError as error:
         raise ValueError(f"{name} {error}") from error
     except Exception as error:  # any part of the tree may be of any type

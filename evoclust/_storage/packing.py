@@ -21,7 +21,7 @@ from evoclust._registry.kinds import KINDS
 from evoclust._storage.soundness import check_solution
 from evoclust._storage.unsaved import Unsaved
 from evoclust._strategy import Strategy
-from evoclust.neurons import Neuron
+from evoclust.neurons import Neuron, Prior
 
 _BIT_GENERATORS = {
     cls.__name__: cls
@@ -86,9 +86,10 @@ class Packer:
                 return {"random_state": value.get_state(legacy=False)}
             case Component():
                 return {"component": self._place(value)}
-            case Solution():
+            case Solution() | Prior():
+                kind = "solution" if isinstance(value, Solution) else "prior"
                 parts = {field.name: getattr(value, field.name) for field in fields(value)}
-                return {"solution": self._pack_each(parts, "the solution")}
+                return {kind: self._pack_each(parts, f"the {kind}")}
             case EvoClust():
                 return {"model": self._pack_model(value)}
         if hasattr(value, "__array__") and not isinstance(value, np.ndarray | type):
@@ -163,6 +164,8 @@ class Unpacker:
                 parts = self._unpack_each(parts)
                 neurons = tuple(Neuron(*neuron) for neuron in parts.pop("neurons"))
                 return Solution(neurons, **parts)
+            case {"prior": parts}:
+                return Prior(**self._unpack_each(parts))
             case {"model": {"parameters": parameters, "learned": state}}:
                 return self._unpack_model(self._unpack_each(parameters), state)
             case dict():

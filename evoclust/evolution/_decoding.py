@@ -46,11 +46,7 @@ class Decoder:
             levels[0],
             background=float(chromosome.background),
             box=self.habitat.box,
-            extras={
-                "prior_floor": prior.floor,
-                "prior_shape": prior.shape,
-                "prior_units": prior.units,
-            },
+            prior=prior,
         )
         return [
             replace(unlinked, clusters=_by_size(clusters, shares), fitness=float(fitness + price))

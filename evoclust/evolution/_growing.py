@@ -174,4 +174,6 @@ def _assemble(problem: Problem, nodes: list[_Node], least: int) -> Solution:
         )
         for node in nodes
     ]
-    return replace(solution, extras={**root.extras, "tree": np.array(tree, dtype=np.float64)})
+    return replace(
+        solution, prior=root.prior, extras={**root.extras, "tree": np.array(tree, float)}
+    )

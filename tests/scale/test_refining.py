@@ -35,8 +35,7 @@ def rough(centres=CENTRES + 0.3, **fields):
 def test_chunks_give_the_step_that_all_rows_at_once_would(X):
     weights = np.random.default_rng(1).integers(3, size=len(X)).astype(float)
     prior = ec.Prior(np.full(2, 0.1), np.eye(2), np.ones(2), weights.sum())
-    extras = {"prior_floor": prior.floor, "prior_shape": prior.shape, "prior_units": prior.units}
-    before = rough([[0.0, -1.0], [0.0, 1.0], [20.0, 0.0]], extras=extras, history=({"step": 0},))
+    before = rough([[0.0, -1.0], [0.0, 1.0], [20.0, 0.0]], prior=prior, history=({"step": 0},))
     after = refine(before, as_source(X, weights), as_it_is, X[:100], 2)
     shares = softmax(-before.costs(X), axis=0) * weights
     np.testing.assert_allclose(after.weights, shares.sum(axis=1) / weights.sum(), rtol=1e-3)
@@ -44,7 +43,7 @@ def test_chunks_give_the_step_that_all_rows_at_once_would(X):
         expected = order.update(order.gather(X, share, tensor), tensor, prior)
         np.testing.assert_allclose(found.tensor, expected, atol=1e-3)
     assert after.history == before.history
-    assert after.extras is extras
+    assert after.prior is prior
 
 
 def test_true_shares_return_and_the_likelihood_rises(X):

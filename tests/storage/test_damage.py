@@ -97,8 +97,8 @@ def test_a_tensor_of_the_wrong_size_is_refused(path, setup, change):
 
 
 def test_a_newer_version_is_refused_before_anything_else_is_read(path):
-    archive.write(path, {"format": "evoclust model", "version": 2})
-    with pytest.raises(ValueError, match=r"version 2.*install a newer evoclust"):
+    archive.write(path, {"format": "evoclust model", "version": 3})
+    with pytest.raises(ValueError, match=r"version 3.*install a newer evoclust"):
         ec.load(path)
 
 

@@ -34,3 +34,11 @@ def test_every_strategy_has_a_file_of_the_current_version():
         if cls.__module__.partition(".")[0] in ("evoclust", "evoclust_plugins")
     }
     assert {path.stem for path in FIXTURES.glob(f"version{VERSION}/*.evoclust")} == shipped
+
+
+def test_the_prior_of_version_1_moves_out_of_the_extras():
+    model = ec.load(FIXTURES / "version1" / "messy_ga.evoclust")
+    for solution in (each.solution_ for each in (model, *model.hall_of_fame_)):
+        assert not solution.extras
+        assert solution.prior.shape.shape == (2, 2)
+    assert model.solution_.prior.n_rows == 300
