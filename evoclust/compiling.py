@@ -1,13 +1,20 @@
 """The one way in which hot loops are compiled."""
 
+import hashlib
+import inspect
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numba
 from numba.core import event
-from numba.core.caching import NullCache
+from numba.core.caching import FunctionCache, NullCache
+from numba.extending import is_jitted
+
+import evoclust
 
 # Sums may be reordered, so that they vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
@@ -16,17 +23,79 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile a function with numba: on first call, without the GIL, cached on disk.
 
-    Use as ``@kernel`` or ``@kernel(inline="always")``; options go to `numba.njit`. numba
-    notices a change only in the kernel's own file, so keep a kernel beside what it calls.
+    Use as ``@kernel`` or ``@kernel(inline="always")``; options go to `numba.njit`. It is compiled
+    again when evoclust's version changes, or its own file, or that of a kernel which it calls.
     """
     if function is None:
         return lambda function: kernel(function, **options)
+    cached = options.pop("cache", True)
     options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", **options}
-    njit: Any = numba.njit
+    compiled: Any = numba.njit(**options)(function)
+    if cached and compiled is not function:  # NUMBA_DISABLE_JIT leaves it as it is
+        with suppress(RuntimeError):  # no directory is writable, or the function has no file
+            compiled._cache = _Cache(function)
+    return compiled
+
+
+class _Cache(FunctionCache):
+    """numba's own watches only the kernel's file, and lets a damaged entry stop every run."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        digest = hashlib.sha256(evoclust.__version__.encode())
+        for file in sorted({inspect.getfile(each) for each in _reached(self._py_func, set())}):
+            with suppress(OSError):  # typed at a prompt, or in a zip file
+                digest.update(Path(file).read_bytes())
+        return super()._index_key(sig, codegen), digest.hexdigest()
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:
+            self.flush()  # the index is written first, and may now point to older code
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            super().flush()
+
+
+def _reached(function: Any, found: set[Any]) -> set[Any]:
+    """The function and every kernel whose machine code becomes part of its own."""
+    found.add(function)
+    names = function.__code__.co_names
+    values = [function.__globals__.get(name) for name in names]
+    modules = [vars(value) for value in values if isinstance(value, ModuleType)]
+    values += [module.get(name) for module in modules for name in names]
+    values += [cell.cell_contents for cell in function.__closure__ or ()]
+    for value in values:
+        if is_jitted(value) and value.py_func not in found:
+            _reached(value.py_func, found)
+    return found
+
+
+@contextmanager
+def interruptions() -> Iterator[None]:
+    """Let Ctrl-C during a kernel arrive as KeyboardInterrupt. Also works as a decorator.
+
+    A signal waits for the next line of Python, which numba itself runs to wrap each array that
+    a kernel returns. For a tuple of arrays it carries on past the exception, and the interpreter
+    then reports a SystemError, with the interrupt at the end of its chain of causes.
+    """
     try:
-        return njit(**{"cache": True} | options)(function)
-    except RuntimeError:  # no directory is writable, or the function has no file
-        return njit(**options)(function)
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise
 
 
 @contextmanager

@@ -40,7 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: Namespace) -> int:
     try:
-        with ExitStack() as cleanup:
+        from evoclust.compiling import interruptions  # numba is too slow to load for --help
+
+        with interruptions(), ExitStack() as cleanup:
             status = import_module(f"evoclust.cli._{args.command}").run(args, cleanup)
             sys.stdout.flush()
             return status

@@ -140,6 +140,12 @@ def test_ctrl_c_gives_the_best_model_so_far(cli, monkeypatch):
     assert cli(QUICK, "--out", "other.csv") == (130, "", "evoclust: interrupted\n")
     assert not Path("other.csv").exists()
 
+    def press_in_a_kernel(*_):
+        raise SystemError from KeyboardInterrupt()
+
+    monkeypatch.setattr(ec.EvoClust, "fit", press_in_a_kernel)
+    assert cli(QUICK) == (130, "", "evoclust: interrupted\n")
+
 
 def test_a_plugin_file_works_in_fit_plugins_and_predict(cli):
     Path("numpy.py").write_text(PLUGIN)  # its name must not hide the real module
