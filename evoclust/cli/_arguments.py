@@ -132,7 +132,7 @@ def _add_grid(command: argparse.ArgumentParser) -> None:
 
 
 def _add_file(command: argparse.ArgumentParser) -> None:
-    formats = "CSV, TSV, .xlsx or .parquet; - is standard input"
+    formats = "CSV, TSV, .xlsx, .parquet or a folder of parts; - is standard input"
     command.add_argument("file", metavar="FILE", type=Path, help=formats)
     about = "Text, dates, row numbers and identifiers are left out. COLS is names or positions."
     add = command.add_argument_group("columns", about).add_argument

@@ -17,7 +17,7 @@ from evoclust.cli import _findings as findings
 from evoclust.cli import _inputs as inputs
 from evoclust.cli import _outputs as outputs
 from evoclust.cli._screen import grid, paragraphs, say, say_json
-from evoclust.tables._cells import count
+from evoclust.tables._cells import count, inert
 
 _AXES = ("strategy", "distance", "normaliser", "k")
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -121,6 +121,7 @@ def _name(cell: dict[str, Any]) -> str:
 
 
 def _write_runs(runs: pd.DataFrame, path: Path) -> None:
+    runs = runs.map(lambda cell: inert(cell) if isinstance(cell, str) else cell)
     with replacing(path) as draft:
         runs.to_csv(draft, sep=_SEPARATORS[path.suffix.lower()], index=False)
 

@@ -4,8 +4,8 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_loader
@@ -19,6 +19,7 @@ from evoclust import tables
 from evoclust.cli._screen import complain
 from evoclust.compiling import announcing
 from evoclust.tables._cells import listing
+from evoclust.tables._options import TableError
 
 
 def start(args: Namespace, cleanup: ExitStack) -> None:
@@ -57,11 +58,10 @@ def scratch(cleanup: ExitStack) -> Path:
 def read_table(
     args: Namespace, cleanup: ExitStack, expect: Sequence[str] = (), truth: str | None = None
 ) -> tables.Table:
-    options = tables.Options(**{f.name: getattr(args, f.name) for f in fields(tables.Options)})
-    path = _rereadable(args.file, cleanup)
-    with bar("Reading") as progress:
+    with _naming_flags(), bar("Reading") as progress:
+        options = tables.Options(**{f.name: getattr(args, f.name) for f in fields(tables.Options)})
         return tables.read(
-            path,
+            _rereadable(args.file, cleanup),
             options,
             columns=args.columns,
             ignore=args.ignore,
@@ -69,6 +69,14 @@ def read_table(
             truth=truth,
             progress=progress.update,
         )
+
+
+@contextmanager
+def _naming_flags() -> Iterator[None]:
+    try:
+        yield
+    except TableError as error:
+        raise ValueError(error.args[0]) from error
 
 
 def _rereadable(path: Path, cleanup: ExitStack) -> Path:

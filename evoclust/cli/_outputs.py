@@ -45,6 +45,8 @@ def check(args: Namespace) -> None:
         for other, role in taken:
             if _same(path, other):
                 raise ValueError(f"--{option} {path} would overwrite {role}: choose another name")
+            if other.is_dir() and other.resolve() in path.resolve().parents:
+                raise ValueError(f"--{option} {path} would become a part of {role}: put it outside")
         if option == "plot" and path.suffix.lower() not in _PICTURES:
             raise ValueError(f"cannot draw to {path}: end its name in .png, .svg or .pdf")
         if option == "report" and path.suffix.lower() not in (".html", ".htm"):
@@ -124,8 +126,8 @@ class Labelling:
 class _Terminal:
     """Shows rows on a terminal without letting their cells control it."""
 
-    def write(self, row: str) -> None:
-        say([row.removesuffix("\n").expandtabs()])
+    def write(self, rows: str) -> None:
+        say(rows.removesuffix("\n").expandtabs().split("\n"))
 
 
 def _standard_output() -> IO[str]:

@@ -1,6 +1,7 @@
 """From whatever was passed as X to a `Source`."""
 
 import os
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,7 +42,15 @@ def _open(path: Path, expect: Sequence[str]) -> Source:
         return Array(np.load(path, mmap_mode="r"))
     from evoclust.tables import read
 
-    table = read(path, expect=expect)
+    try:
+        table = read(path, expect=expect)
+    except ValueError as error:
+        if not re.search(r"Options\(|(columns|ignore)=", str(error)):
+            raise
+        raise ValueError(
+            f"{error}. These are arguments of evoclust.tables.read(path, ...), whose .frame() "
+            "takes the place of the path"
+        ) from error
     if table.left_out and not expect:
         others = ", ".join(f"{name!r} ({reason})" for name, reason in table.left_out.items())
         warnings.warn(f"{path.name}: columns left out: {others}", stacklevel=2)

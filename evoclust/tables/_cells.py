@@ -4,7 +4,6 @@ import datetime
 import re
 import unicodedata
 from collections.abc import Iterable
-from decimal import Decimal
 from math import nan
 from typing import Any, TypeAlias
 
@@ -31,6 +30,10 @@ _DATE = re.compile(
     r"|\d{4}-\d\d|\d\d?:\d\d.*)([ T]\d\d?:.*)?",
     re.IGNORECASE,
 )
+
+
+class Uncalculated(str):
+    """A spreadsheet's formula that has no stored result."""
 
 
 def _grammar(decimal: str, group: str) -> re.Pattern[str]:
@@ -74,7 +77,7 @@ def is_date(cell: Cell) -> bool:
 def parse(cell: Cell, decimal: str) -> tuple[float, str] | None:
     """A cell's value (NaN if missing) and its currency or unit; None if it is a word."""
     if not isinstance(cell, str):
-        is_number = isinstance(cell, int | float | Decimal) and not isinstance(cell, bool)
+        is_number = isinstance(cell, int | float) and not isinstance(cell, bool)
         return (float(cell), "") if is_number else None
     written = text(cell)
     if written.lower() in MISSING:
@@ -105,13 +108,15 @@ def is_word(cell: Cell) -> bool:
     return (parse(cell, ".") or parse(cell, ",")) is None
 
 
-def marked(cells: Iterable[Cell]) -> Iterable[tuple[str, str]]:
-    """Each number with a point or a comma, and the decimal marks under which it can be read."""
-    for cell in cells:
-        if isinstance(cell, str) and ("." in cell or "," in cell) and not is_missing(cell):
-            marks = "".join(mark for mark in ".," if parse(cell, mark))
-            if marks:
-                yield cell, marks
+def marks(cell: Cell) -> str:
+    """The decimal marks under which a number with a point or a comma can be read."""
+    has_mark = isinstance(cell, str) and ("." in cell or "," in cell) and not is_missing(cell)
+    return "".join(mark for mark in ".," if parse(cell, mark)) if has_mark else ""
+
+
+def inert(cell: str) -> str:
+    """Text for a CSV file, behind an apostrophe if a spreadsheet would take it for a formula."""
+    return "'" + cell if cell.lstrip().startswith(tuple("=+-@")) and is_word(cell) else cell
 
 
 def quote(cell: Cell) -> str:

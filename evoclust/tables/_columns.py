@@ -16,6 +16,11 @@ ADDED = ("cluster", "cluster_probability", "outlier")
 # A name's last word is evidence about whole numbers only, and never about fractions.
 _ALWAYS_A_KEY = {"id", "uuid", "zip", "zipcode", "postcode", "phone", "code", "sku"}
 _OFTEN_A_KEY = {"no", "nr", "num", "number", "index", "idx", "row", "key", "serial", "#"}
+# As a whole name, each says what a row is, and not what was measured of it.
+_A_ROW = re.compile(
+    "|n|i|case|obs|observation|record|entry|sample|item|order|invoice|account|customer|client|user"
+    "|member|person|patient|subject|participant|respondent|student|employee"
+)
 _DATE_WORDS = {"date", "datum", "day", "datetime", "timestamp", "dob"}
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__|row_name")
 #: Fewer rows than this can be in sequence, or all different, by chance.
@@ -71,6 +76,18 @@ def _one(request: str, names: Sequence[str]) -> Sequence[int]:
     raise ValueError(f"there is no column {request!r}; {advice}")
 
 
+def expected(expect: Sequence[str], names: Sequence[str]) -> list[int]:
+    """The columns that a model needs."""
+    found = [find(name, names) for name in expect]
+    absent = [name for name, j in zip(expect, found, strict=True) if j is None]
+    if absent or len(set(found)) < len(found):
+        raise ValueError(
+            f"the model needs {listing(absent or expect)}, but the columns are {listing(names)}. "
+            "If they have other names here, give them in the model's order with --columns"
+        )
+    return [j for j in found if j is not None]
+
+
 def earlier_results(names: Sequence[str]) -> set[int]:
     """The columns that an earlier run added."""
     suffixes = {name.removeprefix(ADDED[1]) for name in names if name.startswith(ADDED[1])}
@@ -99,26 +116,25 @@ def kind_of_numbers(
     distinct = n_distinct >= 0.9 * len(values)
     unnamed = header is not None and _UNNAMED.fullmatch(text(header)) is not None
     hinted = unnamed or bool(_OFTEN_A_KEY.intersection(words[-1:]))
+    names_rows = _A_ROW.fullmatch(" ".join(words)) is not None
     counts = len(steps) > 0 and np.mean(np.abs(steps) == 1) >= 0.9
+    # A table may be sorted by any measurement, so order is evidence only where the name agrees.
+    fills_its_range = enough and distinct and n_distinct >= 0.9 * (np.ptp(values) + 1)
     # A count may start again for each group, as the coordinates of a grid do far more often.
-    if counts and ((distinct and enough) or (hinted and n_distinct * 4 >= len(values))):
+    restarts = hinted and n_distinct * 4 >= len(values)
+    if counts and (fills_its_range or restarts or (names_rows and distinct and enough)):
         return "row number"
     if _ALWAYS_A_KEY.intersection(words[-1:]) or words[:1] == ["id"] or (hinted and distinct):
         return "identifier"
     if enough and _are_calendar_days(values):
         return "date"
     if enough and n_distinct == len(values):
-        is_shuffled_count = np.ptp(values) + 1 == len(values)
         is_long_key = values.min() >= 1e8 and len(set(np.floor(np.log10(values)))) == 1
-        if is_shuffled_count or is_long_key or (is_first and _rises_by_little(steps)):
+        is_filtered_count = is_first and names_rows and steps.min() > 0 and np.median(steps) <= 5
+        if is_long_key or is_filtered_count:
             return "identifier"
-    padded = [text(cell) for cell in cells[:1000] if isinstance(cell, str)]
-    return "identifier" if any(re.fullmatch(r"0\d{3,}", cell) for cell in padded) else None
-
-
-def _rises_by_little(steps: Floats) -> bool:
-    """Row numbers after some rows were filtered out."""
-    return bool(steps.min() > 0 and np.median(steps) <= 5)
+    padded = (re.fullmatch(r"0\d{3,}", text(cell)) for cell in cells[:1000])
+    return "identifier" if fills_its_range or any(padded) else None
 
 
 def _are_dates(values: Floats) -> bool:

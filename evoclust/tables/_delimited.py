@@ -1,4 +1,8 @@
-"""Text files whose cells are separated by commas, semicolons, tabs, bars or spaces."""
+"""Text files whose cells are separated by commas, semicolons, tabs, bars or spaces.
+
+Arrow splits the stretches of plain rows. It tells no line numbers and passes over a stray quote,
+so the head, the foot and any irregular stretch go to the stricter and slower `csv` module.
+"""
 
 import bz2
 import codecs
@@ -8,22 +12,26 @@ import lzma
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from evoclust.tables._cells import Row, number, text
+from evoclust.tables._grid import FOOT_ROWS, ODD_START, Grid
+from evoclust.tables._layout import HEAD_ROWS, head
 from evoclust.tables._options import Options
-from evoclust.tables._sheet import DATA, FOOT_ROWS, HEAD_ROWS, Chunk, Grid, head
+from evoclust.tables._sheet import DATA, TEXT, Chunk, Column, may_hold
 
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 #: The longest cell, in characters; an unclosed quote would otherwise swallow a whole large file.
 LONGEST_CELL = 2**24
-_MARKER = "\x1e"
 
 
 def open_text(path: Path, mode: str, encoding: str) -> IO[str]:
@@ -50,6 +58,8 @@ class Delimited(Grid):
         self._spaced = any(re.search(r'[^"][,;|\t] +"[^",;|\t\r\n]', line) for line in lines)
         self.sep = self.sep or self._separator(lines)
         self.lay_out()
+        if any("\0" in name for name in self.header or ()):
+            raise ValueError("the header has NUL characters; if this is text, name its --encoding")
 
     @property
     def has_byte_order_mark(self) -> bool:
@@ -63,8 +73,8 @@ class Delimited(Grid):
         except UnicodeError as error:
             name = self.options.encoding or "UTF-8"
             raise ValueError(
-                f"the file is not {name} text. Name its encoding, such as --encoding cp1252 or "
-                "--encoding utf-16, or save it as UTF-8"
+                f"the file is not {name} text. Name its encoding, such as --encoding 'cp1252' "
+                "or --encoding 'utf-16', or save it as UTF-8"
             ) from error
         except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
             raise ValueError(f"the compressed file is damaged: {error}") from error
@@ -121,60 +131,70 @@ class Delimited(Grid):
         except csv.Error as error:
             raise ValueError(self._bad_quote(line, str(error))) from error
 
+    def column(self, cells: Sequence[str]) -> Column:
+        return pa.array(cells, TEXT)
+
     def batches(self, size: int) -> Iterator[list[Row] | Chunk]:
         source, line, spare = self._lines(), self._skip + 1, 2 * FOOT_ROWS
         lines: list[str] = []
         while lines := lines + list(islice(source, size + spare - len(lines))):
-            columns = self._columns(lines) if len(lines) == size + spare else None
-            if columns and self.is_plain(line, columns[0]):
-                yield Chunk(
-                    np.arange(line, line + size),
-                    np.full(size, DATA),
-                    [column[:size] for column in columns],
-                )
-                line, lines = line + size, lines[size:]
+            n = len(lines) - spare
+            if n > 0 and (columns := self._plain(lines, line)):
+                columns = [column[:n] for column in columns]
+                yield Chunk(np.arange(line, line + n), np.full(n, DATA), columns)
+                line, lines = line + n, lines[n:]
             else:
                 unread = iter(lines)
                 yield list(islice(self._rows(chain(unread, source), line), size))
                 line, lines = self._next_line, list(unread)
 
-    def _columns(self, lines: list[str]) -> list[list[str]] | None:
-        """The cells by column, if each line is one full row.
-
-        Reading the lines as one long row is several times faster than making a list for each.
-        A marker cell stands for each line end, and must turn up after every `width` cells.
-        """
-        sep, step, joined = self.sep or ",", self.width + 1, "".join(lines)
-        if sep == " " or _MARKER in joined:
+    def _plain(self, lines: list[str], first: int) -> list[Column] | None:
+        """The cells by column, if each line is certainly one full row of data."""
+        skipped, end = self.options.skip_lines, first + len(lines)
+        is_head = first <= max([self.layout.start, *self.layout.units])
+        has_skipped = any(span.start < end and first < span.stop for span in skipped)
+        if is_head or has_skipped or self.sep == " " or self._spaced:
             return None
-        joined = joined.replace("\r\n", "\n").replace("\n", sep + _MARKER + sep)
+        typed, sep = self.column(lines), rf"\x{{{ord(self.sep or ','):x}}}"
+        if pc.any(pc.match_substring_regex(typed, rf'^[\pZ"{sep}\s]*{ODD_START.pattern}')).as_py():
+            return None
+        if self.options.quotes and may_hold(typed, '"'):
+            cell = rf'("([^"]|"")*"|[^"{sep}][^{sep}]*|)'
+            if not pc.all(
+                pc.match_substring_regex(typed, rf"^{cell}({sep}{cell})*\r?\n?$")
+            ).as_py():
+                return None
+        names = [str(j) for j in range(self.width)]
         try:
-            cells = next(self._split([joined], sep, strict=True))[:-1]
-        except csv.Error:
+            table = pa.csv.read_csv(
+                pa.BufferReader(typed.buffers()[2]),
+                pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=LONGEST_CELL),
+                pa.csv.ParseOptions(delimiter=self.sep, quote_char=self.options.quotes and '"'),
+                pa.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+            )
+        except ValueError:  # a row of another length, which `csv` will find
             return None
-        if len(cells) != step * len(lines) or set(cells[self.width :: step]) != {_MARKER}:
-            return None
-        return [cells[j::step] for j in range(self.width)]
+        columns = [column.chunk(0) for column in table.combine_chunks().columns]
+        return None if self.header and columns[0].index(self.header[0]).as_py() >= 0 else columns
 
     def _check_quotes(self, line: int, cells: list[str]) -> None:
         """Two stray quotes, such as ditto marks, would fold the rows between them into a cell."""
-        for j, cell in enumerate(cells):
-            parts = cell.splitlines()
-            if len(parts) > 1 and j > 0 and parts[-1].count(self.sep or ",") == j:
-                pieces = parts[-1].split(self.sep)
-                if any(number(piece) is not None for piece in pieces):
-                    raise ValueError(self._bad_quote(line, "it encloses further rows"))
+        sep = self.sep or ","
+        rows = [row.split(sep) for row in re.split(r"\r\n?|\n", sep.join(cells))]
+        numeric = [j for j, cell in enumerate(cells) if number(cell) is not None]
+        are_rows = all(
+            len(row) == len(cells) and any(number(row[j]) is not None for j in numeric)
+            for row in rows
+        )
+        ends = "".join(cell[0] + cell[-1] for cell in cells if "\n" in cell or "\r" in cell)
+        if are_rows and (len(rows) > 2 or not ends.strip(sep + "\r\n")):
+            raise ValueError(self._bad_quote(line, "it encloses further rows"))
 
     def _bad_quote(self, line: int, cause: str) -> str:
         return (
             f"line {line} has a double quote that does not enclose one cell ({cause}). Mend it, "
             "or pass --no-quotes if quotes are ordinary characters in this file"
         )
-
-    def chunks(self) -> Iterator[Chunk]:
-        if any("\0" in name for name in self.header or ()):
-            raise ValueError("the header has NUL characters; if this is text, name its --encoding")
-        return super().chunks()
 
 
 def _encoding(name: str | None) -> str:

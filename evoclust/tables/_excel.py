@@ -1,19 +1,31 @@
 """Excel workbooks, through openpyxl."""
 
 import datetime
+import re
 import warnings
 from collections.abc import Iterator
-from contextlib import closing
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from evoclust.tables._cells import Cell, Row, listing, number
+from evoclust.tables._cells import Cell, Row, Uncalculated, is_word, listing, number
+from evoclust.tables._grid import Grid
+from evoclust.tables._layout import filled
 from evoclust.tables._options import Options
-from evoclust.tables._sheet import Grid, need
 
 #: A sheet is held in memory. Empty cells count, as one far-off cell can stand for billions.
 MOST_CELLS = 50_000_000
+# How a program that cannot calculate says so. XlsxWriter then stores 0 for each formula.
+_NOT_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)|calcOnSave=["'](0|false)""")
+
+
+def library() -> Any:
+    try:
+        return import_module("openpyxl")
+    except ImportError as error:
+        advice = """run pip install ".[excel]" in evoclust's folder"""
+        raise ValueError(f"Excel files need openpyxl: {advice}") from error
 
 
 class Workbook(Grid):
@@ -24,12 +36,15 @@ class Workbook(Grid):
     def __init__(self, path: Path, options: Options) -> None:
         options.refuse("an Excel file", "sep", "encoding", "quotes", "ragged")
         super().__init__(path, options)
-        self._openpyxl = need("openpyxl", "excel")
-        self._formulas: set[str] = set()
-        with path.open("rb") as self._stream, warnings.catch_warnings():
+        openpyxl = library()
+        with path.open("rb") as stream, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which are not read
             try:
-                self._rows = self._load()
+                reader = openpyxl.reader.excel.ExcelReader(stream, read_only=True, data_only=True)
+                reader.read()
+                settings = reader.archive.read(reader.parser.workbook_part_name)
+                sheet = self._choose(reader.wb.worksheets)
+                self.title, self._rows = sheet.title, _load(sheet, _NOT_CALCULATED.search(settings))
             except _Refusal:
                 raise
             except Exception as error:  # openpyxl lets zip, XML and key errors through
@@ -38,55 +53,10 @@ class Workbook(Grid):
                 ) from error
         self.lay_out()
 
-    def _open(self, results: bool) -> Any:
-        book = self._openpyxl.load_workbook(self._stream, read_only=True, data_only=results)
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some programs state a wrong size
-        return closing(book)
-
-    def _load(self) -> list[list[Cell]]:
-        rows: list[list[Cell]] = []
-        unset, width, size = [], 0, 0
-        with self._open(results=True) as book:
-            sheet = self._choose(book)
-            self.title = sheet.title
-            for cells in sheet.iter_rows():
-                row = [_value(cell.value) for cell in cells]
-                unset += [
-                    (cell.row, cell.column)
-                    for cell in cells
-                    if cell.value is None and cell.data_type == "n" and hasattr(cell, "row")
-                ]
-                while row and row[-1] == "":
-                    row.pop()
-                rows.append(row)
-                width = max(width, len(row))
-                size = len(rows) if row else size
-                if size * width > MOST_CELLS:
-                    raise _Refusal(f"the sheet spans over {MOST_CELLS:,} cells: save it as CSV")
-        if unset:
-            self._restore_formulas(rows, set(unset))
-        while rows and not rows[-1]:
-            rows.pop()
-        width = max(map(len, rows), default=0)
-        return [row + [""] * (width - len(row)) for row in rows]
-
-    def _restore_formulas(self, rows: list[list[Cell]], unset: set[tuple[int, int]]) -> None:
-        """A formula that was never calculated looks empty; it must not pass as a missing value."""
-        with self._open(results=False) as book:
-            for cells in book[self.title].iter_rows():
-                for cell in cells:
-                    if cell.data_type == "f" and (cell.row, cell.column) in unset:
-                        row = rows[cell.row - 1]
-                        row += [""] * (cell.column - len(row))
-                        row[cell.column - 1] = str(getattr(cell.value, "text", cell.value))
-                        self._formulas.add(row[cell.column - 1])
-
-    def _choose(self, book: Any) -> Any:
-        sheets, wanted = book.worksheets, self.options.sheet
-        titles = [sheet.title for sheet in sheets]
+    def _choose(self, sheets: list[Any]) -> Any:
+        wanted, titles = self.options.sheet, [sheet.title for sheet in sheets]
         if wanted in titles:
-            return book[wanted]
+            return sheets[titles.index(wanted)]
         if wanted is not None:
             if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
                 return sheets[int(wanted) - 1]
@@ -94,13 +64,11 @@ class Workbook(Grid):
         visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
         tables = [sheet for sheet in visible if _has_table(sheet)]
         if len(tables) > 1:
-            raise _Refusal(
-                f"{len(tables)} sheets have numbers ({listing(sheet.title for sheet in tables)}): "
-                "choose one with --sheet"
-            )
+            names = listing(sheet.title for sheet in tables)
+            raise _Refusal(f"{len(tables)} sheets have numbers ({names}): choose one with --sheet")
         sheet = (tables or visible)[0]
         if len(visible) > 1:
-            self.notes.append(f"Read the sheet {sheet.title!r}; --sheet chooses another.")
+            self.notes.append(f"Read the sheet {sheet.title!r}; no other has a table of numbers.")
         return sheet
 
     def rows(self) -> Iterator[Row]:
@@ -108,23 +76,50 @@ class Workbook(Grid):
         return enumerate(self._rows[skip:], skip + 1)
 
     def place(self, line: int, j: int) -> str:
-        return f"cell {self._openpyxl.utils.get_column_letter(j + 1)}{line}"
-
-    def explain(self, cell: Cell) -> str | None:
-        if cell in self._formulas:
-            return "is a formula with no stored result: open the workbook and save it again"
-        return None
+        return f"cell {library().utils.get_column_letter(j + 1)}{line}"
 
 
-def _value(stored: Cell) -> Cell:
-    """Excel stores a day as its midnight, which was not typed."""
-    if isinstance(stored, datetime.datetime) and stored.time() == datetime.time():
-        return stored.date()
-    return "" if stored is None else stored
+def _load(sheet: Any, not_calculated: object) -> list[list[Cell]]:
+    """The cells. Only openpyxl's own parser sees results, formulas and merges in one pass."""
+    book = sheet.parent
+
+    class Parser(library().worksheet._reader.WorkSheetParser):  # type: ignore[misc]
+        def parse_cell(self, element: Any) -> tuple[int, Cell]:
+            cell, formula = super().parse_cell(element), element.find("{*}f")
+            value, stored = cell["value"], element.findtext("{*}v") or ""
+            is_unset = stored in ("", "0") if not_calculated else cell["data_type"] + stored == "n"
+            if formula is not None and is_unset:
+                value = Uncalculated(f"={formula.text or ''}")
+            elif isinstance(value, datetime.datetime) and value.time() == datetime.time():
+                value = value.date()  # a day is stored as its midnight, which was not typed
+            return cell["column"] - 1, value
+
+    rows: list[list[Cell]] = []
+    width, formats = 0, (book._date_formats, book._timedelta_formats)
+    with sheet._get_source() as source:
+        parser = Parser(source, sheet._shared_strings, True, book.epoch, *formats)
+        for line, found in parser.parse():
+            if cells := {j: cell for j, cell in found if cell not in (None, "")}:
+                width = max(width, max(cells) + 1)
+                if max(line, len(rows)) * width > MOST_CELLS:
+                    raise _Refusal(f"the sheet spans over {MOST_CELLS:,} cells: save it as CSV")
+                rows += ([] for _ in range(line - len(rows)))
+                rows[line - 1] = [cells.get(j, "") for j in range(width)]
+    rows = [row + [""] * (width - len(row)) for row in rows]
+    for merged in parser.merged_cells.mergeCell if parser.merged_cells else ():
+        left, top, right, bottom = merged.bounds
+        spanned, right = rows[top - 1 : bottom], min(right, width)
+        value = spanned[0][left - 1] if spanned and left <= right else ""
+        # A title or a footnote is merged only to spread it over the table.
+        if not (is_word(value) and sum(len(filled(row)) for row in spanned) == 1):
+            for row in spanned:
+                row[left - 1 : right] = [value] * (right - left + 1)
+    return rows
 
 
 def _has_table(sheet: Any) -> bool:
     """Whether a sheet has more numbers than a cover page would."""
+    sheet.reset_dimensions()  # some programs state a wrong size
     rows = (row for row in sheet.values if any(number(cell) is not None for cell in row))
     return len(list(islice(rows, 3))) == 3
 

@@ -1,23 +1,16 @@
 """Where the table starts in a sheet of cells, and whether it has a header."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from evoclust.tables._cells import (
-    Cell,
-    Row,
-    count,
-    is_missing,
-    is_word,
-    marked,
-    number,
-    quote,
-    text,
-)
+from evoclust.tables._cells import Cell, Row, count, is_missing, is_word, marks, number, quote, text
 from evoclust.tables._options import Options
 
 COMMENT = ("#", ";;", "//", "```")
+#: Rows from which the separator and the header are worked out.
+HEAD_ROWS = 200
 _MOST_DETAILS = 40
 
 
@@ -36,9 +29,22 @@ def filled(cells: list[Cell]) -> list[str]:
     return [written for cell in cells if (written := text(cell))]
 
 
-def find_layout(head: list[Row], options: Options, line: str) -> Layout:
+def head(rows: Iterable[Row]) -> list[Row]:
+    """The first rows that hold anything; fewer of them if they are very wide."""
+    taken: list[Row] = []
+    cells = 0
+    for row in rows:
+        if any(cell != "" for cell in row[1]):
+            taken.append(row)
+            cells += len(row[1])
+        if len(taken) >= HEAD_ROWS or (len(taken) >= 20 and cells > 20 * HEAD_ROWS):
+            break
+    return taken
+
+
+def find_layout(rows: Iterable[Row], options: Options, line: str) -> Layout:
     """Lay out a table from its first rows; `line` is what messages call one."""
-    rows = [row for row in head if filled(row[1]) and not options.skips(row[0])]
+    rows = [row for row in head(rows) if filled(row[1]) and not options.skips(row[0])]
     if not rows:
         skipped = " below the skipped lines" if options.skip_rows or options.skip_lines else ""
         raise ValueError(f"the file is empty{skipped}")
@@ -189,7 +195,7 @@ class _Head:
         """Whether this is R's layout, rather than numbers split at an unquoted decimal comma."""
         counted = [self.values[i][0] for i in below] == list(range(1, len(below) + 1))
         named = self.numeric == list(range(1, self.width))
-        has_fractions = any(marked(cell for i in below for cell in self.rows[i]))
+        has_fractions = any(marks(cell) for i in below for cell in self.rows[i])
         return (counted or named) and has_fractions
 
     def _headless(self, first: int) -> Layout:

@@ -1,7 +1,32 @@
 """What a user can say about a file."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+_QUOTED = "|".join(rf"{mark}(?:[^{mark}\\]|\\.)*{mark}" for mark in "'\"")
+# Quotations are matched too, so that nothing in a cell is taken for a flag.
+_FLAG = re.compile(rf"(?<![\w-])(?:{_QUOTED}|--(no-)?([a-z-]+)(?: ({_QUOTED}|\d+))?)")
+
+
+class TableError(ValueError):
+    """``args[0]`` names options as the command line takes them, and ``str`` as Python does."""
+
+    def __str__(self) -> str:
+        return _FLAG.sub(_in_python, self.args[0])
+
+
+def _in_python(flag: re.Match[str]) -> str:
+    name, value = (flag[2] or "").replace("-", "_"), flag[3]
+    if name in ("header", "ragged", "quotes"):
+        value = str(not flag[1])
+    elif value and name.endswith("_lines"):
+        value = f"[range({value}, {int(value) + 1})]"
+    elif value and name in ("missing", "ignore"):
+        value = f"[{value}]"
+    if name in Options.__annotations__:
+        return f"Options({name}={value or '...'})"
+    return f"{name}={value or '...'}" if name in ("columns", "ignore", "truth") else flag[0]
 
 
 @dataclass(frozen=True)
@@ -45,11 +70,11 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.sep is not None and (len(self.sep) != 1 or self.sep in '"\r\n'):
-            raise ValueError(f"--sep must be one character, 'tab' or 'space', not {self.sep!r}")
+            raise TableError(f"--sep must be one character, not {self.sep!r}")
         if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}")
+            raise TableError(f"--decimal must be '.' or ',', not {self.decimal!r}")
         if self.skip_rows is not None and not 0 <= self.skip_rows < 10**12:
-            raise ValueError(f"--skip-rows must be a number of lines, not {self.skip_rows}")
+            raise TableError(f"--skip-rows must be a number of lines, not {self.skip_rows}")
 
     def skips(self, line: int) -> bool:
         return any(line in lines for lines in self.skip_lines)

@@ -1,45 +1,27 @@
-"""Parquet files, through pyarrow."""
+"""Parquet files, and folders of them as Dask, Polars and Spark write."""
 
-from collections.abc import Iterator, Sequence
+import json
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from evoclust.tables import _sheet as sheet
-from evoclust.tables._cells import Cell
 from evoclust.tables._options import Options
-from evoclust.tables._sheet import ASIDE, DATA, Chunk, Sheet, need
+from evoclust.tables._sheet import ASIDE, DATA, Chunk, Sheet
 
-# Numbers need no strings, and a batch becomes a row group of the labelled copy.
-_LARGER = 16
-
-
-class Batch(Chunk):
-    """A chunk whose columns are Arrow arrays, which pass to Parquet output untouched."""
-
-    columns: list[Any]
-
-    def cells(self, j: int) -> Sequence[Cell]:
-        return [_plain(cell) for cell in self.columns[j].to_pylist()]
-
-    def data(self, j: int) -> Any:
-        arrow = need("pyarrow", "parquet")
-        column = self.columns[j].filter(self.roles == DATA)
-        if arrow.types.is_integer(column.type) or arrow.types.is_floating(column.type):
-            return column.to_numpy(zero_copy_only=False).astype(np.float64)
-        return [_plain(cell) for cell in column.to_pylist()]
-
-
-def _plain(cell: Cell) -> Cell:
-    if cell is None:
-        return ""
-    return str(cell) if isinstance(cell, list | dict | bytes) else cell
+# Numbers need no strings, and a chunk becomes a row group of the labelled copy.
+_LARGER = 4
 
 
 class Parquet(Sheet):
-    """A Parquet file, read a batch at a time."""
+    """Parquet, read a batch at a time."""
 
     line = "row"
 
@@ -47,33 +29,77 @@ class Parquet(Sheet):
         text_options = "sep", "encoding", "quotes", "ragged", "header", "skip_rows", "sheet"
         options.refuse("a Parquet file", *text_options)
         super().__init__(path, options)
-        with self._open() as file:
-            self.schema = file.schema_arrow
-        self.header, self.width = list(self.schema.names), len(self.schema)
-        if not self.width:
-            raise ValueError("the file is empty")
+        self.files = _parts(path) if path.is_dir() else [path]
+        schemas: list[Any] = []
+        for part in self.files:
+            with self._open(part) as (file, keys):
+                own = file.schema_arrow
+                own = pa.schema([*own, *((key, pa.string()) for key in keys)], own.metadata)
+            if schemas and sorted(own.names) != sorted(schemas[0].names):
+                raise ValueError(f"{part.name} has other columns than {self.files[0].name}")
+            schemas += [own] * (own not in schemas)
+        if not schemas or not schemas[0].names:
+            raise ValueError("there is no table in it")
+        schema = schemas[0]
+        try:
+            if schemas[1:]:  # as when only some parts have a missing cell among whole numbers
+                schema = pa.unify_schemas(schemas, promote_options="permissive")
+        except pa.ArrowException as error:
+            raise ValueError(f"its parts disagree on a column's type ({error})") from error
+        self.schema, self.header, self.width = schema, list(schema.names), len(schema)
+        pandas = schema.pandas_metadata or {}
+        for j, field in enumerate(schema):
+            if field.name in pandas.get("index_columns", ()):
+                self.declared[j] = "the index"
+            elif pa.types.is_temporal(field.type):
+                self.declared[j] = "date"
+        if pandas:  # it would read "cluster" as a number or a tuple, if the other names are such
+            flat = json.dumps(pandas | {"column_indexes": []})
+            self.schema = schema.with_metadata(schema.metadata | {b"pandas": flat})
 
     @contextmanager
-    def _open(self) -> Iterator[Any]:
-        arrow, parquet = need("pyarrow", "parquet"), need("pyarrow.parquet", "parquet")
-        with self.path.open("rb") as stream:
+    def _open(self, part: Path) -> Iterator[tuple[Any, dict[str, str | None]]]:
+        """A part, and the values of any columns that are kept in folder names, as in year=2024."""
+        folders = (name.partition("=") for name in part.relative_to(self.path).parts[:-1])
+        keys = {unquote(key): unquote(value) for key, equals, value in folders if equals}
+        with part.open("rb") as stream:
             try:
-                # Without a buffer, a whole row group of each column is read at once.
-                yield parquet.ParquetFile(stream, buffer_size=2**16, pre_buffer=False)
-            except (arrow.ArrowException, OSError) as error:
-                raise ValueError(f"this is not a readable Parquet file ({error})") from error
+                # Without a buffer, a whole row group of each column is read at once. Spark's
+                # times would be read as nanoseconds, which wrap around after the year 2262.
+                file = pq.ParquetFile(
+                    stream, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+                )
+                absent, null = (
+                    set(keys) - set(file.schema_arrow.names),
+                    "__HIVE_DEFAULT_PARTITION__",
+                )
+                yield file, {k: None if v == null else v for k, v in keys.items() if k in absent}
+            except (pa.ArrowException, OSError) as error:
+                name = "this" if part == self.path else part.name
+                raise ValueError(f"{name} is not a readable Parquet file ({error})") from error
 
     def chunks(self) -> Iterator[Chunk]:
         self._asides.clear()
-        start = 1
-        with self._open() as file:
-            size = max(_LARGER * sheet.CHUNK_CELLS // self.width, 20)
-            for batch in file.iter_batches(size, use_threads=False):
-                lines = np.arange(start, start + len(batch))
-                roles = np.full(len(batch), DATA)
-                for skipped in self.options.skip_lines:
-                    roles[(skipped.start <= lines) & (lines < skipped.stop)] = ASIDE
-                if roles.any():
-                    self._asides["as asked"] += lines[roles == ASIDE].tolist()
-                yield Batch(lines, roles, batch.columns)
-                start += len(batch)
+        start, size = 1, max(_LARGER * sheet.CHUNK_CELLS // self.width, 20)
+        for part in self.files:
+            with self._open(part) as (file, keys):
+                for batch in file.iter_batches(size, use_threads=False):
+                    for key, value in keys.items():
+                        batch = batch.append_column(key, pa.array([value] * len(batch), "string"))
+                    if batch.schema != self.schema:
+                        batch = batch.select(self.schema.names).cast(self.schema)
+                    lines, roles = np.arange(len(batch)) + start, np.full(len(batch), DATA)
+                    for skipped in self.options.skip_lines:
+                        roles[(skipped.start <= lines) & (lines < skipped.stop)] = ASIDE
+                    if roles.any():
+                        self._asides["as asked"] += lines[roles == ASIDE].tolist()
+                    yield Chunk(lines, roles, batch.columns)
+                    start += len(batch)
+
+
+def _parts(folder: Path) -> list[Path]:
+    """The files that are not bookkeeping, in the order of writing: part.2 before part.10."""
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    parts = [name for name in names if not any(step[0] in "._" for step in name.parts)]
+    parts.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name)))
+    return [folder / name for name in parts]

@@ -15,10 +15,10 @@ from evoclust.tables import _columns as naming
 from evoclust.tables._cells import Cell, count, listing, number, text
 from evoclust.tables._delimited import Delimited
 from evoclust.tables._excel import Workbook
-from evoclust.tables._floats import Converter
-from evoclust.tables._options import Options
+from evoclust.tables._numbers import Converter
+from evoclust.tables._options import Options, TableError
 from evoclust.tables._parquet import Parquet
-from evoclust.tables._sheet import DATA, EMPTY, Chunk, Sheet
+from evoclust.tables._sheet import DATA, EMPTY, Chunk, Sheet, as_cells
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +45,7 @@ def read(
     truth: str | None = None,
     progress: Callable[[int], Any] | None = None,
 ) -> "Table":
-    """Read a CSV, TSV, Excel or Parquet file, once, a chunk at a time.
+    """Read a CSV, TSV, Excel or Parquet file, or a folder of Parquet parts, a chunk at a time.
 
     Parameters
     ----------
@@ -69,11 +69,12 @@ def read(
     try:
         if suffix in _UNREAD:
             raise ValueError(f"{suffix} files are not read: save it as .csv, .xlsx or .parquet")
-        table = Table(FORMATS.get(suffix, Delimited)(path, options or Options()))
+        reader = Parquet if path.is_dir() else FORMATS.get(suffix, Delimited)
+        table = Table(reader(path, options or Options()))
         table._choose(columns, ignore, expect, truth)
         table._scan(progress)
     except ValueError as error:
-        raise ValueError(f"{path.name}: {error}") from error
+        raise TableError(f"{path.name}: {error}") from error
     return table
 
 
@@ -112,7 +113,7 @@ class Table:
         self._spool = tempfile.SpooledTemporaryFile(MEMORY)  # noqa: SIM115
         self._reading = threading.Lock()
         self._shapes: list[tuple[int, list[int]]] = []
-        self._stamp = _stamp(sheet.path)
+        self._stamp = _stamp(sheet)
         weakref.finalize(self, self._spool.close)
 
     @property
@@ -150,7 +151,7 @@ class Table:
         self._check_unchanged()
 
     def _check_unchanged(self) -> None:
-        if _stamp(self.sheet.path) != self._stamp:
+        if _stamp(self.sheet) != self._stamp:
             raise ValueError(f"{self.sheet.path.name} changed after it was read: run again")
 
     def _choose(
@@ -161,13 +162,14 @@ class Table:
         truth: str | None,
     ) -> None:
         names = self.all_names
-        self._asked = naming.select(columns, names) or _expected(expect, names)
+        self._asked = naming.select(columns, names) or naming.expected(expect, names)
         if self._asked:
             self._reasons = dict.fromkeys(
                 set(range(len(names))) - set(self._asked), "not asked for"
             )
         else:
             self._reasons = dict.fromkeys(naming.earlier_results(names), "an earlier result")
+            self._reasons |= self.sheet.declared
         self._reasons |= dict.fromkeys(naming.select(ignore, names), "ignored")
         self._truth = naming.select([] if truth is None else [truth], names)
         if len(self._truth) > 1:
@@ -190,7 +192,7 @@ class Table:
             if values:
                 last = int(lines[-1]), {j: column[-1] for j, column in values.items()}
             for j in self._truth:
-                self.truth += map(self._class_of, chunk.data(j))
+                self.truth += map(self._class_of, as_cells(chunk.data(j)))
             self._shapes.append((len(lines), list(values)))
             self.n_rows += len(lines)
             self.n_lines += len(chunk.lines)
@@ -203,26 +205,15 @@ class Table:
 
     def _convert(self, chunk: Chunk) -> dict[int, Floats]:
         """The chunk's numbers by column. A column is judged in the first chunk that fills it."""
-        converter, lines = self._converter, chunk.lines[chunk.roles == DATA]
-        cells = {j: chunk.data(j) for j in range(self.sheet.width) if j not in self._reasons}
-        for j in sorted(set(cells) - set(self.used)):
-            holds_numbers = converter.holds_numbers(cells[j])
-            if holds_numbers is None:
-                del cells[j]
-            elif not holds_numbers:
-                self._reasons[j] = naming.kind_of_words(cells.pop(j))
-            elif reason := self._kind_of_numbers(j, cells[j]):
-                self._reasons[j] = reason
-                del cells[j]
-            else:
+        columns = {j: chunk.data(j) for j in range(self.sheet.width) if j not in self._reasons}
+        for j in sorted(set(columns) - set(self.used)):
+            if (reason := self._converter.why_not(j, columns[j])) is None:
                 self.used.append(j)
-        converter.settle_decimal(cells, lines)
-        return {j: converter.floats(j, column, lines) for j, column in cells.items()}
-
-    def _kind_of_numbers(self, j: int, cells: Sequence[Cell]) -> str | None:
-        values = self._converter.roughly(cells)
-        header = self.sheet.header[j] if self.sheet.header else None
-        return naming.kind_of_numbers(header, j == 0, cells, values)
+                continue
+            del columns[j]
+            if reason != "empty":
+                self._reasons[j] = reason
+        return self._converter.floats(columns, chunk.lines[chunk.roles == DATA])
 
     def _class_of(self, cell: Cell) -> str | None:
         if self._converter.is_missing(cell) and text(cell).lower() not in ("none", "-"):
@@ -264,17 +255,5 @@ class Table:
             )
 
 
-def _expected(expect: Sequence[str], names: Sequence[str]) -> list[int]:
-    found = [naming.find(name, names) for name in expect]
-    absent = [name for name, j in zip(expect, found, strict=True) if j is None]
-    if absent or len(set(found)) < len(found):
-        raise ValueError(
-            f"the model needs {listing(absent or expect)}, but the columns are {listing(names)}. "
-            "If they have other names here, give them in the model's order with --columns"
-        )
-    return [j for j in found if j is not None]
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
+def _stamp(sheet: Sheet) -> list[tuple[int, int]]:
+    return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, sheet.files)]

@@ -1,39 +1,36 @@
 """The input's rows and cells as typed, with each row's cluster beside them."""
 
-import csv
 import datetime
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from itertools import count
 from math import isfinite
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._io.atomic import replacing
-from evoclust.tables._cells import Cell, parse
+from evoclust.tables import _excel as excel
+from evoclust.tables._cells import Cell, inert, parse
 from evoclust.tables._columns import ADDED
 from evoclust.tables._delimited import COMPRESSED, Delimited, open_text
-from evoclust.tables._parquet import Batch, Parquet
-from evoclust.tables._sheet import ASIDE, DATA, Chunk, need
+from evoclust.tables._parquet import Parquet
+from evoclust.tables._sheet import ASIDE, DATA, TEXT, Chunk, Column, as_cells, as_text, may_hold
 from evoclust.tables._table import Table
 
-_TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
+_DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 # XML cannot hold these; a workbook spells them _xHHHH_.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 #: From a block of numbers to each row's cluster, its probability and whether it is an outlier.
 Labeller = Callable[[Floats], tuple[Ints, Floats, Bools]]
-
-
-class _Part(NamedTuple):
-    chunk: Chunk
-    block: Floats
-    added: list[list[Any]]
 
 
 class Labelled:
@@ -55,6 +52,10 @@ class Labelled:
         self._suffix = self.format_of(path) if path else ".txt"
         if path and path.exists() and path.samefile(table.sheet.path):
             raise ValueError(f"{path} is the input, which is never overwritten")
+        if path and table.sheet.path.resolve() in path.resolve().parents:
+            raise ValueError(
+                f"{path} would become a part of the input: write it outside the folder"
+            )
         taken = {name.casefold() for name in table.all_names}
         suffixes = ("" if n == 1 else f"_{n}" for n in count(1))
         groups = ([name + suffix for name in ADDED] for suffix in suffixes)
@@ -69,10 +70,8 @@ class Labelled:
         compressed = path.suffix.lower() in COMPRESSED
         suffix = (Path(path.stem) if compressed else path).suffix.lower()
         if suffix == ".xlsx" and not compressed:
-            need("openpyxl", "excel")
-        elif suffix == ".parquet" and not compressed:
-            need("pyarrow", "parquet")
-        elif suffix not in _TEXT:
+            excel.library()
+        elif suffix not in _DELIMITED and (suffix != ".parquet" or compressed):
             raise ValueError(f"cannot write {path.name}: end it in .csv, .tsv, .xlsx or .parquet")
         return suffix
 
@@ -85,8 +84,8 @@ class Labelled:
         others = set(range(self.table.sheet.width)) - set(self.table.used)
         for chunk, _ in self.table.chunks():
             for j in others:
-                for line, cell in zip(chunk.lines, chunk.cells(j), strict=True):
-                    if isinstance(cell, str) and len(_escaped(cell)) > _EXCEL_CHARACTERS:
+                for line, cell in zip(chunk.lines, as_cells(chunk.columns[j]), strict=True):
+                    if len(_escaped(str(cell))) > _EXCEL_CHARACTERS:
                         raise ValueError(
                             f"{self.table.sheet.place(line, j)} has more than Excel's "
                             f"{_EXCEL_CHARACTERS:,} characters in a cell: write .csv instead"
@@ -97,9 +96,9 @@ class Labelled:
         assert self.path is not None
         with replacing(self.path) as draft:
             if self._suffix == ".xlsx":
-                self._write_excel(draft, self._parts(label))
+                self._write_excel(draft, label)
             elif self._suffix == ".parquet":
-                self._write_parquet(draft, self._parts(label))
+                self._write_parquet(draft, label)
             else:
                 # Excel needs the byte-order mark to see UTF-8, so a file that had one keeps it.
                 sheet = self.table.sheet
@@ -107,17 +106,16 @@ class Labelled:
                 with open_text(draft, "w", "utf-8-sig" if marked else "utf-8") as file:
                     self.write_text(file, label)
 
-    def _parts(self, label: Labeller) -> Iterator[_Part]:
+    def _parts(self, label: Labeller) -> Iterator[tuple[Chunk, Floats, list[Column]]]:
+        """Each chunk with its numbers and its three new columns."""
         for chunk, block in self.table.chunks():
-            added = np.full((3, len(chunk.lines)), None)
-            added[0, chunk.roles != ASIDE] = -1
+            rows, n = chunk.roles == DATA, len(chunk.lines)
+            labels, probabilities, outliers = np.full(n, -1), np.zeros(n), np.zeros(n, bool)
             if len(block):
-                labels, probabilities, outliers = label(block)
-                rows = np.flatnonzero(chunk.roles == DATA)[labels >= 0]
-                results = labels, probabilities.round(4), outliers
-                for column, result in zip(added, results, strict=True):
-                    column[rows] = result[labels >= 0]
-            yield _Part(chunk, block, added.tolist())
+                labels[rows], probabilities[rows], outliers[rows] = label(block)
+            added = labels, probabilities.round(4), outliers
+            blanks = chunk.roles == ASIDE, labels < 0, labels < 0
+            yield chunk, block, [pa.array(a, mask=b) for a, b in zip(added, blanks, strict=True)]
 
     def write_text(self, file: IO[str], label: Labeller) -> None:
         """Write delimited text to an open file."""
@@ -127,87 +125,97 @@ class Labelled:
             sep = "\t"
         elif sep == " " or (sep == "\t" and self._suffix == ".csv" != sheet.path.suffix.lower()):
             sep = ","
-        # The writer quotes only the line ends that it would use itself.
-        writer = csv.writer(_UnixLines(file), delimiter=sep, lineterminator="\r\n")
-        writer.writerow(self._header)
+        # Text that was only text in Excel or Parquet must not come alive in a spreadsheet.
+        copied = as_text if sheet.sep else _inert
+        file.write(_joined([copied([name]) for name in self._header], sep))
         for chunk, _, (labels, probabilities, outliers) in self._parts(label):
+            distinct = probabilities.dictionary_encode()
+            probabilities = as_text(distinct.dictionary)
             if self.table.decimal == "," and sheet.sep:
-                probabilities = [
-                    p if p is None else str(p).replace(".", ",") for p in probabilities
-                ]
-            columns = [chunk.cells(j) for j in range(sheet.width)]
-            rows: Iterable[Sequence[Cell]]
-            rows = zip(*columns, labels, probabilities, outliers, strict=True)
-            if chunk.roles.any():  # an empty line stays one
-                rows = (row if any(cell not in ("", None) for cell in row) else () for row in rows)
-            writer.writerows(rows)
+                probabilities = pc.replace_substring(probabilities, ".", ",")
+            added = (
+                labels,
+                probabilities.take(distinct.indices),
+                pc.if_else(outliers, "True", "False"),
+            )
+            file.write(_joined([*map(copied, chunk.columns), *map(as_text, added)], sep))
 
-    def _write_excel(self, path: Path, parts: Iterator[_Part]) -> None:
-        openpyxl, table = need("openpyxl", "excel"), self.table
+    def _write_excel(self, path: Path, label: Labeller) -> None:
+        openpyxl, table = excel.library(), self.table
         book = openpyxl.Workbook(write_only=True)
         sheet = book.create_sheet(getattr(table.sheet, "title", "clusters"))
         sheet.freeze_panes = "A2"
 
         def stored(cell: Cell) -> Any:
-            if cell is None or cell == "":
-                return None
-            if _suits_excel(cell):
-                return cell
+            suits = _suits_excel(cell)
+            # openpyxl would round a float to 16 digits.
+            if cell == "" or (suits and not (isinstance(cell, float) and len(str(cell)) > 16)):
+                return None if cell == "" else cell
             written = openpyxl.cell.WriteOnlyCell(sheet, _escaped(str(cell)))
-            written.data_type = "s"  # or "=1+1" would be a formula, and "#N/A" an error
+            written.data_type = "n" if suits else "s"  # or "=1+1" is a formula, and "#N/A" an error
             return written
 
         # Text has no types, so its cells become numbers where the column is numbers.
         words = {name for name, why in table.left_out.items() if why in ("text", "identifier")}
         try:
             sheet.append([stored(name) for name in self._header])
-            for chunk, _, added in parts:
-                columns = [
-                    [_typed(cell, table.decimal, j in table.used) for cell in chunk.cells(j)]
-                    if table.sheet.sep and name not in words
-                    else chunk.cells(j)
-                    for j, name in enumerate(table.all_names)
-                ]
-                for row in zip(*columns, *added, strict=True):
+            for chunk, _, added in self._parts(label):
+                columns = [as_cells(column) for column in (*chunk.columns, *added)]
+                for j, name in enumerate(table.all_names):
+                    if table.sheet.sep and name not in words:
+                        columns[j] = [_typed(c, table.decimal, j in table.used) for c in columns[j]]
+                for row in zip(*columns, strict=True):
                     sheet.append([stored(cell) for cell in row])
         finally:
             book.save(path)  # also removes the library's own temporary file
 
-    def _write_parquet(self, path: Path, parts: Iterator[_Part]) -> None:
-        arrow, parquet = need("pyarrow", "parquet"), need("pyarrow.parquet", "parquet")
-        table = self.table
+    def _write_parquet(self, path: Path, label: Labeller) -> None:
+        table, sheet = self.table, self.table.sheet
         # A line of units or a total's caption has no place in a column of floats.
         as_floats = {} if table.has_asides else {j: at for at, j in enumerate(table.used)}
-        if isinstance(table.sheet, Parquet):
-            schema = table.sheet.schema
-        else:
-            schema = arrow.schema(
-                (name, arrow.float64() if j in as_floats else arrow.string())
-                for j, name in enumerate(table.all_names)
-            )
+        kinds = ("float64" if j in as_floats else "string" for j in range(sheet.width))
+        schema = pa.schema(zip(table.all_names, kinds, strict=True))
+        schema = sheet.schema if isinstance(sheet, Parquet) else schema
         for name, kind in zip(self.added, ("int64", "float64", "bool"), strict=True):
-            schema = schema.append(arrow.field(name, kind))
-        with path.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
-            for chunk, block, added in parts:
-                columns: list[Any] = list(chunk.columns)
-                if not isinstance(chunk, Batch):
+            schema = schema.append(pa.field(name, kind))
+        with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
+            for chunk, block, added in self._parts(label):
+                columns = chunk.columns
+                if not isinstance(sheet, Parquet):
                     values = np.full((len(chunk.lines), block.shape[1]), np.nan)
                     values[chunk.roles == DATA] = block
                     columns = [
-                        arrow.array(values[:, as_floats[j]], from_pandas=True)
+                        pa.array(values[:, as_floats[j]], from_pandas=True)
                         if j in as_floats
-                        else [None if cell == "" else str(cell) for cell in cells]
-                        for j, cells in enumerate(columns)
+                        else pc.if_else(pc.equal(cells := as_text(column), ""), None, cells)
+                        for j, column in enumerate(columns)
                     ]
-                writer.write_batch(arrow.record_batch([*columns, *added], schema=schema))
+                writer.write_table(pa.table([*columns, *added], schema=schema))
 
 
-class _UnixLines:
-    def __init__(self, file: IO[str]) -> None:
-        self._file = file
+def _inert(column: Column) -> Column:
+    cells = as_text(column)
+    is_numbers = not isinstance(column, list) and pa.types.is_primitive(column.type)
+    if is_numbers or not pc.any(pc.match_substring_regex(cells, r"^\s*[-+=@]")).as_py():
+        return cells
+    return as_text([inert(cell) for cell in cells.to_pylist()])
 
-    def write(self, row: str) -> None:
-        self._file.write(row[:-2] + "\n")
+
+def _joined(columns: list[Column], sep: str) -> str:
+    """Lines of text. Arrow's own writer would put quotes around every cell, numbers too."""
+    between, mark, nothing, end = (pa.scalar(each, TEXT) for each in (sep, '"', "", "\n"))
+    for j, cells in enumerate(columns):
+        if may_hold(cells, sep + '"\r\n'):
+            needs = pc.match_substring_regex(cells, rf'["\r\n\x{{{ord(sep):x}}}]')
+            doubled = pc.replace_substring(cells, '"', '""')
+            quoted = pc.binary_join_element_wise(mark, doubled, mark, nothing)
+            columns[j] = pc.if_else(needs, quoted, cells)
+    lines = pc.binary_join_element_wise(*columns, between)
+    if (empty := pc.equal(lines, sep * (len(columns) - 1))).true_count:  # it stays an empty line
+        lines = pc.if_else(empty, nothing, lines)
+    return (
+        pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), end)[0].as_py() + "\n"
+    )
 
 
 def _escaped(cell: str) -> str:
@@ -216,18 +224,31 @@ def _escaped(cell: str) -> str:
 
 def _suits_excel(cell: Cell) -> bool:
     """Whether Excel can hold the value as something other than text, without changing it."""
-    if isinstance(cell, int):
-        return abs(cell) < 10**15
-    if isinstance(cell, float | Decimal):
+    if isinstance(cell, int | Decimal):
+        return -(10**15) < cell < 10**15 and len(_digits(str(cell))) <= 15
+    if isinstance(cell, float):
         return isfinite(cell)
-    is_date = isinstance(cell, datetime.date | datetime.time | datetime.timedelta)
-    return is_date and getattr(cell, "tzinfo", None) is None
+    if isinstance(cell, datetime.timedelta):
+        return cell.days >= 0 and not cell.microseconds % 1000
+    # Its calendar is wrong before March 1900, and its clock counts milliseconds and has no zone.
+    if isinstance(cell, datetime.date) and (cell.year, cell.month) < (1900, 3):
+        return False
+    finer = getattr(cell, "microsecond", 0) % 1000 or getattr(cell, "nanosecond", 0)
+    is_date = isinstance(cell, datetime.date | datetime.time)
+    return is_date and not finer and getattr(cell, "tzinfo", None) is None
+
+
+def _digits(written: str) -> str:
+    return re.sub(r"[eE].*|\D", "", written).strip("0")
 
 
 def _typed(cell: str, decimal: str, is_fitted: bool) -> Cell:
-    """The cell as a number if that loses nothing: no unit, and no zeros of a code."""
+    """The cell as a number if that loses nothing: no unit, no digit, and no zeros of a code."""
     parsed = parse(cell, decimal)
     if parsed is None or parsed[1] or not isfinite(parsed[0]):
         return cell
-    is_code = re.match(r"\s*(0\d|\+)|.*(\d{16}|[eE])", cell)
-    return cell if is_code and not is_fitted else parsed[0]
+    digits = _digits(cell)
+    is_rounded = len(digits) > 15 and digits != _digits(f"{parsed[0]:.{len(digits) - 1}e}")
+    is_rounded = is_rounded and digits != _digits(str(parsed[0]))
+    is_code = not is_fitted and re.match(r"\s*(0\d|\+)|.*[eE]", cell)
+    return cell if is_rounded or is_code or re.match(r"\W*[1-9]\d{15}", cell) else parsed[0]

@@ -96,6 +96,8 @@ def test_plot_and_report(cli):
         ("--strategy kmeans --orders 2", "does not use orders"),
         ("--min-clusters 5 --max-clusters 2", "--min-clusters"),
         ("--ignore nothing", "no column 'nothing'"),
+        ("--sep ab", "--sep must be one character"),
+        ("--columns kind", "pass --missing 'a', --skip-lines 2 or --ignore 'kind'"),
         ("--plugin absent.py", "absent.py: No such file"),
         ("--clusters none", "not a whole number"),
         ("--clusers 3", "unrecognized arguments"),
@@ -185,6 +187,13 @@ def test_a_large_file_is_streamed(cli, monkeypatch, suffix):
     monkeypatch.setattr(table.Table, "frame", lambda _: pytest.fail("the table was loaded whole"))
     assert cli(f"fit blobs.{suffix} --strategy kmeans -k 3 --out out.csv").status == 0
     assert len(pd.read_csv("out.csv")) == 90 and agreement("out.csv") == 1
+
+
+def test_a_folder_of_parts_is_read_and_never_written_into(cli):
+    pd.read_csv("blobs.csv").to_parquet("parts", partition_cols=["kind"])
+    command = "fit parts --strategy kmeans -k 3"
+    assert cli(command, "--out", "out.csv").status == 0 and agreement("out.csv") == 1
+    assert "would become a part of the input" in cli(command, "--save", "parts/m").err
 
 
 def test_demo_needs_no_file(cli):

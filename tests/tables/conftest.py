@@ -6,7 +6,10 @@ from evoclust.tables import _sheet as sheet
 
 @pytest.fixture
 def load(tmp_path):
-    """Write text to a file and read it; keywords go to `read` or to `Options`."""
+    """Write text to a file and read it; keywords go to `read` or to `Options`.
+
+    Errors are worded as on the command line.
+    """
 
     def load(text, name="data.csv", **settings):
         path = tmp_path / name
@@ -16,7 +19,10 @@ def load(tmp_path):
             for key in ("columns", "ignore", "expect", "truth")
             if key in settings
         }
-        return read(path, Options(**settings), **choices)
+        try:
+            return read(path, Options(**settings), **choices)
+        except ValueError as error:
+            raise ValueError(error.args[0]) from error
 
     return load
 

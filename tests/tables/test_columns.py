@@ -1,5 +1,7 @@
 """Numbers as people write them, and the columns that are not measurements."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
+import evoclust as ec
 from evoclust.tables import _table as reading
+from evoclust.tables import read
 from evoclust.tables._cells import parse
 
 MEASURED = [round(3.1 + i * 7 % 11 / 4, 2) for i in range(12)]
@@ -121,6 +125,8 @@ def test_other_cells_settle_an_ambiguous_mark(load):
         ("Sample Number", [*range(1, 12), 1], "row number"),
         ("n", [1, 2, 5, 6, 9, 11, 14, 15, 19, 22, 24, 30], "identifier"),
         ("n", [i * 5 % 12 for i in range(12)], "identifier"),
+        ("Patient", [101, 102, 105, 106, 109, 111, 114, 115, 119, 122, 124, 130], "identifier"),
+        ("Nummer", [*range(1, 7), *range(8, 14)], "row number"),
         ("customerID", [7, 7, 31, 902] * 3, "identifier"),
         ("area", ["01234", "90210", "02139"] * 4, "identifier"),
         ("contact", [5550000000 + i**7 for i in range(12)], "identifier"),
@@ -148,6 +154,35 @@ def test_columns_that_are_left_out(load, name, cells, reason):
 )
 def test_whole_numbers_that_are_measurements(load, name, cells):
     assert load(beside(name, cells)).names == [name, "size"]
+
+
+@pytest.mark.parametrize(
+    "scores", [[3, 5, 6, 9, 11, 14, 15, 70, 72, 73, 77, 80], [*range(6), *range(50, 56)]]
+)
+def test_sorting_does_not_make_a_measurement_an_identifier(load, scores):
+    for order in (scores, scores[::-1], scores[::2] + scores[1::2]):
+        assert load(beside("score", order)).names == ["score", "size"]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        (
+            beside("x", [1.5, 2.5, "--sep", 3.5]),
+            "'--sep' is not a number. Correct it, or pass Options(missing=['--sep']), "
+            "Options(skip_lines=[range(4, 5)]) or ignore=['x']",
+        ),
+        ("x;y\n7;3\n1,250;8\n", "1250 (Options(decimal='.')) or 1.25 (Options(decimal=','))"),
+        ("x,y\n1.5,2\n2.5\n3.5,1\n", "pass Options(ragged=True) if"),
+        ("a,b\nc,d\n", "with columns=..., or check Options(sep=...), Options(skip_rows=...)"),
+    ],
+)
+def test_a_python_caller_is_told_what_python_takes(tmp_path, text, advice):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(ValueError, match=re.escape(advice)):
+        read(tmp_path / "t.csv")
+    with pytest.raises(ValueError, match=rf"{re.escape(advice)}.*evoclust\.tables\.read\("):
+        ec.EvoClust().fit(str(tmp_path / "t.csv"))
 
 
 def test_an_earlier_result_is_not_clustered_again(load):

@@ -5,12 +5,15 @@ import datetime
 import sys
 from decimal import Decimal
 
+import dask.dataframe as dd
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -55,7 +58,7 @@ def test_excel_with_a_title_a_margin_and_a_cover_sheet(tmp_path):
 
 def test_excel_asks_which_of_two_tables(tmp_path):
     path = workbook(tmp_path / "a.xlsx", one=ROWS, two=ROWS + ROWS[1:2])
-    with pytest.raises(ValueError, match=r"\(one, two\): choose one with --sheet"):
+    with pytest.raises(ValueError, match=r"\(one, two\): choose one with Options\(sheet="):
         read(path)
     assert [read(path, Options(sheet=sheet)).n_rows for sheet in ("two", "1")] == [5, 4]
     with pytest.raises(ValueError, match="no sheet 'three'"):
@@ -107,7 +110,7 @@ def test_parquet_passes_through_with_its_types(tmp_path, small_chunks):
     assert copy.select(list(columns)).to_pylist() == original.to_pylist()
     assert copy.schema.types[:5] == original.schema.types
     assert copy["cluster"].to_pylist() == [0, -1, 1] * 20
-    with pytest.raises(ValueError, match="--no-header does not apply to a Parquet file"):
+    with pytest.raises(ValueError, match=r"header=False\) does not apply to a Parquet file"):
         read(tmp_path / "a.parquet", Options(header=False))
 
 
@@ -194,3 +197,158 @@ def test_an_input_that_changed_leaves_the_old_output(load, tmp_path, name):
         copy.write(label)
     assert copy.path.read_text() == "old"
     assert {path.name for path in tmp_path.iterdir()} == {"data.csv", name}
+
+
+X = [1.5, 2.5, 9.5]
+
+
+def parquet(path, table, **settings):
+    pq.write_table(pa.table(table), path / "a.parquet", **settings)
+    return read(path / "a.parquet")
+
+
+def cells_of(path):
+    if path.suffix == ".xlsx":
+        return [row[1] for row in openpyxl.load_workbook(path).active.values]
+    with path.open(newline="", encoding="utf-8") as file:
+        return [row[1] for row in csv.reader(file)]
+
+
+@pytest.mark.parametrize("mode", ["auto", "manual"])
+def test_a_placeholder_for_a_formulas_result_is_not_a_zero(tmp_path, mode):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        book.set_calc_mode(mode)
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["x", "given", "unset"])
+        for i, x in enumerate([0, 2.5, 9.5], 1):
+            sheet.write_row(i, 0, [x, None, f"=A{i + 1}*2"])
+            sheet.write_formula(i, 1, f"=A{i + 1}+1", value=x + 1)
+    with pytest.raises(ValueError, match=r"cell C2, column 'unset': '=A2\*2' is a formula with no"):
+        read(tmp_path / "a.xlsx")
+    table = read(tmp_path / "a.xlsx", ignore=["unset"])
+    assert_array_equal(table.frame(), [[0, 1], [2.5, 3.5], [9.5, 10.5]])
+
+
+def test_a_calculated_zero_is_a_zero(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        book.calc_on_load = False  # as Excel saves it
+        book.add_worksheet().write_column(0, 0, ["x", 1.5, "=A2-A2", 2.5])
+    assert_array_equal(read(tmp_path / "a.xlsx").frame()["x"], [1.5, 0, 2.5])
+
+
+def test_merged_cells_share_their_value_but_captions_stay_captions(tmp_path):
+    rows = [["Survey"], ["site", "size"], [None, "x", "y"], ["a", 1.5, 7.5], [None, None, 8.5]]
+    rows += [["b", 2.5], ["c", 9.5, 3.5], ["Source: the survey"]]
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "a.xlsx", data=rows))
+    for span in "A1:E1", "A2:A3", "B2:C2", "A4:A5", "B4:B5", "B6:C6", "A8:C9", "G20:H21":
+        book.active.merge_cells(span)
+    book.save(path)
+    table = read(path, truth="site")
+    assert (table.names, table.truth) == (["x", "y"], ["a", "a", "b", "c"])
+    assert_array_equal(table.frame(), [[1.5, 7.5], [1.5, 8.5], [2.5, 2.5], [9.5, 3.5]])
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index([0.5, 7.5, 3.5], name="t"),
+        pd.Index([70, 3, 70]),
+        pd.RangeIndex(5, 8),
+        pd.MultiIndex.from_arrays([[0.5, 7.5, 3.5], list("abc")], names=["t", None]),
+    ],
+)
+def test_a_pandas_index_is_not_clustered_and_is_kept(tmp_path, index):
+    table = parquet(tmp_path, pd.DataFrame({"x": X}, index))
+    assert table.names == ["x"]
+    copy = pd.read_parquet(written(table, tmp_path / "b.parquet"))
+    pd.testing.assert_index_equal(copy.index, index)
+
+
+@pytest.mark.parametrize("names", [[0, 1], pd.MultiIndex.from_tuples([("a", 1), ("a", 2)])])
+def test_pandas_reads_the_copy_whatever_its_columns_were_called(tmp_path, names):
+    table = parquet(tmp_path, pd.DataFrame(np.c_[X, X], columns=names))
+    copy = pd.read_parquet(written(table, tmp_path / "b.parquet"))
+    assert_array_equal(copy[[*table.names, "cluster"]], np.c_[X, X, [0, 1, 1]])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_string_views(tmp_path, suffix):
+    try:
+        table = parquet(tmp_path, {"x": X, "s": pa.array(["a", None, "c"], pa.string_view())})
+    except pa.ArrowNotImplementedError:
+        pytest.skip("this pyarrow cannot write string views")
+    table = read(table.sheet.path, Options(skip_lines=[range(2, 3)]))
+    copy = getattr(pd, f"read_{suffix}".replace("xlsx", "excel"))
+    assert copy(written(table, tmp_path / f"b.{suffix}"))["s"].dropna().tolist() == ["a", "c"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize(("zone", "as_spark"), [(None, False), ("+05:00", False), (None, True)])
+def test_the_last_day_of_the_calendar(tmp_path, suffix, zone, as_spark):
+    ends = pa.array([datetime.datetime(9999, 12, 31, 23)] * 3, pa.timestamp("us", zone))
+    table = parquet(tmp_path, {"x": X, "end": ends}, use_deprecated_int96_timestamps=as_spark)
+    assert table.left_out == {"end": "date"}
+    end = str(cells_of(written(table, tmp_path / f"b.{suffix}"))[1])
+    assert end.startswith("10000-01-01 04:00:00" if zone else "9999-12-31 23:00:00")
+
+
+def test_a_folder_of_parts_is_read_in_the_order_of_writing(tmp_path):
+    frame = pd.DataFrame({"x": np.arange(24) + 0.5}, index=np.arange(24) ** 2)
+    dd.from_pandas(frame, 12).to_parquet(tmp_path / "parts", write_metadata_file=True)
+    table = read(tmp_path / "parts")
+    assert_array_equal(table.frame(), frame)
+    assert pd.read_parquet(written(table, tmp_path / "b.parquet")).index.equals(frame.index)
+
+
+def test_parts_may_differ_in_order_and_type_but_not_in_columns(tmp_path):
+    for year, part in ("2023", {"x": [1], "y": [None]}), ("2024", {"y": [3.5], "x": [2.5]}):
+        (tmp_path / f"year={year}").mkdir()
+        pq.write_table(pa.table(part), tmp_path / f"year={year}" / "0.parquet")
+    assert_array_equal(read(tmp_path).frame(), [[1, np.nan, 2023], [2.5, 3.5, 2024]])
+    pl.DataFrame({"x": X}).write_parquet(tmp_path / "z.parquet")
+    with pytest.raises(ValueError, match=r"z\.parquet has other columns"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("value", "stored"),
+    [
+        (Decimal("12345678901234567890"), "12345678901234567890"),
+        (Decimal("0.12345678901234567890"), "0.12345678901234567890"),
+        (Decimal("1.2500000000000000000"), 1.25),
+        (2**62, str(2**62)),
+        (0.1 + 0.2, 0.1 + 0.2),
+        (datetime.date(1850, 6, 1), "1850-06-01"),
+        (datetime.datetime(1899, 12, 31, 6), "1899-12-31 06:00:00"),
+        (DAY.replace(microsecond=7), "2024-01-31 00:00:00.000007"),
+        (DAY, DAY),
+    ],
+)
+def test_what_excel_cannot_hold_is_written_as_text(tmp_path, value, stored):
+    table = parquet(tmp_path, {"x": X, "v": [value] * 3})
+    assert cells_of(written(table, tmp_path / "b.xlsx"))[1] == stored
+
+
+def test_typed_digits_reach_excel(load, tmp_path):
+    cells = ["0.12345678901234567890", "12345678901234567", "5.099999999999999645e+00"]
+    table = load("x,v\n" + "".join(f"1.5,{cell}\n" for cell in cells))
+    assert cells_of(written(table, tmp_path / "b.xlsx"))[1:] == [*cells[:2], 5.1]
+
+
+@pytest.mark.parametrize("source", ["xlsx", "parquet", "categories"])
+def test_text_does_not_become_a_formula_in_csv(tmp_path, source):
+    live, harmless = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1"], ["-3.5", "-", "a=b"]
+    frame = pd.DataFrame({"x": np.arange(8) - 0.5, "=name": live + harmless})
+    if source == "xlsx":
+        settings = {"options": {"strings_to_formulas": False}}
+        frame.to_excel(
+            tmp_path / "a.xlsx", index=False, engine="xlsxwriter", engine_kwargs=settings
+        )
+        table = read(tmp_path / "a.xlsx")
+    else:
+        table = parquet(
+            tmp_path, frame.astype({"=name": "category"} if source != "parquet" else {})
+        )
+    path = written(table, tmp_path / "b.csv")
+    assert cells_of(path) == ["'=name", *("'" + cell for cell in live), *harmless]
+    assert pd.read_csv(path)["x"].equals(frame["x"])

@@ -56,6 +56,7 @@ SAME = {
     "total": CLEAN + "Total,71.4,4304\n",
     "mean and footnote": CLEAN + "Mean,5.95,358.7\n\nSource: the survey,,\n",
     "code fence": f"```csv\n{CLEAN}```\n",
+    "line break and commas in a cell": CLEAN.replace("\na,", '\n"Flat 3\n12, 14, High St",'),
     "line break in a cell": CLEAN.replace("\na,", '\n"a\nb",', 1),
 }
 
@@ -65,6 +66,13 @@ def test_everyday_forms_give_the_clean_numbers(load, text):
     table = load(text)
     assert table.names == ["length", "mass"]
     assert_array_equal(table.frame(), VALUES)
+
+
+@pytest.mark.parametrize("note", ["Oak Road\nLeeds, 12, UK", "sizes\n1,2,3", "a,\r\n\n,b", "\n"])
+def test_a_quoted_cell_may_hold_line_breaks_and_separators(load, note):
+    table = load(f'x,y,note\n1.5,2,a\n2.5,3,"{note}"\n3.5,1,b\n', truth="note")
+    assert_array_equal(table.frame(), [[1.5, 2], [2.5, 3], [3.5, 1]])
+    assert table.truth == ["a", note.strip() or None, "b"]
 
 
 @pytest.mark.parametrize(
@@ -139,6 +147,7 @@ FAULTS = {
     "one column or two": ("length\n5,1\n4,9\n6,3\n", "one number or two.*--sep"),
     "open quote": (within('"a,5.1,375'), "line 5 has a double quote.*--no-quotes"),
     "ditto marks": ('x,y,note\n1.5,2,a\n2.5,3,"\n3.5,1,"\n', "line 3 .*encloses further rows"),
+    "two stray quotes": ('x,note\n1.5,"a\n2.5,b\n3.5,5"\n', "line 2 .*encloses further rows"),
     "total in any language": (CLEAN + "Summe,71.4,4304\n", "line 14 is the sum.*--skip-lines 14"),
     "empty": ("", "is empty"),
     "header only": ("Sample Number,Delta 15 N\n", "no rows of data"),
@@ -225,9 +234,10 @@ def test_files_as_their_authors_publish_them(load, data_dir, name, shape):
 
 
 ODD_LINES = ["", ",,", "# a,,", HEADER, '"a,b",1,2', '"a\nb",1,2', "a,1", "a,1,2,3", "Total,1,2"]
+ODD_LINES += ['"a"b,1,2', 'a,"1"2,3', 'a,1,"2', '5" a,1,2', '"",\u00a0, ', ",1,2", "Sub-total,1,2"]
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
 @given(
     odd=st.dictionaries(st.integers(20, 299), st.sampled_from(ODD_LINES), max_size=3),
     end=st.sampled_from(["\n", "\r\n", "\r"]),
