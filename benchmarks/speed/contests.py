@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.spatial.distance import cdist
 from sklearn import cluster
 from sklearn.datasets import load_iris, make_blobs
@@ -172,18 +173,45 @@ def _s1(options):
     return [Case("", partial(_fit, np.loadtxt(Path(options.data_dir, "suite/sipu/s1.data.gz"))))]
 
 
+def _python(folder, *arguments, **variables):
+    command, environment = [sys.executable, *arguments], os.environ | variables
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr}")
+
+
+_SCRIPT = """
+import pandas as pd
+from sklearn.cluster import KMeans
+
+table = pd.read_csv("big.csv")
+table["cluster"] = KMeans(10, random_state=0).fit_predict(table)
+table.to_csv("peer.csv", index=False)
+"""
+
+
+def _csv(options):
+    scratch = tempfile.TemporaryDirectory()  # lasts as long as `check`, which refers to it
+    X, y = scale.blobs(1_000_000)
+    np.savetxt(
+        Path(scratch.name, "big.csv"), X, "%.6f", ",", header=",".join("abcdefghij"), comments=""
+    )
+
+    def check(*_):
+        copies = (pd.read_csv(Path(scratch.name, name)) for name in ("out.csv", "peer.csv"))
+        return "ARI {:.4f} and {:.4f}".format(*(ari(y, copy["cluster"]) for copy in copies))
+
+    ours = partial(_python, scratch.name, "-m", "evoclust", "fit", "big.csv", "--out", "out.csv")
+    return [Case("", ours, partial(_python, scratch.name, "-c", _SCRIPT), check)]
+
+
 def _command(work, most_seconds, arguments, cold=False):
     def run():
         with tempfile.TemporaryDirectory() as folder:
             table = Path(folder, "iris.csv")
             np.savetxt(table, load_iris().data, "%.1f", ",", header="a,b,c,d", comments="")
-            environment = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
-            command = [sys.executable, "-m", "evoclust", *arguments]
-            done = subprocess.run(
-                command, cwd=folder, env=environment, capture_output=True, text=True
-            )
-            if done.returncode:
-                raise RuntimeError(f"evoclust {' '.join(arguments)} failed:\n{done.stderr}")
+            variables = {"NUMBA_CACHE_DIR": folder} if cold else {}
+            _python(folder, "-m", "evoclust", *arguments, **variables)
 
     repeats = 0 if cold else 2
     return Contest(work, None, most_seconds, lambda _: [Case("", run)], repeats, in_process=False)
@@ -194,6 +222,9 @@ _FIT_IRIS = ["fit", "iris.csv", "--seed", "0"]
 CONTESTS = {
     "suite": Contest("default fit, k unknown, the scored sets", "gmm_bic", 2, _suite, 1, True),
     "million": Contest("default fit, k unknown, 1,000,000 x 10", "GaussianMixture", 2, _million, 2),
+    "csv": Contest(
+        "evoclust fit big.csv --out, 1,000,000 x 10", "pandas, KMeans", 1, _csv, 2, in_process=False
+    ),
     "kmeans": Contest(
         "K-means, 100,000 rows", "scikit-learn", 2, partial(_kmeans, 100_000), 1, geometric=True
     ),

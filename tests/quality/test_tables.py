@@ -3,17 +3,32 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.metrics import adjusted_rand_score
 
 import evoclust as ec
 
 
-@pytest.mark.parametrize(("name", "most"), [("iris", 5), ("wine", 8), ("glass", 110)])
-def test_misassigned_rows_with_k_given(data_dir, name, most):
-    table = pd.read_csv(data_dir / "uci" / f"{name}.csv")
+def misassigned(X, truth):
+    fits = [ec.EvoClust(len(set(truth)), random_state=seed).fit(X) for seed in range(10)]
+    return np.mean([ec.misassigned(truth, model.labels_) for model in fits])
+
+
+@pytest.mark.parametrize(("load", "most"), [(load_iris, 5), (load_wine, 8)])
+def test_misassigned_rows_with_k_given(load, most):
+    assert misassigned(*load(return_X_y=True)) <= most
+
+
+def test_misassigned_rows_of_glass(data_dir):
+    table = pd.read_csv(data_dir / "uci" / "glass.csv")
     truth = table.pop("class")
-    fits = [ec.EvoClust(truth.nunique(), random_state=seed).fit(table) for seed in range(10)]
-    assert np.mean([ec.misassigned(truth, model.labels_) for model in fits]) <= most
+    assert misassigned(table, truth) <= 110
+
+
+def test_digits_are_told_apart_better_than_by_k_means():
+    X, truth = load_digits(return_X_y=True)
+    labels = ec.EvoClust(10, random_state=0).fit_predict(X)
+    assert adjusted_rand_score(truth, labels) >= 0.7  # the best of ten K-means runs has .67
 
 
 @pytest.mark.parametrize("left_out", [[], ["year"]])
