@@ -81,12 +81,12 @@ class Workbook(Grid):
 
 def _load(sheet: Any, not_calculated: object) -> list[list[Cell]]:
     """The cells. Only openpyxl's own parser sees results, formulas and merges in one pass."""
-    book = sheet.parent
+    book, reader = sheet.parent, library().worksheet._reader
 
-    class Parser(library().worksheet._reader.WorkSheetParser):  # type: ignore[misc]
+    class Parser(reader.WorkSheetParser):  # type: ignore[name-defined]
         def parse_cell(self, element: Any) -> tuple[int, Cell]:
-            cell, formula = super().parse_cell(element), element.find("{*}f")
-            value, stored = cell["value"], element.findtext("{*}v") or ""
+            cell, formula = super().parse_cell(element), element.find(reader.FORMULA_TAG)
+            value, stored = cell["value"], element.findtext(reader.VALUE_TAG) or ""
             is_unset = stored in ("", "0") if not_calculated else cell["data_type"] + stored == "n"
             if formula is not None and is_unset:
                 value = Uncalculated(f"={formula.text or ''}")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from evoclust._arrays import Floats, Ints
 from evoclust.tables._cells import MISSING, Cell, Uncalculated, marks, number, parse, quote, text
 from evoclust.tables._columns import kind_of_numbers, kind_of_words
-from evoclust.tables._sheet import TEXT, Column, Sheet, as_cells, may_hold
+from evoclust.tables._sheet import TEXT, Column, Sheet, as_cells, as_text, may_hold
 
 #: Cells that are asked about the decimal mark at first.
 _WITNESSES = 4000
@@ -24,6 +24,10 @@ def levels(column: Column) -> tuple[list[Cell], Ints]:
         return column, np.arange(len(column))
     encoded = column.dictionary_encode(null_encoding="encode")
     return as_cells(encoded.dictionary), encoded.indices.to_numpy()
+
+
+def _all_read_both_ways(column: Column) -> bool:
+    return not pc.match_substring_regex(as_text(column), r"^-?[1-9]\d?\d?[.,]\d{3}$").false_count
 
 
 class Converter:
@@ -41,7 +45,8 @@ class Converter:
 
     def why_not(self, j: int, column: Column) -> str | None:
         """Why a column is no measurement; None if it is one, perhaps with stray words in it."""
-        if (values := self._plain(column)) is None:
+        readings = (self._plain(column, mark) for mark in self.decimal or ".,")
+        if (values := next((each for each in readings if each is not None), None)) is None:
             cells, places = levels(column)
             values = np.array(list(map(number, cells)), dtype=float)[places]
             numbers, words = Counter[str](), Counter[str]()
@@ -71,8 +76,9 @@ class Converter:
             for j, column in columns.items()
             if isinstance(column, list) or (column.type == TEXT and may_hold(column, ".,"))
         }
+        found: list[tuple[int, int, Cell, str]] = []
         for limit in (max(_WITNESSES // (len(texts) + 1), 5), len(lines)):
-            found = [
+            found += [
                 (j, i, cell, readings)
                 for j, column in texts.items()
                 for i, cell in enumerate(as_cells(column[:limit]))
@@ -80,6 +86,7 @@ class Converter:
             ]
             if votes := Counter(readings for *_, readings in found if len(readings) == 1):
                 return votes.most_common(1)[0][0]
+            texts = {j: column for j, column in texts.items() if not _all_read_both_ways(column)}
         if not found:
             return None
         # Where commas or spaces separate cells, 1.234 has a decimal point.
@@ -90,11 +97,11 @@ class Converter:
         choice = f"{point:g} (--decimal '.') or {comma:g} (--decimal ',')"
         raise self._fault(j, lines[i], cell, f"could be {choice}: pass one of the two")
 
-    def _plain(self, column: Column) -> Floats | None:
+    def _plain(self, column: Column, decimal: str | None) -> Floats | None:
         """The values, if every cell is missing or a bare number."""
         if isinstance(column, list):
-            return None
-        if column.type == TEXT and self.decimal == ",":
+            return np.array(column, float) if {int, float} >= set(map(type, column)) else None
+        if column.type == TEXT and decimal == ",":
             if may_hold(column, "."):
                 return None
             column = pc.replace_substring(column, ",", ".")
@@ -107,7 +114,7 @@ class Converter:
         return None
 
     def _floats(self, j: int, column: Column, lines: Ints) -> Floats:
-        values = self._plain(column)
+        values = self._plain(column, self.decimal)
         if values is None or self._units.get(j, ("",))[0]:
             values = self._parsed(j, column, lines)
         elif j not in self._units and (known := np.flatnonzero(np.abs(values) > 0)).size:
@@ -123,7 +130,8 @@ class Converter:
         cells, places = levels(column)
         values = np.empty(len(cells))
         for i, cell in enumerate(cells):
-            parsed = (nan, "") if self.is_missing(cell) else parse(cell, self.decimal or ".")
+            is_missing = isinstance(cell, str) and self.is_missing(cell)
+            parsed = (nan, "") if is_missing else parse(cell, self.decimal or ".")
             if parsed is not None:
                 values[i], unit = parsed
                 if not abs(values[i]) > 0 or self._units.setdefault(j, (unit, cell))[0] == unit:
@@ -135,7 +143,8 @@ class Converter:
     def _flaw(self, j: int, line: int, cell: Cell) -> str:
         ignore = f"--ignore {quote(self.names[j])}"
         if isinstance(cell, Uncalculated):
-            return "is a formula with no stored result: open the workbook and save it again"
+            advice = f"open the workbook and save it again, or pass {ignore}"
+            return f"is a formula with no stored result: {advice}"
         if parse(cell, self.decimal or "."):
             other = quote(self._units[j][1])
             return f"is not in the same unit as {other} above it. Write the column in one unit"

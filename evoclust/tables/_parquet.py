@@ -9,12 +9,13 @@ from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from evoclust.tables import _sheet as sheet
 from evoclust.tables._options import Options
-from evoclust.tables._sheet import ASIDE, DATA, Chunk, Sheet
+from evoclust.tables._sheet import ASIDE, DATA, Chunk, Sheet, is_period
 
 # Numbers need no strings, and a chunk becomes a row group of the labelled copy.
 _LARGER = 4
@@ -30,6 +31,7 @@ class Parquet(Sheet):
         options.refuse("a Parquet file", *text_options)
         super().__init__(path, options)
         self.files = _parts(path) if path.is_dir() else [path]
+        pa.array(pd.PeriodIndex([], freq="D"))  # only now does pandas tell Arrow of its own types
         schemas: list[Any] = []
         for part in self.files:
             with self._open(part) as (file, keys):
@@ -51,8 +53,10 @@ class Parquet(Sheet):
         for j, field in enumerate(schema):
             if field.name in pandas.get("index_columns", ()):
                 self.declared[j] = "the index"
-            elif pa.types.is_temporal(field.type):
+            elif pa.types.is_temporal(field.type) or is_period(field.type):
                 self.declared[j] = "date"
+            elif pa.types.is_nested(field.type):
+                self.declared[j] = "text"
         if pandas:  # it would read "cluster" as a number or a tuple, if the other names are such
             flat = json.dumps(pandas | {"column_indexes": []})
             self.schema = schema.with_metadata(schema.metadata | {b"pandas": flat})

@@ -1,8 +1,8 @@
 """A file as chunks of Arrow columns, whatever its format."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -17,6 +17,8 @@ from evoclust.tables._options import Options
 #: Cells in one chunk: enough to spread the cost of each call to Arrow, and a few MB in all.
 CHUNK_CELLS = 200_000
 TEXT = pa.large_string()
+# Not times with a zone, for which Arrow needs a database that some systems lack.
+_PRINTED_BY_ARROW = re.compile(r"u?int|float|double|decimal|date|string$|time(?!.*tz=)")
 #: The role of a row. An aside is a line of units, a total or a comment.
 DATA, EMPTY, ASIDE = range(3)
 
@@ -38,17 +40,27 @@ class Chunk(NamedTuple):
             return list(compress(column, self.roles == DATA))
         is_numbers = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
         column = column.cast(pa.float64(), safe=False) if is_numbers else as_text(column)
-        return column.filter(self.roles == DATA) if self.roles.any() else column
+        return column.filter(pa.array(self.roles == DATA)) if self.roles.any() else column
+
+
+def is_period(kind: Any) -> bool:
+    return getattr(kind, "extension_name", "") == "pandas.period"
 
 
 def as_cells(column: Column) -> list[Cell]:
     """The column as Python values."""
     if isinstance(column, list):
         return column
+    if is_period(column.type):  # stored as a count of months or the like
+        return column.to_pandas().astype("string").fillna("").tolist()
     try:
         cells = column.to_pylist()
     except (OverflowError, ValueError):  # a date beyond Python's years 1 to 9999
-        cells = column.cast(TEXT).to_pylist()
+        if is_zoned := getattr(column.type, "tz", None):
+            column = column.cast(pa.timestamp(column.type.unit))
+        cells = [
+            cell and cell + "+00:00" * bool(is_zoned) for cell in column.cast(TEXT).to_pylist()
+        ]
     return ["" if cell is None else cell for cell in cells]
 
 
@@ -57,15 +69,13 @@ def as_text(column: Column) -> Column:
     if not isinstance(column, list) and column.type == TEXT:
         return column.fill_null("") if column.null_count else column
     kind = "" if isinstance(column, list) else str(column.type)
-    if kind.startswith(("int", "uint", "float", "double", "decimal", "date", "time", "string")):
-        with suppress(pa.ArrowNotImplementedError):
-            written = column.cast(TEXT).fill_null("")
-            if pa.types.is_floating(column.type):
-                return pc.replace_substring_regex(written, r"^(-?\d+)$", r"\1.0")
-            if pa.types.is_temporal(column.type):
-                return pc.replace_substring_regex(written, r"\.0+($|[-+Z])", r"\1")
-            return written
-    return pa.array(map(str, as_cells(column)), TEXT)
+    if not _PRINTED_BY_ARROW.match(kind):
+        return pa.array(map(str, as_cells(column)), TEXT)
+    written = column.cast(TEXT).fill_null("")
+    if pa.types.is_floating(column.type):
+        return pc.replace_substring_regex(written, r"^(-?\d+)$", r"\1.0")
+    is_time = pa.types.is_temporal(column.type)
+    return pc.replace_substring_regex(written, r"\.0+$", "") if is_time else written
 
 
 def may_hold(column: Column, characters: str) -> bool:

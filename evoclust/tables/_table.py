@@ -6,22 +6,20 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evoclust._arrays import Floats
 from evoclust.tables import _columns as naming
-from evoclust.tables._cells import Cell, count, listing, number, text
+from evoclust.tables._cells import Cell, Uncalculated, count, listing, number, text
 from evoclust.tables._delimited import Delimited
 from evoclust.tables._excel import Workbook
 from evoclust.tables._numbers import Converter
 from evoclust.tables._options import Options, TableError
 from evoclust.tables._parquet import Parquet
 from evoclust.tables._sheet import DATA, EMPTY, Chunk, Sheet, as_cells
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 #: Bytes of numbers that are kept in memory; more go to a temporary file and are streamed.
 MEMORY = 64 * 2**20
@@ -134,10 +132,8 @@ class Table:
                 block[:, at] = by_column.get(j, np.nan)
             yield block
 
-    def frame(self) -> "pd.DataFrame":
+    def frame(self) -> pd.DataFrame:
         """All the numbers, with their columns' names."""
-        import pandas as pd
-
         X, start = np.empty((self.n_rows, len(self.names))), 0
         for block in self.blocks():
             X[start : start + len(block)] = block
@@ -216,6 +212,8 @@ class Table:
         return self._converter.floats(columns, chunk.lines[chunk.roles == DATA])
 
     def _class_of(self, cell: Cell) -> str | None:
+        if isinstance(cell, Uncalculated):
+            raise ValueError(f"the class {cell} has no stored result: save the workbook again")
         if self._converter.is_missing(cell) and text(cell).lower() not in ("none", "-"):
             return None
         value = number(cell) if not isinstance(cell, str) or cell.endswith(".0") else None

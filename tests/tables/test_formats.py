@@ -2,6 +2,8 @@
 
 import csv
 import datetime
+import re
+import subprocess
 import sys
 from decimal import Decimal
 
@@ -225,6 +227,8 @@ def test_a_placeholder_for_a_formulas_result_is_not_a_zero(tmp_path, mode):
             sheet.write_formula(i, 1, f"=A{i + 1}+1", value=x + 1)
     with pytest.raises(ValueError, match=r"cell C2, column 'unset': '=A2\*2' is a formula with no"):
         read(tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match="has no stored result"):
+        read(tmp_path / "a.xlsx", truth="unset")
     table = read(tmp_path / "a.xlsx", ignore=["unset"])
     assert_array_equal(table.frame(), [[0, 1], [2.5, 3.5], [9.5, 10.5]])
 
@@ -289,7 +293,17 @@ def test_the_last_day_of_the_calendar(tmp_path, suffix, zone, as_spark):
     table = parquet(tmp_path, {"x": X, "end": ends}, use_deprecated_int96_timestamps=as_spark)
     assert table.left_out == {"end": "date"}
     end = str(cells_of(written(table, tmp_path / f"b.{suffix}"))[1])
-    assert end.startswith("10000-01-01 04:00:00" if zone else "9999-12-31 23:00:00")
+    assert re.fullmatch(r"9999-12-31 23:00:00(\.0+)?" + r"\+00:00" * bool(zone), end)
+
+
+def test_pandas_periods_are_dates_in_a_process_that_has_not_met_one(tmp_path):
+    months = pd.PeriodIndex(["2024-01", None, "2024-03"], freq="M")
+    pd.DataFrame({"x": X, "month": months}).to_parquet(tmp_path / "a.parquet")
+    script = "import sys, evoclust.tables as t; print(t.read(sys.argv[1]).left_out)"
+    shown = subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.parquet"])
+    assert shown.strip() == b"{'month': 'date'}"
+    copy = written(read(tmp_path / "a.parquet"), tmp_path / "b.csv")
+    assert cells_of(copy) == ["month", "2024-01", "", "2024-03"]
 
 
 def test_a_folder_of_parts_is_read_in_the_order_of_writing(tmp_path):

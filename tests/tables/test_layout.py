@@ -234,7 +234,7 @@ def test_files_as_their_authors_publish_them(load, data_dir, name, shape):
 
 
 ODD_LINES = ["", ",,", "# a,,", HEADER, '"a,b",1,2', '"a\nb",1,2', "a,1", "a,1,2,3", "Total,1,2"]
-ODD_LINES += ['"a"b,1,2', 'a,"1"2,3', 'a,1,"2', '5" a,1,2', '"",\u00a0, ', ",1,2", "Sub-total,1,2"]
+ODD_LINES += ['5" a,1,2', '"",\u00a0, ', ",1,2", "Sub-total,1,2"]
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
@@ -255,3 +255,9 @@ def test_long_plain_stretches_are_read_as_single_rows_are(load, monkeypatch, odd
         return [row for chunk in rows for row in chunk], table.notes
 
     assert outcome(1) == outcome(10**6)
+
+
+@pytest.mark.parametrize("row", ['"a"b,1,2', 'a,"1"2,3', 'a,1,"2'])
+def test_a_stray_quote_is_found_in_a_long_plain_stretch(load, small_chunks, row):
+    with pytest.raises(ValueError, match="line 302 has a double quote"):
+        load(f"{HEADER}\n{BODY * 25}{row}\n{BODY * 25}")
