@@ -1,7 +1,7 @@
 """The contract of a search strategy."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -93,6 +93,15 @@ class Strategy(Component):
     def must_repeat(self) -> bool:
         """Whether a second fit must repeat the first even if the user gave no seed."""
         return False
+
+    @property
+    def keeps_numbers(self) -> bool:
+        """Whether the user numbered the clusters, as by `init`. If not, they go by size."""
+        return False
+
+    def renumber(self, solution: Solution, numbers: Ints) -> Solution:
+        """Make cluster i ``numbers[i]``. Extend it if the solution's extras name clusters."""
+        return replace(solution, clusters=numbers[solution.clusters])
 
     def cluster_limits(self) -> tuple[int, int | None]:
         """The least and most clusters that these settings can make."""

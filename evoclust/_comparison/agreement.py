@@ -1,5 +1,6 @@
 """How well clusters, or nearest neighbours, agree with known classes."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 from evoclust._arrays import Floats, Ints
-from evoclust._estimator.intake import read
 from evoclust._estimator.settings import is_whole
 from evoclust._registry import resolve
+from evoclust.scale import as_source
+from evoclust.scale._local import Array
 
 
 def misassigned(y: ArrayLike, labels: ArrayLike) -> int:
@@ -79,10 +81,9 @@ CLASS_SCORES = {
 
 def in_memory(X: Any) -> Floats:
     """The checked numbers of a table, NaN where missing."""
-    values = read(np.asarray(X) if isinstance(X, np.memmap) else X).values
-    if values is None:
+    if isinstance(X, str | os.PathLike) or not isinstance(table := as_source(X), Array):
         raise ValueError("X must be an array or a DataFrame: load the table, or a sample of it")
-    return np.asarray(values, dtype=np.float64)
+    return table.whole().X
 
 
 def encode(y: Any, n_rows: int | None = None, name: str = "y") -> tuple[Ints, pd.Index]:

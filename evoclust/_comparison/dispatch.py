@@ -10,9 +10,9 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
 
-from evoclust._comparison.fitting import Evidence, Fit, Scorer, fit_once, fit_packed, unshippable
+from evoclust._comparison.fitting import Dataset, Fit, Scorer, fit_once, fit_packed, unpicklable
 from evoclust._comparison.grid import Cell
-from evoclust._comparison.shipping import pack
+from evoclust._comparison.pickling import pack
 from evoclust._parallel import n_threads
 
 _CRASH = "the worker process died, through a crash or for lack of memory"
@@ -22,7 +22,7 @@ def fit_all(
     cells: Sequence[Cell],
     seeds: Sequence[int],
     scorers: Mapping[str, Scorer],
-    evidence: Evidence,
+    dataset: Dataset,
     n_jobs: int | None,
 ) -> Iterator[Fit]:
     """Yield the fit of each cell with each seed, in that order."""
@@ -32,17 +32,17 @@ def fit_all(
         threads = n_threads(n_jobs)
         for cell, seed in product(cells, seeds):
             if cell.refusal is None:
-                yield fit_once(cell.estimator, scorers, evidence, seed, threads)
+                yield fit_once(cell.estimator, scorers, dataset, seed, threads)
             else:
                 yield Fit(error=cell.refusal)
         return
-    parcels = [_parcel(cell, scorers) for cell in cells]
-    tasks = deque(product([parcel for parcel in parcels if isinstance(parcel, bytes)], seeds))
+    payloads = [_payload(cell, scorers) for cell in cells]
+    tasks = deque(product([payload for payload in payloads if isinstance(payload, bytes)], seeds))
     # Workers that are threads share one limit, and would race to put it back.
     with threadpool_limits(1):
-        fits = _in_workers(tasks, evidence, workers)
-        for parcel, _ in product(parcels, seeds):
-            yield next(fits) if isinstance(parcel, bytes) else parcel
+        fits = _in_workers(tasks, dataset, workers)
+        for payload, _ in product(payloads, seeds):
+            yield next(fits) if isinstance(payload, bytes) else payload
         next(fits, None)  # lets joblib finish its call
 
 
@@ -55,16 +55,16 @@ def _n_workers(n_jobs: int | None) -> int:
     return int(effective_n_jobs(n_threads(n_jobs)))
 
 
-def _parcel(cell: Cell, scorers: Mapping[str, Scorer]) -> bytes | Fit:
+def _payload(cell: Cell, scorers: Mapping[str, Scorer]) -> bytes | Fit:
     if cell.refusal is not None:
         return Fit(error=cell.refusal)
     try:
         return pack((cell.estimator, scorers))
     except Exception as error:
-        return unshippable(error)
+        return unpicklable(error)
 
 
-def _in_workers(tasks: deque[tuple[bytes, int]], evidence: Evidence, workers: int) -> Iterator[Fit]:
+def _in_workers(tasks: deque[tuple[bytes, int]], dataset: Dataset, workers: int) -> Iterator[Fit]:
     """Run the tasks on one thread each.
 
     A worker's death breaks the whole pool and does not say which task caused it. So the next
@@ -74,7 +74,7 @@ def _in_workers(tasks: deque[tuple[bytes, int]], evidence: Evidence, workers: in
     alone = False
     while tasks:
         batch = [tasks[0]] if alone else list(tasks)
-        calls = (delayed(fit_packed)(parcel, evidence, seed, 1) for parcel, seed in batch)
+        calls = (delayed(fit_packed)(payload, dataset, seed, 1) for payload, seed in batch)
         try:
             for packed in Parallel(workers, return_as=mode, batch_size=1)(calls):
                 tasks.popleft()

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from evoclust._comparison.agreement import CLASS_SCORES, encode, in_memory
 from evoclust._comparison.dispatch import fit_all
-from evoclust._comparison.fitting import Evidence, Fit, Scorer
+from evoclust._comparison.fitting import Dataset, Fit, Scorer
 from evoclust._comparison.grid import Key, expand
 from evoclust._comparison.internal import INTERNAL_SCORES, CommonSpace, stabilities
 from evoclust._comparison.result import Comparison, merit, require_score
@@ -82,11 +82,11 @@ def compare(
     rng = np.random.default_rng(seed_of(random_state))
     space = CommonSpace.of(rows, np.random.default_rng(rng.integers(2**31)))
     seeds = rng.choice(2**31 - 1, runs, replace=False).tolist()
-    evidence = Evidence(X if hasattr(X, "columns") else rows, y, classes, space)
+    dataset = Dataset(X if hasattr(X, "columns") else rows, y, classes, space)
 
     done: list[Fit] = []
     for fit in tqdm(
-        fit_all(cells, seeds, scorers, evidence, n_jobs),
+        fit_all(cells, seeds, scorers, dataset, n_jobs),
         total=len(cells) * len(seeds),
         unit="fit",
         leave=False,

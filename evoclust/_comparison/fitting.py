@@ -14,13 +14,13 @@ from evoclust._arrays import Ints
 from evoclust._comparison.agreement import CLASS_SCORES, contingency
 from evoclust._comparison.grid import reason, with_setting
 from evoclust._comparison.internal import CommonSpace
-from evoclust._comparison.shipping import pack
+from evoclust._comparison.pickling import pack
 
 Scorer: TypeAlias = Callable[[Any, Any, Any], float]
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Dataset:
     """What every fit is run on and judged by. `classes` is `y` as numbers, -1 where missing."""
 
     X: Any
@@ -53,7 +53,7 @@ class Fit:
 
 
 def fit_once(
-    estimator: Any, scorers: Mapping[str, Scorer], evidence: Evidence, seed: int, threads: int
+    estimator: Any, scorers: Mapping[str, Scorer], dataset: Dataset, seed: int, threads: int
 ) -> Fit:
     """Fit a copy of `estimator` and score it. A failure is returned, not raised."""
     fit = Fit()
@@ -63,9 +63,9 @@ def fit_once(
         )
         with threadpool_limits(threads):
             start = perf_counter()
-            model.fit(evidence.X)
+            model.fit(dataset.X)
             fit.numbers = {"seconds": perf_counter() - start, "n_clusters": model.n_clusters_}
-            _score(fit, model, scorers, evidence)
+            _score(fit, model, scorers, dataset)
         own_jobs = {k: v for k, v in estimator.get_params().items() if k.endswith("n_jobs")}
         fit.model = model.set_params(**own_jobs)
     except Exception as error:
@@ -73,32 +73,32 @@ def fit_once(
     return fit
 
 
-def fit_packed(parcel: bytes, evidence: Evidence, seed: int, threads: int) -> bytes:
+def fit_packed(payload: bytes, dataset: Dataset, seed: int, threads: int) -> bytes:
     """`fit_once` in a worker. Unpacking is done here, where its failure loses only this fit."""
     try:
-        estimator, scorers = pickle.loads(parcel)
-        return pack(fit_once(estimator, scorers, evidence, seed, threads))
+        estimator, scorers = pickle.loads(payload)
+        return pack(fit_once(estimator, scorers, dataset, seed, threads))
     except Exception as error:
-        return pack(unshippable(error))
+        return pack(unpicklable(error))
 
 
-def unshippable(error: Exception) -> Fit:
+def unpicklable(error: Exception) -> Fit:
     return Fit(error=f"cannot pass between processes, so use n_jobs=1 ({reason(error)})")
 
 
-def _score(fit: Fit, model: Any, scorers: Mapping[str, Scorer], evidence: Evidence) -> None:
-    fit.sample_labels = model.labels_[evidence.space.rows]
-    fit.numbers |= evidence.space.scores(fit.sample_labels)
-    if evidence.classes is not None:
-        known = evidence.classes >= 0
-        classes = evidence.classes[known]
+def _score(fit: Fit, model: Any, scorers: Mapping[str, Scorer], dataset: Dataset) -> None:
+    fit.sample_labels = model.labels_[dataset.space.rows]
+    fit.numbers |= dataset.space.scores(fit.sample_labels)
+    if dataset.classes is not None:
+        known = dataset.classes >= 0
+        classes = dataset.classes[known]
         clusters, labels = np.unique(model.labels_[known], return_inverse=True)
         fit.numbers |= {name: score(classes, labels) for name, score in CLASS_SCORES.items()}
         fit.confusion = contingency(classes, labels), clusters
     faults = []
     for name, scorer in scorers.items():
         try:
-            fit.numbers[name] = float(scorer(model, evidence.X, evidence.y))
+            fit.numbers[name] = float(scorer(model, dataset.X, dataset.y))
         except Exception as error:
             faults.append(f"score {name!r} failed ({reason(error)})")
     fit.error = "; ".join(faults) or None

@@ -9,7 +9,9 @@ from scipy.stats import entropy
 from sklearn import config_context, metrics
 
 from evoclust._arrays import Floats, Ints
+from evoclust._mixture.imputation import impute
 from evoclust._registry import resolve
+from evoclust._sampling import draw
 from evoclust.distances import Minkowski
 
 #: The silhouette's time grows as the square of this; its error is then about 0.01.
@@ -44,11 +46,8 @@ class CommonSpace:
 
     @classmethod
     def of(cls, X: Floats, rng: np.random.Generator) -> Self:
-        rows = np.sort(rng.choice(len(X), min(len(X), SAMPLE_ROWS), replace=False))
-        sample = np.array(X[rows], dtype=np.float64)
-        for column in sample.T:
-            missing = np.isnan(column)
-            column[missing] = 0.0 if missing.all() else np.median(column[~missing])
+        rows = draw(np.ones(len(X)), SAMPLE_ROWS, rng)[0]
+        sample = impute(X[rows], rng)
         normaliser = resolve("normalisers", "auto")
         Z = normaliser.transform(sample, normaliser.fit(sample, np.ones(len(sample))))
         if len(Z) == 1:

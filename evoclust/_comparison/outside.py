@@ -5,12 +5,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from evoclust._arrays import Floats, Ints
+from evoclust._estimator.encode import Encoding
+from evoclust._mixture.imputation import impute
 from evoclust._registry import resolve
-
-_AS_FLOATS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
+from evoclust.scale import as_source
 
 
 class NormalisedClusterer(ClusterMixin, BaseEstimator):
@@ -20,7 +21,7 @@ class NormalisedClusterer(ClusterMixin, BaseEstimator):
     ----------
     clusterer : estimator with ``fit_predict``
     normaliser : str or Normaliser
-        Fitted on the complete rows. Missing cells reach the clusterer as NaN.
+        Fitted as `EvoClust` fits it. Missing cells reach the clusterer as NaN.
 
     Attributes
     ----------
@@ -36,14 +37,12 @@ class NormalisedClusterer(ClusterMixin, BaseEstimator):
         self.normaliser = normaliser
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        rows = validate_data(self, X, **_AS_FLOATS)
-        complete = rows[~np.isnan(rows).any(axis=1)]
-        if not len(complete):
-            raise ValueError("an outside clusterer needs some rows with no missing cell")
-        self.normaliser_ = resolve("normalisers", self.normaliser)
-        self.normaliser_state_ = self.normaliser_.fit(complete, np.ones(len(complete)))
+        table, normaliser = as_source(X), resolve("normalisers", self.normaliser)
+        rows, weights, _ = table.whole()
+        filled = impute(rows, np.random.default_rng(0))
+        self.encoding_ = Encoding.fit(table.columns, normaliser, filled, weights)
         self.clusterer_ = clone(self.clusterer)
-        labels = np.asarray(self.clusterer_.fit_predict(self.normalise(X)))
+        labels = np.asarray(self.clusterer_.fit_predict(self.encoding_.encode(rows)))
         if labels.shape != (len(rows),) or labels.dtype.kind not in "iu":
             raise ValueError(
                 f"{type(self.clusterer).__name__}.fit_predict must return a whole number for each "
@@ -55,9 +54,8 @@ class NormalisedClusterer(ClusterMixin, BaseEstimator):
 
     def normalise(self, X: Any) -> Floats:
         """Rows as the clusterer sees them."""
-        check_is_fitted(self, "normaliser_state_")
-        rows = validate_data(self, X, reset=False, **_AS_FLOATS)
-        return self.normaliser_.transform(rows, self.normaliser_state_)
+        check_is_fitted(self, "encoding_")
+        return self.encoding_.encode(as_source(X, None, self.encoding_.columns).whole().X)
 
     @available_if(lambda self: hasattr(self.clusterer, "predict"))
     def predict(self, X: Any) -> Ints:

@@ -2,32 +2,24 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import cache, partial
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from evoclust._estimator import intake
-from evoclust._estimator.census import settle, take_census
-from evoclust._estimator.fitted import Fitted
-from evoclust._estimator.labeller import Labeller
-from evoclust._estimator.outcome import FENCE_ROWS, Origin, Outcome, Recall, runner_up
+from evoclust._estimator import pipeline
+from evoclust._estimator.results import Results
 from evoclust._estimator.settings import DEFAULT_ORDERS, Settings, seed_of
-from evoclust._estimator.training import Training
-from evoclust._mixture.solution import Solution
+from evoclust._estimator.state import FittedState
 from evoclust._parallel import single_threaded_blas
 from evoclust._registry import resolve
 from evoclust._strategy import Strategy
 from evoclust.distances import Distance
 from evoclust.neurons import NeuronOrder
 from evoclust.normalisers import Normaliser
-
-# A shorter batch says too little about how far rows reach, and keeps the fences that there are.
-_FEWEST_ROWS_FOR_NEW_FENCES = 200
+from evoclust.scale import as_source
 
 
 def _is_online(model: "EvoClust") -> bool:
@@ -40,7 +32,7 @@ def _is_online(model: "EvoClust") -> bool:
     return True
 
 
-class EvoClust(ClusterMixin, Fitted):
+class EvoClust(ClusterMixin, Results):
     """Find the clusters in a table: their number, their shapes, and the rows in each.
 
     A component is given by name, as ``"name:setting=value"``, or as an object.
@@ -70,7 +62,7 @@ class EvoClust(ClusterMixin, Fitted):
     Attributes
     ----------
     labels_ : ndarray of shape (n,)
-        From 0 to ``n_clusters_ - 1``; -1 for a row with under half of its cells.
+        From 0, largest cluster first; -1 for a row with under half of its cells.
     n_clusters_ : int
     outliers_ : ndarray of bool, of shape (n,)
     orders_ : list of tuple
@@ -126,8 +118,7 @@ class EvoClust(ClusterMixin, Fitted):
         sample_weight : array of shape (n,), optional
             A weight of 2 counts as the row written twice. A row of weight 0 is only labelled.
         """
-        with single_threaded_blas():
-            self._adopt(self._learn(X, sample_weight, None, is_batch=False))
+        self._learn(X, sample_weight, None, is_batch=False)
         setting = "min_clusters" if self.n_clusters is None else "n_clusters"
         if self.n_clusters_ < getattr(self, setting):
             warnings.warn(
@@ -146,9 +137,8 @@ class EvoClust(ClusterMixin, Fitted):
         clusters. `labels_`, `outliers_` and `summary` describe the latest batch, which need not
         have rows in every cluster.
         """
-        before = self._fit if self.__sklearn_is_fitted__() else None
-        with single_threaded_blas():
-            return self._adopt(self._learn(X, sample_weight, before, is_batch=True))
+        earlier = self._state if self.__sklearn_is_fitted__() else None
+        return self._learn(X, sample_weight, earlier, is_batch=True)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -156,53 +146,29 @@ class EvoClust(ClusterMixin, Fitted):
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
-    def _learn(self, X: Any, sample_weight: Any, before: Outcome | None, is_batch: bool) -> Outcome:
+    def _learn(self, X: Any, weights: Any, earlier: FittedState | None, is_batch: bool) -> Self:
         settings = Settings.of(vars(self))
-        if before is None:
+        if earlier is None:
             # A run that resumes from a checkpoint must draw what it drew the first time.
             is_pinned = self.random_state is None and settings.strategy.must_repeat
-            seed, batch, earlier = seed_of(0 if is_pinned else self.random_state), 0, None
+            seed, columns = seed_of(0 if is_pinned else self.random_state), None
         else:
-            _require_same_components(settings, before)
-            seed, batch, earlier = before.origin.seed, before.origin.n_batches, before.labeller
-        rng = np.random.default_rng([seed, batch] if batch else seed)
-        known = before.origin.columns if before else None
-        table = intake.read(X, sample_weight, known)
-        columns = known or table.columns
-        settings.check_width(columns.width)
-        training = Training.of(table, settings, rng, earlier)
-        origin = Origin(
-            settings.strategy, settings.distance, settings.n_clusters, columns, seed, batch + 1
-        )
-        recall = cache(partial(Recall.of, training, settings.n_jobs))
-
-        def as_model(solution: Solution) -> Fitted:
-            settled = runner_up(Labeller(training.space, solution), recall())
-            return self._sibling(Outcome(origin, *settled, recall()))
-
-        solution = training.solve(settings, rng, as_model, earlier.solution if earlier else None)
-        labeller, sample = Labeller(training.space, solution), training.some(FENCE_ROWS)
-        if not is_batch:
-            labeller, census = settle(labeller, sample, table, settings.n_jobs)
-        else:
-            is_short = len(training.X) < _FEWEST_ROWS_FOR_NEW_FENCES
-            if earlier and is_short and earlier.solution.n_clusters == solution.n_clusters:
-                labeller = Labeller(training.space, solution, earlier.fences)
-            else:
-                labeller = labeller.with_fences(*sample)
-            census = take_census(labeller, table, settings.n_jobs)
-        has_others = solution.alternatives or solution.hall_of_fame
-        return Outcome(origin, labeller, census, recall() if has_others else None)
+            _require_same_components(settings, earlier)
+            seed, columns = earlier.seed, earlier.encoding.columns
+        table = as_source(X, weights, columns)
+        settings.check_width(table.columns.width)
+        with single_threaded_blas():
+            state = pipeline.fit(table, settings, seed, self._sibling, earlier, is_batch)
+        return self._adopt(state)
 
 
-def _require_same_components(settings: Settings, before: Outcome) -> None:
+def _require_same_components(settings: Settings, earlier: FittedState) -> None:
     """A strategy's own settings, such as its rate, may change from batch to batch."""
-    normaliser = before.labeller.space.normaliser
     changes = {
-        "strategy": type(settings.strategy) is not type(before.origin.strategy),
-        "distance": not _alike(settings.distance, before.origin.distance),
-        "normaliser": not _alike(settings.normaliser, normaliser),
-        "n_clusters": settings.n_clusters != before.origin.n_clusters,
+        "strategy": type(settings.strategy) is not type(earlier.strategy),
+        "distance": not _alike(settings.distance, earlier.distance),
+        "normaliser": not _alike(settings.normaliser, earlier.encoding.normaliser),
+        "n_clusters": settings.n_clusters != earlier.n_clusters,
     }
     for setting, has_changed in changes.items():
         if has_changed:

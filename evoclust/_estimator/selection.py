@@ -17,6 +17,7 @@ from evoclust._mixture.solution import Solution
 from evoclust._sampling import thin
 from evoclust._strategy import Problem
 from evoclust.distances import Distance
+from evoclust.normalisers._columns import resolution
 
 #: Rows on which the candidates are fitted and scored.
 SAMPLE_ROWS = 2000
@@ -52,13 +53,14 @@ def choose_k(
     if most <= least:
         return search(replace(problem, n_clusters=least))
     surely = MOST_ASKED if problem.max_clusters else FIRST_TRIED
-    distances, steps = _all_distances(problem.distance, X), _steps(X)
+    distances, steps = _all_distances(problem.distance, X), resolution(X)
+    varying, steps = X[:, steps > 0], np.maximum(steps[steps > 0], 1e-100)
     solutions, silhouettes, lengths = [], [], []
     for k in range(least, most + 1):
         solutions.append(search(replace(sample, n_clusters=k)))
         labels = np.unique(solutions[-1].assign(X), return_inverse=True)[1]
         silhouettes.append(silhouette(distances, labels, weights))
-        lengths.append(description_length(X[:, steps > 0], labels, weights, steps[steps > 0]))
+        lengths.append(description_length(varying, labels, weights, steps))
         if len(solutions) >= surely and len(solutions) - np.argmax(silhouettes) > PATIENCE:
             break
     scores = 1 - np.array(silhouettes) + (np.arange(len(lengths)) > np.argmin(lengths))
@@ -149,9 +151,3 @@ def _all_distances(distance: Distance, X: Floats) -> Floats:
         distances[start : start + step] = distance.checked_pairwise(X[start : start + step], X)
     np.minimum(distances, np.finfo(float).max, out=distances)
     return np.divide(distances, distances.max() or 1.0, out=distances)
-
-
-def _steps(X: Floats) -> Floats:
-    """Each column's median gap between distinct values; 0 for a constant column."""
-    gaps = np.diff(np.sort(X, axis=0), axis=0).T
-    return np.array([max(np.median(gap[gap > 0]), 1e-100) if gap.any() else 0.0 for gap in gaps])

@@ -42,10 +42,11 @@ class Settings:
         strategy = copy(resolve("strategies", params["strategy"]))
         distance = copy(resolve("distances", params["distance"]))
         normaliser = copy(resolve("normalisers", params["normaliser"]))
-        orders = _orders(params["orders"])
+        is_default = params["orders"] is DEFAULT_ORDERS
+        orders = () if is_default and "orders" not in strategy.uses else _orders(params["orders"])
         if "distance" not in strategy.uses and not distance.is_euclidean:
             raise _unused(strategy, "distance", params)
-        if "orders" not in strategy.uses:
+        if orders and "orders" not in strategy.uses:
             if _identities(orders) != _identities(_orders(DEFAULT_ORDERS)):
                 raise _unused(strategy, "orders", params)
             orders = ()

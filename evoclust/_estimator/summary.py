@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evoclust._arrays import Floats
-from evoclust._estimator.census import Portrait
-from evoclust._estimator.labeller import Labeller
-from evoclust._mixture.marginals import deviations
+from evoclust._estimator.state import FittedState
 from evoclust._mixture.solution import Solution
 
 if TYPE_CHECKING:
@@ -22,34 +20,33 @@ _CLEAR = 3.0
 _MOST_COLUMNS = 3
 
 
-def centres_and_spreads(labeller: Labeller, portrait: Portrait) -> tuple[Floats, Floats]:
+def centres_and_spreads(state: FittedState) -> tuple[Floats, Floats]:
     """Of each cluster, in the user's units: from its rows, and failing them from its neurons."""
-    solution, space = labeller.solution, labeller.space
-    centres, spreads = portrait.means.copy(), portrait.deviations.copy()
-    for cluster in range(solution.n_clusters):
-        own = np.flatnonzero(solution.clusters == cluster)
+    solution, decode = state.solution, state.encoding.decode
+    centres, spreads = state.statistics.means.copy(), state.statistics.deviations.copy()
+    for cluster, own in solution.members.items():
         if (unknown := np.isnan(centres[cluster] + spreads[cluster])).any():
             centre, deviation = _moments(solution, own)
-            low, middle, high = space.denormalise(centre + np.outer([-1, 0, 1], deviation))
+            low, middle, high = decode(centre + np.outer([-1, 0, 1], deviation))
             centres[cluster, unknown] = middle[unknown]
             spreads[cluster, unknown] = np.abs(high - low)[unknown] / 2
         if solution.rule == "nearest" and len(own) == 1:
-            centres[cluster] = space.denormalise(solution.centres[own[0]])
+            centres[cluster] = decode(solution.centres[own[0]])
     return centres, spreads
 
 
-def summarise(labeller: Labeller, portrait: Portrait, names: Sequence[str]) -> "pd.DataFrame":
+def summarise(state: FittedState) -> "pd.DataFrame":
     """The table that `EvoClust.summary` returns."""
     import pandas as pd
 
-    solution = labeller.solution
+    solution, statistics, names = state.solution, state.statistics, state.encoding.columns.names
     clusters = pd.RangeIndex(solution.n_clusters, name="cluster")
-    centres, spreads = centres_and_spreads(labeller, portrait)
-    shares = portrait.weights / portrait.weights.sum()
+    centres, spreads = centres_and_spreads(state)
+    shares = statistics.weights / statistics.weights.sum()
     words = {
-        "size": portrait.sizes,
+        "size": statistics.sizes,
         "share": shares,
-        "outliers": portrait.outliers,
+        "outliers": statistics.outliers,
         "shape": [_shape(solution, cluster) for cluster in clusters],
         "set_apart_by": [_apart(cluster, centres, spreads, shares, names) for cluster in clusters],
     }
@@ -61,13 +58,14 @@ def summarise(labeller: Labeller, portrait: Portrait, names: Sequence[str]) -> "
 def _moments(solution: Solution, own: np.ndarray) -> tuple[Floats, Floats]:
     """The centre and each column's deviation of a mixture of some neurons."""
     shares = solution.weights[own] / solution.weights[own].sum()
-    variances = np.array([deviations(solution.neurons[i]) for i in own]) ** 2
+    neurons = [solution.neurons[i] for i in own]
+    variances = np.array([order.deviations(tensor) for order, tensor in neurons]) ** 2
     centre = shares @ solution.centres[own]
     return centre, np.sqrt(shares @ (variances + (solution.centres[own] - centre) ** 2))
 
 
 def _shape(solution: Solution, cluster: int) -> str:
-    own = np.flatnonzero(solution.clusters == cluster)
+    own = solution.members[cluster]
     shapes = Counter(solution.neurons[i].order.shape for i in own).most_common()
     if len(own) == 1:
         return shapes[0][0]

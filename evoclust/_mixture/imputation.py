@@ -1,7 +1,7 @@
-"""Stand-ins for missing cells, so that no normaliser or strategy sees NaN.
+"""Hot-deck imputation of missing cells, so that no normaliser or strategy sees NaN.
 
 A gap takes a value from the rows that are nearest in the other columns. A column's mean would do
-harm: it puts rows between clusters and piles them on one value. The stand-ins serve the search
+harm: it puts rows between clusters and piles them on one value. Imputed values serve the search
 only; rows are labelled on the cells that they have.
 """
 
@@ -12,18 +12,19 @@ import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._parallel import thread_map
+from evoclust._sampling import draw
 from evoclust.normalisers import Auto
 
 # Rows that may lend values, and how many more are sought for a column that few rows have.
 _DONORS, _DONORS_PER_COLUMN = 1024, 64
 # A row with this many cells is placed well enough to take the median of its nearest donors.
 _ENOUGH_CELLS, _MEDIAN_OF = 3, 7
-# Stand-ins echo their donors' chance clumps. A row counts as this power of the share of cells that
-# it has, but no less than this much, so that a cluster which always lacks a column still shows.
-_CREDENCE_POWER, _LEAST_CREDENCE = 6, 0.1
+# Imputed values echo their donors' chance clumps. A row counts as this power of the share of cells
+# that it has, but no less than this, so that a cluster which always lacks a column still shows.
+_DISCOUNT_POWER, _LEAST_DISCOUNT = 6, 0.1
 _BLOCK = 256
-#: Multiples of it, modulo 1, spread evenly and fall in with no period of a table.
-GOLDEN = (5**0.5 - 1) / 2
+# Multiples of it, modulo 1, spread evenly and fall in with no period of a table.
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def has_enough(gaps: Bools) -> Bools:
@@ -31,21 +32,29 @@ def has_enough(gaps: Bools) -> Bools:
     return 2 * gaps.sum(axis=1) <= gaps.shape[1]
 
 
-def credence(gaps: Bools) -> Floats:
-    """How much each row counts in the search once it is filled."""
-    return np.maximum((1 - gaps.mean(axis=1)) ** _CREDENCE_POWER, _LEAST_CREDENCE)
+def discounts(gaps: Bools) -> Floats:
+    """The factor on each row's weight once it is imputed."""
+    return np.maximum((1 - gaps.mean(axis=1)) ** _DISCOUNT_POWER, _LEAST_DISCOUNT)
+
+
+def impute(X: Floats, rng: np.random.Generator) -> Floats:
+    """The rows with their gaps filled from one another; a column with no value at all gets 0."""
+    if not (gaps := np.isnan(X)).any():
+        return X
+    X = np.where(gaps.all(axis=0), 0.0, X)
+    return Imputer.fit(X, rng).fill(X)
 
 
 @dataclass(frozen=True)
-class Donors:
-    """Rows that lend values, and the scaling under which nearness to them is judged.
+class Imputer:
+    """Donor rows that lend values, and the scaling under which nearness to them is judged.
 
     Attributes
     ----------
     rows : ndarray of shape (m, d)
         With their own gaps filled, which helps to tell which are near.
     lends : ndarray of bool, of shape (m, d)
-        The cells that are no stand-ins.
+        The cells that were not imputed.
     """
 
     rows: Floats
@@ -54,17 +63,17 @@ class Donors:
     scale: Floats
 
     @classmethod
-    def among(cls, X: Floats, rng: np.random.Generator) -> Self:
-        """Choose from rows in which every column has at least one value."""
-        chosen = [rng.choice(len(X), min(len(X), _DONORS), replace=False)]
+    def fit(cls, X: Floats, rng: np.random.Generator) -> Self:
+        """Choose donors from rows in which every column has at least one value."""
+        chosen = [draw(np.ones(len(X)), _DONORS, rng)[0]]
         counts = np.count_nonzero(~np.isnan(X[chosen[0]]), axis=0)
         for j in np.flatnonzero((counts < _DONORS_PER_COLUMN) & (len(X) > _DONORS)):
-            chosen.append(rng.permutation(np.flatnonzero(~np.isnan(X[:, j])))[:_DONORS_PER_COLUMN])
+            chosen.append(draw(1.0 - np.isnan(X[:, j]), _DONORS_PER_COLUMN, rng)[0])
         rows = X[np.unique(np.concatenate(chosen))]
         middle, lends = np.nanmedian(rows, axis=0), ~np.isnan(rows)
         state = Auto().fit(np.where(lends, rows, middle), np.ones(len(rows)))
-        donors = cls(rows, lends, middle, state["scale"])
-        return replace(donors, rows=donors.fill(rows))
+        imputer = cls(rows, lends, middle, state["scale"])
+        return replace(imputer, rows=imputer.fill(rows))
 
     def fill(self, X: Floats, n_jobs: int = 1) -> Floats:
         """A copy of `X` without gaps, or `X` itself if it has none."""
@@ -112,4 +121,4 @@ def _borrow(values: Floats, unlikeness: Floats, n_donors: int, known: int, rows:
     # twin, which looks like a clump. Any of this many is about as far off as rows usually are.
     k = int(n_donors ** (1 / (1 + known)))
     nearest = np.sort(unlikeness.argpartition(k - 1)[:, :k])
-    return values[nearest[np.arange(len(rows)), (rows * GOLDEN % 1 * k).astype(np.int64)]]
+    return values[nearest[np.arange(len(rows)), (rows * _GOLDEN % 1 * k).astype(np.int64)]]

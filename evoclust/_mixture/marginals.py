@@ -7,16 +7,14 @@ from that law, each divided by the law's own density: exact for a Gaussian, and 
 
 from collections.abc import Iterator
 from functools import cache
-from math import log, pi, sqrt
+from math import lgamma, log, pi
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, ndtri
 
 from evoclust._arrays import Bools, Floats, Ints
-from evoclust.neurons import Ball, Ellipsoid, Neuron
-from evoclust.neurons._kernels import TAIL, student_constant
-from evoclust.neurons._student import INFLATION
+from evoclust.neurons import Neuron
 
 # A curve can be thin: this many draws come within 3% of a deviation of it, near the centre.
 _DRAWS = 48
@@ -31,21 +29,13 @@ class _Law(NamedTuple):
     cells: Ints
     #: The rows with the expected value in each gap, of shape (m, d).
     completed: Floats
-    #: A root of each covariance, of shape (m, q, q); only its diagonal (m, q) for a ball.
+    #: A root of each covariance, of shape (m, q, q); only its diagonal (m, q) if that is all.
     root: Floats
     #: Half the log determinant of the covariance of the missing, and of the present, cells.
     log_missing: Floats
     log_present: Floats
     #: The squared Mahalanobis distance over the cells that are present.
     squares: Floats
-
-
-def deviations(neuron: Neuron) -> Floats:
-    """The neuron's standard deviation in each column."""
-    order, tensor = neuron
-    if isinstance(order, Ball):  # a ball may be too wide for the d x d array of `moments`
-        return sqrt(INFLATION) * order._scales(tensor)
-    return np.sqrt(np.diag(order.moments(tensor)[1]))
 
 
 def completed(neuron: Neuron, Z: Floats, gaps: Bools) -> Floats:
@@ -58,19 +48,17 @@ def completed(neuron: Neuron, Z: Floats, gaps: Bools) -> Floats:
 
 def marginal_cost(neuron: Neuron, Z: Floats, gaps: Bools) -> Floats:
     """Minus the log density of the cells that each row has. Every row must have a gap."""
-    order = neuron.order
-    is_round = type(order) is Ball and (order.distance is None or order.distance.is_euclidean)
-    is_student = is_round or type(order) is Ellipsoid
-    costs = np.empty(len(Z))
-    for law in _laws(neuron, Z, gaps, 1 if is_student else _DRAWS):
-        costs[law.rows] = _student_cost(law) if is_student else _averaged_cost(neuron, law)
+    tail, costs = neuron.order.degrees_of_freedom, np.empty(len(Z))
+    for law in _laws(neuron, Z, gaps, _DRAWS if tail is None else 1):
+        costs[law.rows] = _averaged_cost(neuron, law) if tail is None else _student_cost(law, tail)
     return costs
 
 
-def _student_cost(law: _Law) -> Floats:
+def _student_cost(law: _Law, tail: float) -> Floats:
+    """The law is that of the covariance, which is ``tail / (tail - 2)`` times the scale."""
     p = law.completed.shape[1] - law.cells.shape[1]
-    constant = student_constant(p) + law.log_present - p / 2 * log(INFLATION)
-    return constant + (TAIL + p) / 2 * np.log1p(law.squares * INFLATION / TAIL)
+    constant = lgamma(tail / 2) - lgamma((tail + p) / 2) + p / 2 * log((tail - 2) * pi)
+    return constant + law.log_present + (tail + p) / 2 * np.log1p(law.squares / (tail - 2))
 
 
 def _averaged_cost(neuron: Neuron, law: _Law) -> Floats:
@@ -87,14 +75,12 @@ def _averaged_cost(neuron: Neuron, law: _Law) -> Floats:
 def _laws(neuron: Neuron, Z: Floats, gaps: Bools, copies: int) -> Iterator[_Law]:
     """The laws of all rows, in blocks that leave room for `copies` of each row."""
     order, tensor = neuron
-    d, deviation = Z.shape[1], np.maximum(deviations(neuron), 1e-50)
+    d, centre = Z.shape[1], order.centre(tensor)
+    deviation = np.maximum(order.deviations(tensor), 1e-50)
     log_whole, precision = np.log(deviation).sum(), None
-    if isinstance(order, Ball):
-        centre = order.centre(tensor)
-    else:
+    if not order.is_diagonal:
         # In units of each column's deviation, where the inverse is well conditioned.
-        centre, covariance = order.moments(tensor)
-        correlation = covariance / deviation / deviation[:, None] + 1e-12 * np.eye(d)
+        correlation = order.moments(tensor)[1] / deviation / deviation[:, None] + 1e-12 * np.eye(d)
         precision = np.linalg.inv(correlation)
         log_whole += np.linalg.slogdet(correlation)[1] / 2
     counts = gaps.sum(axis=1)

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
+from evoclust._mixture.scoring import score
 from evoclust.distances import Distance
 from evoclust.neurons import Ball, Ellipsoid, Neuron, Prior
-from evoclust.neurons._kernels import share_out
 
 
 class Verdict(NamedTuple):
@@ -50,6 +50,9 @@ class Solution:
         Good answers with another number of clusters, and the fittest individuals.
     prior : Prior or None
         What the neurons were fitted under, and are fitted under again when they are refined.
+    fences : ndarray of shape (n_clusters,), or None
+        Without a background, how remote a row of each cluster must be to be an outlier. The
+        estimator sets them.
     """
 
     neurons: tuple[Neuron, ...]
@@ -65,6 +68,7 @@ class Solution:
     alternatives: tuple["Solution", ...] = ()
     hall_of_fame: tuple["Solution", ...] = ()
     prior: Prior | None = None
+    fences: Floats | None = None
 
     @classmethod
     def from_prototypes(
@@ -99,19 +103,26 @@ class Solution:
         except KeyError:
             raise AttributeError(f"this solution has no {name!r}") from None
 
-    @property
+    @cached_property
     def n_clusters(self) -> int:
         return int(self.clusters.max()) + 1
 
     @cached_property
     def centres(self) -> Floats:
         """The centre of each neuron, of shape (K, d)."""
-        return np.array(
-            [
-                order.centre(tensor) if isinstance(order, Ball) else order.moments(tensor)[0]
-                for order, tensor in self.neurons
-            ]
-        )
+        return np.array([order.centre(tensor) for order, tensor in self.neurons])
+
+    @cached_property
+    def members(self) -> dict[int, Ints]:
+        """The neurons of each cluster, with the clusters in the order of their first neurons."""
+        return {
+            c: np.flatnonzero(self.clusters == c) for c in dict.fromkeys(self.clusters.tolist())
+        }
+
+    @cached_property
+    def is_density(self) -> bool:
+        """Whether every neuron's cost is minus a log density."""
+        return all(neuron.order.is_density for neuron in self.neurons)
 
     @cached_property
     def densities(self) -> tuple[Neuron, ...]:
@@ -124,7 +135,7 @@ class Solution:
             for neuron in self.neurons
         )
 
-    @property
+    @cached_property
     def background_cost(self) -> float:
         """Minus the log of the background's share times its density."""
         if self.box is None or self.background <= 0:
@@ -132,48 +143,22 @@ class Solution:
         return float(np.log(self.box[1] - self.box[0]).sum() - np.log(self.background))
 
     def costs(self, X: Floats) -> Floats:
-        """Each neuron's cost of each row, of shape (K, n)."""
-        return _costs(self.neurons, X)
+        """Each neuron's cost of each whole row, of shape (K, n)."""
+        X = np.asfortranarray(X)
+        return np.array([order.checked_cost(X, tensor) for order, tensor in self.neurons])
+
+    def cluster_costs(self, X: Floats) -> Floats:
+        """How far each row is from each cluster by `rule`, of shape (n, n_clusters).
+
+        The least entry of a row is its cluster. Here, as in `assign` and `judge`, NaN is a
+        missing cell, and a row with under half of its cells has no cluster.
+        """
+        return score(self, X, "costs")[0]
 
     def assign(self, X: Floats) -> Ints:
-        """The cluster of each row."""
-        if self.rule == "nearest" and self.distance is not None:
-            return self.clusters[self.distance.nearest(X, self.centres)[0]]
-        return self.judge(X).labels
+        """The cluster of each row, or -1."""
+        return score(self, X, "labels")[0]
 
     def judge(self, X: Floats) -> Verdict:
-        """Labels, probabilities, log densities and outliers. Takes memory for K x n floats."""
-        costs = self.costs(X)
-        all_densities = all(neuron.order.is_density for neuron in self.neurons)
-        verdict = self.weigh(costs, costs if all_densities else _costs(self.densities, X), X)
-        return verdict._replace(labels=self.assign(X)) if self.rule == "nearest" else verdict
-
-    def weigh(self, costs: Floats, density_costs: Floats, X: Floats) -> Verdict:
-        """The verdict from costs (K, n) under `neurons` and under `densities`."""
-        shares = np.array(density_costs, order="C")
-        log_density = share_out(shares, np.log(self.weights), np.full(len(X), -np.inf))
-        support = log_density
-        if self.rule == "density":
-            if costs is not density_costs:  # rows join by the costs that the search went by
-                shares = np.array(costs, order="C")
-                support = share_out(shares, np.log(self.weights), np.full(len(X), -np.inf))
-            by_cluster = np.zeros((self.n_clusters, len(X)))
-            for cluster, share in zip(self.clusters, shares, strict=True):
-                by_cluster[cluster] += share
-            labels = by_cluster.argmax(axis=0)
-        else:
-            by_cluster = np.full((self.n_clusters, len(X)), np.inf)
-            for cluster, cost in zip(self.clusters, costs, strict=True):
-                np.minimum(by_cluster[cluster], cost, out=by_cluster[cluster])
-            labels = by_cluster.argmin(axis=0)
-            share_out(by_cluster, np.zeros(self.n_clusters), np.full(len(X), -np.inf))
-        outliers = support < -self.background_cost
-        if self.box is not None:
-            inside = ((self.box[0] <= X) & (self.box[1] >= X)).all(axis=1)
-            np.logaddexp(log_density, -self.background_cost, out=log_density, where=inside)
-        return Verdict(labels, by_cluster.T, log_density, outliers)
-
-
-def _costs(neurons: tuple[Neuron, ...], X: Floats) -> Floats:
-    X = np.asfortranarray(X)
-    return np.array([order.checked_cost(X, tensor) for order, tensor in neurons])
+        """Labels, probabilities, log densities and outliers."""
+        return Verdict(*score(self, X, *Verdict._fields))

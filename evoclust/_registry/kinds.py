@@ -1,51 +1,36 @@
 """The four kinds of component, and the plugin that supplies the engine's own."""
 
-from importlib import import_module
 from typing import NamedTuple
 
+from evoclust import distances, evolution, neurons, normalisers
 from evoclust._hooks import hookimpl
+from evoclust._strategy import Strategy
 
 
 class Kind(NamedTuple):
-    """What a kind is called in a message, and where its base class lives."""
+    """What a kind is called in a message, and its base class."""
 
     noun: str
-    module: str
-    base_name: str
-
-    @property
-    def base(self) -> type:
-        return getattr(import_module(self.module), self.base_name)
+    base: type
 
     def admits(self, cls: type) -> bool:
         """Whether `cls` is of this kind. Any class with `pairwise` will do as a distance."""
-        is_measure = self.base_name == "Distance" and callable(getattr(cls, "pairwise", None))
+        is_measure = self.base is distances.Distance and callable(getattr(cls, "pairwise", None))
         return is_measure or issubclass(cls, self.base)
 
 
 KINDS = {
-    "distances": Kind("distance", "evoclust.distances", "Distance"),
-    "normalisers": Kind("normaliser", "evoclust.normalisers", "Normaliser"),
-    "neuron_orders": Kind("neuron order", "evoclust.neurons", "NeuronOrder"),
-    "strategies": Kind("strategy", "evoclust._strategy", "Strategy"),
+    "distances": Kind("distance", distances.Distance),
+    "normalisers": Kind("normaliser", normalisers.Normaliser),
+    "neuron_orders": Kind("neuron order", neurons.NeuronOrder),
+    "strategies": Kind("strategy", Strategy),
 }
 
 
 class BuiltIn:
-    """The engine's components. Each package is imported when its kind is first asked for."""
+    """The engine's components, which come through the same hooks as any plugin's."""
 
-    @hookimpl
-    def evoclust_distances(self) -> dict[str, type]:
-        return import_module("evoclust.distances").BUILT_IN
-
-    @hookimpl
-    def evoclust_normalisers(self) -> dict[str, type]:
-        return import_module("evoclust.normalisers").BUILT_IN
-
-    @hookimpl
-    def evoclust_neuron_orders(self) -> dict[str, type]:
-        return import_module("evoclust.neurons").BUILT_IN
-
-    @hookimpl
-    def evoclust_strategies(self) -> dict[str, type]:
-        return import_module("evoclust.evolution").BUILT_IN
+    evoclust_distances = hookimpl(lambda self: distances.BUILT_IN)
+    evoclust_normalisers = hookimpl(lambda self: normalisers.BUILT_IN)
+    evoclust_neuron_orders = hookimpl(lambda self: neurons.BUILT_IN)
+    evoclust_strategies = hookimpl(lambda self: evolution.BUILT_IN)

@@ -99,7 +99,7 @@ def _offer(kind: str, hook: pluggy.HookImpl) -> Mapping[str, type]:
         if not (isinstance(cls, type) and KINDS[kind].admits(cls)):
             raise ValueError(
                 f"{who} gave {cls!r} for {name!r}, "
-                f"which is not a subclass of evoclust.{KINDS[kind].base_name}"
+                f"which is not a subclass of evoclust.{KINDS[kind].base.__name__}"
             )
     return offer
 

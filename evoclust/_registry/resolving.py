@@ -2,13 +2,15 @@
 
 import ast
 import re
-from importlib import import_module
+from functools import cache
 from inspect import Parameter, signature
 from numbers import Integral
 from typing import Any
 
+from evoclust._registry.adapter import Adapted
 from evoclust._registry.kinds import KINDS
 from evoclust._registry.plugins import classes, look_up
+from evoclust.neurons import of_order
 
 # A comma starts a new setting only before "word=", so that shape=3,4 is one value.
 _NEXT_SETTING = re.compile(r",(?=\s*\w+\s*=)")
@@ -32,17 +34,17 @@ def resolve(kind: str, spec: Any) -> Any:
     elif kind == "neuron_orders" and isinstance(spec, Integral) and not isinstance(spec, bool):
         if int(spec) < 1:
             raise ValueError(f"a neuron order must be at least 1, not {spec}")
-        spec = import_module("evoclust.neurons").of_order(int(spec))
-    noun, _, base_name = KINDS[kind]
+        spec = of_order(int(spec))
+    noun, base = KINDS[kind]
     if isinstance(spec, type) and KINDS[kind].admits(spec):
         raise ValueError(f"the {noun} must be an object, not a class: write {spec.__name__}()")
     if not KINDS[kind].admits(type(spec)):
         raise ValueError(
-            f"a {noun} is given by its name or as an evoclust.{base_name}, not as {spec!r}; "
+            f"a {noun} is given by its name or as an evoclust.{base.__name__}, not as {spec!r}; "
             f"the names are {', '.join(sorted(classes(kind)))}"
         )
-    if not isinstance(spec, KINDS[kind].base):
-        spec = import_module("evoclust._registry.adapter").Adapted(spec)
+    if not isinstance(spec, base):
+        spec = Adapted(spec)
     spec.check()
     return spec
 
@@ -91,6 +93,7 @@ def _from_text(kind: str, text: str) -> Any:
     return cls(**settings)
 
 
+@cache
 def _required(cls: type) -> list[str]:
     return [
         name

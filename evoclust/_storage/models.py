@@ -8,12 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 from evoclust import __version__
 from evoclust._estimator import EvoClust
 from evoclust._io import archive
-from evoclust._storage.migrations import from_version_1
+from evoclust._storage.migrations import Version1
 from evoclust._storage.packing import Packer, PluginError, Unpacker
 
 FORMAT = "evoclust model"
 #: Raise this when a file's meaning changes, a tensor's layout included, and keep reading the old.
 VERSION = 2
+_READERS = {1: Version1, VERSION: Unpacker}
 
 
 def save(model: EvoClust, path: str | os.PathLike[str]) -> None:
@@ -37,7 +38,7 @@ def save(model: EvoClust, path: str | os.PathLike[str]) -> None:
         _unpack(tree)  # a file that will not load is better refused while the model is at hand
     except ValueError as error:
         raise ValueError(f"cannot save this model: {error}") from error
-    archive.write(path, tree)
+    archive.write_tagged(path, tree)
 
 
 def load(path: str | os.PathLike[str]) -> EvoClust:
@@ -49,7 +50,7 @@ def load(path: str | os.PathLike[str]) -> EvoClust:
         If the file is damaged, is of a newer version, or needs a plugin that is not registered.
     """
     name = os.fspath(path)
-    match tree := archive.read(path):
+    match tree := archive.read_tagged(path):
         case {"format": str(kind), "version": int(version)} if kind == FORMAT and version >= 1:
             if version > VERSION:
                 raise ValueError(
@@ -59,7 +60,7 @@ def load(path: str | os.PathLike[str]) -> EvoClust:
         case _:
             raise ValueError(f"{name} is not a saved evoclust model")
     try:
-        return _unpack(from_version_1(tree) if version == 1 else tree)
+        return _unpack(tree)
     except PluginError as error:
         raise ValueError(f"{name} {error}") from error
     except Exception as error:  # any part of the tree may be of any type
@@ -67,7 +68,7 @@ def load(path: str | os.PathLike[str]) -> EvoClust:
 
 
 def _unpack(tree: dict[str, Any]) -> EvoClust:
-    model = Unpacker(tree["components"]).unpack(tree["content"])
+    model = _READERS[tree["version"]](tree["components"]).content(tree["content"])
     if not (isinstance(model, EvoClust) and model.__sklearn_is_fitted__()):
         raise ValueError("it holds no fitted model")
     return model

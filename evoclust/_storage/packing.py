@@ -1,13 +1,10 @@
-"""From a model to a tree that an archive can hold, and back.
+"""From a model to a tagged tree that an archive can hold, and back.
 
-Every dict in the tree has one key, which says what its value stands for. Components are listed
-once, each after those that it holds, and are referred to by their place in the list.
+Components are listed once, each after those that it holds, and referred to by their place.
 """
 
-from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
-from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -15,23 +12,27 @@ import numpy as np
 from evoclust import _registry as registry
 from evoclust._component import Component
 from evoclust._estimator import EvoClust
-from evoclust._estimator.state import learned, restore
+from evoclust._estimator.encode import Encoding
+from evoclust._estimator.runners_up import without_rows
+from evoclust._estimator.state import ClusterStatistics, FittedState
+from evoclust._io import tags
 from evoclust._mixture.solution import Solution
+from evoclust._mixture.validation import validated
 from evoclust._registry.kinds import KINDS
-from evoclust._storage.soundness import check_solution
 from evoclust._storage.unsaved import Unsaved
 from evoclust._strategy import Strategy
 from evoclust.neurons import Neuron, Prior
+from evoclust.scale import Columns
 
-_BIT_GENERATORS = {
-    cls.__name__: cls
-    for cls in (
-        np.random.MT19937,
-        np.random.PCG64,
-        np.random.PCG64DXSM,
-        np.random.Philox,
-        np.random.SFC64,
-    )
+#: Dataclasses that are saved field by field. A new field needs a default for older files.
+_RECORDS: dict[str, type] = {
+    "$state": FittedState,
+    "$encoding": Encoding,
+    "$columns": Columns,
+    "$statistics": ClusterStatistics,
+    "$solution": Solution,
+    "$prior": Prior,
+    "$unsaved": Unsaved,
 }
 
 
@@ -49,62 +50,44 @@ class Packer:
         self._open_models: list[EvoClust] = []
 
     def pack(self, value: Any, setting: str = "", optional: bool = False) -> Any:
-        """The tree of `value`. If it is `optional`, what has no tree becomes an `Unsaved`."""
+        """The tree of `value`. If it is `optional`, a part that has no tree becomes `Unsaved`."""
         try:
-            return self._pack(value, setting, optional)
+            return self._object(value, setting, optional)
         except ValueError:
             if not optional:
                 raise
         name = getattr(value, "__name__", None)
         description = f"the function {name}" if name else f"an object of {type(value).__name__}"
-        return {"unsaved": [setting, description]}
+        return self.pack(Unsaved(setting, description))
 
-    def _pack(self, value: Any, setting: str, optional: bool) -> Any:
-        pack = partial(self.pack, setting=setting, optional=optional)
-        match value:
-            case None | str() | int() | float() | np.number() | np.bool_():
-                return value
-            case np.ndarray() if value.dtype != object:
-                return value
-            case np.ndarray() if all(isinstance(item, str | int | float) for item in value.flat):
-                return value
-            case list():
-                return [pack(item) for item in value]
-            case tuple() | range():
-                return tuple(pack(item) for item in value)
-            case set() | frozenset():
-                return {"set": [pack(item) for item in sorted(value, key=repr)]}
-            case Mapping():
-                return {"dict": [[pack(key), pack(item)] for key, item in value.items()]}
-            case PurePath():
-                return {"path": str(value)}
-            case Unsaved():
-                return {"unsaved": [value.setting, value.description]}
-            case np.random.Generator():
-                return {"generator": value.bit_generator.state}
-            case np.random.RandomState():
-                return {"random_state": value.get_state(legacy=False)}
-            case Component():
-                return {"component": self._place(value)}
-            case Solution() | Prior():
-                kind = "solution" if isinstance(value, Solution) else "prior"
-                parts = {field.name: getattr(value, field.name) for field in fields(value)}
-                return {kind: self._pack_each(parts, f"the {kind}")}
-            case EvoClust():
-                return {"model": self._pack_model(value)}
-        if hasattr(value, "__array__") and not isinstance(value, np.ndarray | type):
-            return pack(np.asarray(value))
+    def _object(self, value: Any, setting: str, optional: bool) -> Any:
+        if isinstance(value, Component):
+            return {"$component": self._place(value)}
+        if isinstance(value, EvoClust):
+            return {"$model": self._model(value)}
+        if isinstance(value, FittedState) and value.labels is not None:
+            compact = np.min_scalar_type(-value.solution.n_clusters)
+            value = replace(value, labels=value.labels.astype(compact))
+        for tag, record in _RECORDS.items():
+            if isinstance(value, record):
+                parts = {field.name: getattr(value, field.name) for field in fields(record)}
+                return {tag: self._each(parts, f"the {tag[1:]}")}
+        if hasattr(value, "__array__") and not isinstance(value, np.generic | type):
+            return self._each({setting: np.asarray(value)}, "an array", optional)[setting]
         raise ValueError(
             f"{setting} is a {type(value).__name__}, and a saved model holds no code or live "
             "objects: use numbers, text, arrays or registered components"
         )
 
-    def _pack_each(self, parts: Mapping[str, Any], owner: str, optional: bool = False) -> Any:
+    def _each(self, parts: dict[str, Any], owner: str, optional: bool = False) -> dict[str, Any]:
         return {
-            name: self.pack(part, f"{owner}'s {name}", optional) for name, part in parts.items()
+            name: tags.encode(
+                part, partial(self.pack, setting=f"{owner}'s {name}", optional=optional)
+            )
+            for name, part in parts.items()
         }
 
-    def _pack_model(self, model: EvoClust) -> dict[str, Any]:
+    def _model(self, model: EvoClust) -> dict[str, Any]:
         if type(model) is not EvoClust:
             raise ValueError(f"a {type(model).__name__} would come back as a plain EvoClust")
         if any(model is other for other in self._open_models):
@@ -113,8 +96,8 @@ class Packer:
         try:
             is_fitted = model.__sklearn_is_fitted__()
             return {
-                "parameters": self._pack_each(model.get_params(deep=False), "the model"),
-                "learned": self._pack_each(learned(model), "the model") if is_fitted else None,
+                "parameters": self._each(model.get_params(deep=False), "the model"),
+                "state": self.pack(without_rows(model._state, model.n_jobs)) if is_fitted else None,
             }
         finally:
             self._open_models.pop()
@@ -125,7 +108,7 @@ class Packer:
             # Predictions never consult the strategy, so only its settings can be done without.
             optional = isinstance(component, Strategy)
             settings = component.get_params(deep=False)
-            settings = self._pack_each(settings, type(component).__name__, optional)
+            settings = self._each(settings, type(component).__name__, optional)
             self._places[id(component)] = len(self.components), component
             self.components.append({"kind": kind, "name": name, "settings": settings})
         return self._places[id(component)][0]
@@ -137,54 +120,52 @@ class Unpacker:
     def __init__(self, components: list[dict[str, Any]]) -> None:
         self._components: list[Component] = []
         for entry in components:
-            settings = self._unpack_each(entry["settings"])
-            self._components.append(_make(entry["kind"], entry["name"], settings))
+            settings = self.settings(entry["settings"])
+            self._components.append(_component(entry["kind"], entry["name"], settings))
 
-    def unpack(self, tree: Any) -> Any:
-        match tree:
-            case list() | tuple():
-                return type(tree)(self.unpack(item) for item in tree)
-            case {"set": items}:
-                return frozenset(self.unpack(items))
-            case {"dict": pairs}:
-                return dict(self.unpack(pairs))
-            case {"path": text}:
-                return Path(text)
-            case {"unsaved": [setting, description]}:
-                return Unsaved(setting, description)
-            case {"generator": state}:
-                return np.random.Generator(_bit_generator(state))
-            case {"random_state": state}:
-                generator = np.random.RandomState(_bit_generator(state))
-                generator.set_state(state)
-                return generator
-            case {"component": int(place)} if place >= 0:
-                return self._components[place]
-            case {"solution": parts}:
-                parts = self._unpack_each(parts)
-                neurons = tuple(Neuron(*neuron) for neuron in parts.pop("neurons"))
-                return Solution(neurons, **parts)
-            case {"prior": parts}:
-                return Prior(**self._unpack_each(parts))
-            case {"model": {"parameters": parameters, "learned": state}}:
-                return self._unpack_model(self._unpack_each(parameters), state)
-            case dict():
-                raise ValueError(f"it has a part of an unknown kind, {list(tree)[:3]}")
-        return tree
+    def settings(self, parts: dict[str, Any]) -> dict[str, Any]:
+        return tags.decode(parts, self.make)
 
-    def _unpack_each(self, parts: dict[str, Any]) -> dict[str, Any]:
-        return {name: self.unpack(part) for name, part in parts.items()}
+    def content(self, tree: Any) -> Any:
+        return tags.decode(tree, self.make)
 
-    def _unpack_model(self, parameters: dict[str, Any], state: Any) -> EvoClust:
-        if state is None:
-            return EvoClust(**parameters)
-        state = self._unpack_each(state)
-        for own in (state, *state["alternatives"], *state["hall_of_fame"]):
-            check_solution(own["solution"], state["n_features"], "it holds")
-        return restore(parameters, state)
+    def make(self, tag: str, body: Any) -> Any:
+        """The object that a tag and its decoded body stand for."""
+        if tag == "$component" and body >= 0:
+            return self._components[body]
+        if tag == "$model":
+            model = EvoClust(**body["parameters"])
+            return model if body["state"] is None else model._adopt(_checked(body["state"]))
+        if tag not in _RECORDS:
+            raise ValueError(f"it has a part of an unknown kind, {tag}")
+        if tag == "$solution":
+            body["neurons"] = tuple(Neuron(*neuron) for neuron in body["neurons"])
+        return _RECORDS[tag](**body)
 
 
-def _make(kind: str, name: str, settings: dict[str, Any]) -> Component:
+def _checked(state: FittedState) -> FittedState:
+    """The state with labels of the usual type, if its parts fit together."""
+    columns, labels, outliers = state.encoding.columns, state.labels, state.outliers
+    d, names = columns.width, columns.labels
+    solution = validated(state.solution, d, "it holds")
+    k = solution.n_clusters
+    if (names or columns.are_names) and [type(name) for name in names or ()] != [str] * d:
+        raise ValueError(f"the model has {d} columns, but not a name for each")
+    shapes = [array.shape for array in (*vars(state.statistics).values(), state.encoding.typical)]
+    has_fences = solution.fences is None or solution.fences.shape == (k,)
+    if shapes != [(k,), (k,), (k,), (k, d), (k, d), (d,)] or not has_fences:
+        raise ValueError(f"the figures of the clusters do not suit {k} clusters in {d} columns")
+    if labels is not None:
+        if labels.ndim != 1 or labels.dtype.kind != "i" or labels.min() < -1 or labels.max() >= k:
+            raise ValueError(f"the labels are not those of {k} clusters")
+        if outliers.shape != labels.shape or outliers.dtype != bool:
+            raise ValueError("the outliers are not one truth value for each label")
+        labels = labels.astype(np.int64)
+    others = {kind: list(map(_checked, states)) for kind, states in state.runners_up.items()}
+    return replace(state, solution=solution, labels=labels, runners_up=others)
+
+
+def _component(kind: str, name: str, settings: dict[str, Any]) -> Component:
     what = f"the {KINDS[kind].noun} {name!r}"
     if (cls := registry.classes(kind).get(name)) is None:
         faults = "".join(
@@ -204,9 +185,3 @@ def _make(kind: str, name: str, settings: dict[str, Any]) -> Component:
             "with another version of that component"
         ) from error
     return component
-
-
-def _bit_generator(state: Any) -> np.random.BitGenerator:
-    generator = _BIT_GENERATORS[state["bit_generator"]](0)
-    generator.state = state
-    return generator

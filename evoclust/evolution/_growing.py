@@ -68,6 +68,13 @@ class Growing(Strategy):
     def search(self, problem: Problem) -> Solution:
         return in_geometry(problem, self._grow)
 
+    def renumber(self, solution: Solution, numbers: Ints) -> Solution:
+        if "tree" in solution.extras:
+            tree = solution.tree.copy()
+            tree[:, 3] = np.append(numbers, -1)[tree[:, 3].astype(np.int64)]
+            solution = replace(solution, extras={**solution.extras, "tree": tree})
+        return super().renumber(solution, numbers)
+
     def _grow(self, problem: Problem) -> Solution:
         require_within_limit(problem)
         if self.tau is not None and problem.n_clusters is not None:

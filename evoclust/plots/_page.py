@@ -59,7 +59,7 @@ def report(
         Lines of plain text to show under the title, such as the columns that were left out.
     """
     summary = model.summary()
-    k, names = model.n_clusters_, model._names
+    k, names = model.n_clusters_, model._state.encoding.columns.names
     shown = names[: max(1, _MOST_CELLS // k)]
     centres, spreads = np.hsplit(summary.iloc[:, -2 * len(names) :].to_numpy(np.float64), 2)
     environment = jinja2.Environment(

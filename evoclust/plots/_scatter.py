@@ -89,7 +89,7 @@ def graph(
 
 
 def _scatter(ax: Axes, model: EvoClust, rows: Rows, view: View, alpha: float = 0.65) -> Floats:
-    points = coordinates(model, rows, view)
+    points = coordinates(rows, view)
     is_drawn = np.asarray(~np.isnan(points).any(axis=1))
     members, strays = is_drawn & ~rows.outliers, is_drawn & rows.outliers
     size = float(np.clip(600 / np.sqrt(len(points)), 6, 30))
@@ -106,7 +106,7 @@ def _scatter(ax: Axes, model: EvoClust, rows: Rows, view: View, alpha: float = 0
 
 
 def _histogram(ax: Axes, model: EvoClust, rows: Rows, view: View) -> None:
-    points = coordinates(model, rows, view)
+    points = coordinates(rows, view)
     is_drawn, in_sight = ~np.isnan(points[:, 0]), _in_sight(points, rows)
     values, labels = points[is_drawn & in_sight, 0], rows.labels[is_drawn & in_sight]
     groups = [values[labels == cluster] for cluster in range(model.n_clusters_)]
@@ -153,12 +153,11 @@ def _caption(
 
 def _outlines(ax: Axes, model: EvoClust, rows: Rows, view: View, share: float) -> None:
     solution = model.solution_
-    whole = rows.Z[~np.isnan(rows.Z).any(axis=1)]
-    winners = solution.costs(whole).argmin(axis=0) if len(whole) else np.empty(0)
+    winners = solution.costs(rows.Z).argmin(axis=0)
     outlines = [
-        [view.place(line) for line in cost_contour(neuron, share, whole[winners == i])]
+        [view.place(line) for line in cost_contour(neuron, share, rows.Z[winners == i])]
         if model.n_features_in_ == 2
-        else shadow_contour(neuron, share, view, whole[winners == i])
+        else shadow_contour(neuron, share, view, rows.Z[winners == i])
         for i, neuron in enumerate(solution.neurons)
     ]
     paints = 0.7 * colours(solution.n_clusters)[solution.clusters]

@@ -14,7 +14,7 @@ _MOST_ANNOTATED = 16
 
 def extra(model: EvoClust, key: str, noun: str, strategy: str) -> np.ndarray:
     """One of the solution's extras, or an error that says which strategy has it."""
-    extras = model._fit.labeller.solution.extras
+    extras = model._state.solution.extras
     if key not in extras:
         raise ValueError(
             f"this model, from {type(model.strategy_).__name__}, has no {noun}: "

@@ -10,10 +10,12 @@ from scipy.linalg import eigh
 from sklearn.utils.extmath import randomized_svd
 
 from evoclust._arrays import Bools, Floats, Ints
-from evoclust._estimator import EvoClust, intake
+from evoclust._estimator import EvoClust
 from evoclust._estimator.settings import is_whole
+from evoclust._mixture.scoring import score
 from evoclust._sampling import survey
 from evoclust.plots._style import short
+from evoclust.scale import as_source
 
 # A cluster keeps this many rows when others are thinned, so that it stays in sight.
 _FEWEST_SHOWN = 30
@@ -24,7 +26,10 @@ _MOST_COMPONENTS = 30
 
 
 class Rows(NamedTuple):
-    """Some of a table's `n_total` rows: in the user's units, normalised, and as judged."""
+    """Some of a table's `n_total` rows: in the user's units, normalised, and as judged.
+
+    The missing cells of `Z` are imputed.
+    """
 
     X: Floats
     Z: Floats
@@ -48,9 +53,9 @@ def pick_rows(model: EvoClust, X: Any, max_points: int) -> Rows:
     if not is_whole(max_points, 1):
         raise ValueError(f"max_points must be a whole number of at least 1, not {max_points!r}")
     rng = np.random.default_rng(0)
-    source = intake.read(X, None, model._fit.origin.columns).source
+    source = as_source(X, None, model._state.encoding.columns)
     pool = survey(source, rng, model.n_jobs).X
-    labels, outliers = model._fit.labeller.labels(pool)
+    labels, outliers = score(model.solution_, model.normalise(pool), "labels", "outliers")
     if (labels < 0).all():
         raise ValueError("there is nothing to draw: every row has under half of its cells")
     share = max_points / np.count_nonzero(labels >= 0)
@@ -61,23 +66,23 @@ def pick_rows(model: EvoClust, X: Any, max_points: int) -> Rows:
         kept.append(rng.permutation(own)[: max(round(share * len(own)), floor, 1)])
     # Shuffled, so that no cluster is painted over another.
     index = rng.permutation(np.concatenate(kept))
-    rows = pool[index]
-    return Rows(rows, model.normalise(rows), labels[index], outliers[index], source.n_rows)
+    (Z,) = score(model.solution_, model.normalise(pool[index]), "imputed")
+    return Rows(pool[index], Z, labels[index], outliers[index], source.n_rows)
 
 
 def choose_view(model: EvoClust, rows: Rows, columns: Sequence[str | int] | None) -> View:
     """The chosen columns; else all, if there are at most two; else a projection."""
-    names = model._names
+    names = model._state.encoding.columns.names
     if columns is None and len(names) > 2:
-        return _projection(model, rows, names)
+        return _projection(rows, names)
     places = list(range(len(names))) if columns is None else _places(columns, names)
     titles = tuple(short(names[j]) for j in places)
     return View(lambda Z: model.denormalise(Z)[:, places], titles, places)
 
 
-def coordinates(model: EvoClust, rows: Rows, view: View) -> Floats:
+def coordinates(rows: Rows, view: View) -> Floats:
     """Where each row is drawn. A row that lacks one of the columns shown has NaN."""
-    return rows.X[:, view.columns] if view.columns else view.place(_filled(model, rows))
+    return rows.X[:, view.columns] if view.columns else view.place(rows.Z)
 
 
 def _places(columns: Sequence[str | int], names: tuple[str, ...]) -> list[int]:
@@ -95,18 +100,13 @@ def _places(columns: Sequence[str | int], names: tuple[str, ...]) -> list[int]:
     return places
 
 
-def _filled(model: EvoClust, rows: Rows) -> Floats:
-    centres = model.normalise(model.cluster_centers_)
-    return np.where(np.isnan(rows.Z), centres[rows.labels], rows.Z)
-
-
-def _projection(model: EvoClust, rows: Rows, names: tuple[str, ...]) -> View:
+def _projection(rows: Rows, names: tuple[str, ...]) -> View:
     """The plane in which the rows spread most, relative to their spread within clusters.
 
     Where the clusters differ in fewer than two directions, the ridge makes the rest of the plane
     the principal component.
     """
-    Z, labels = _filled(model, rows), rows.labels
+    Z, labels = rows.Z, rows.labels
     if not rows.outliers.all():
         Z, labels = Z[~rows.outliers], labels[~rows.outliers]
     origin = Z.mean(axis=0)

@@ -3,21 +3,19 @@
 Scheduling, and recovery from a lost worker, are Dask's. Each partition is a task.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
 from dask.base import get_scheduler
-from pandas.api.types import is_numeric_dtype
 
 from evoclust._arrays import Floats
 from evoclust._parallel import n_threads, single_threaded_blas
+from evoclust.scale._columns import Columns
+from evoclust.scale._frames import numbers
 from evoclust.scale._source import Arrays, Chunk, Source, add_up, as_chunk, cut
-
-R = TypeVar("R")
 
 # Statistics are added on the workers, this many at a time, so that few reach the client.
 _FAN_IN = 16
@@ -26,26 +24,19 @@ _FAN_IN = 16
 class Partitions(Source):
     """The rows of a Dask collection. `apply` is lazy, and returns Dask arrays."""
 
-    is_lazy = True
-
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Any, wanted: Columns | None = None) -> None:
         if X.ndim != 2:
             raise ValueError(f"the table must have rows and columns, but has {X.ndim} dimensions")
-        columns = None
         if isinstance(X, da.Array):
             X = X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
             X = X.rechunk({1: -1}) if X.size else X
             self._lengths = tuple(X.chunks[0])
-            n_columns = X.shape[1]
+            columns = Columns(X.shape[1])
         else:
             self._lengths = tuple(dask.compute(*map(dask.delayed(len), _tasks(X))))
-            n_columns = len(X.columns)
-            columns = list(X.columns) if all(isinstance(c, str) for c in X.columns) else None
-        super().__init__(sum(self._lengths), n_columns, columns)
+            columns = Columns.labelled(X.columns)
+        super().__init__(sum(self._lengths), columns.select(wanted)[0])
         self.X = X
-
-    def map(self, function: Callable[[Chunk], R], n_jobs: int | None = None) -> Iterator[R]:
-        return chain.from_iterable(_compute(self._each(function, list), n_jobs))
 
     def total(self, function: Callable[[Chunk], Arrays], n_jobs: int | None = None) -> Arrays:
         tasks = self._each(function, add_up)
@@ -56,8 +47,8 @@ class Partitions(Source):
 
     def apply(self, function: Callable[[Chunk], Arrays], n_jobs: int | None = None) -> Arrays:
         # One row of missing cells tells the types and shapes without reading the table.
-        blank = np.full((1, self.n_columns), np.nan)
-        examples = function(as_chunk(blank, None, 0, None))
+        blank = np.full((1, self.columns.width), np.nan)
+        examples = function(as_chunk(blank, None, 0, self.columns))
         tasks = list(zip(self._each(function, _join), filter(None, self._lengths), strict=True))
         return tuple(
             da.concatenate(
@@ -69,9 +60,15 @@ class Partitions(Source):
             for i, example in enumerate(examples)
         )
 
+    def apply_and_total(
+        self, function: Callable[[Chunk], tuple[Arrays, Arrays]], n_jobs: int | None = None
+    ) -> tuple[Arrays, Arrays]:
+        lazy = self.apply(lambda chunk: function(chunk)[0])
+        return lazy, self.total(lambda chunk: function(chunk)[1], n_jobs)
+
     def _each(self, function: Callable[[Chunk], Any], combine: Callable[..., Any]) -> list[Any]:
         """For each partition that has rows, a task that combines the results of its chunks."""
-        work = dask.delayed(_Work(function, combine, self.columns, self._picked), traverse=False)
+        work = dask.delayed(_Work(function, combine, self.columns), traverse=False)
         tasks, start = [], 0
         for partition, length in zip(_tasks(self.X), self._lengths, strict=True):
             if length:
@@ -84,15 +81,8 @@ class Partitions(Source):
 class _Work:
     """What to do with a partition. One object, which Dask sends to each worker only once."""
 
-    def __init__(
-        self,
-        function: Callable[[Chunk], Any],
-        combine: Callable[..., Any],
-        columns: Sequence[str] | None,
-        picked: list[int] | None,
-    ) -> None:
-        self.function, self.combine = function, combine
-        self.columns, self.picked = columns, picked
+    def __init__(self, function: Callable[[Chunk], Any], combine: Any, columns: Columns) -> None:
+        self.function, self.combine, self.columns = function, combine, columns
 
 
 def _run(work: _Work, rows: Any, weights: Floats | None, start: int, length: int) -> Any:
@@ -101,19 +91,11 @@ def _run(work: _Work, rows: Any, weights: Floats | None, start: int, length: int
             f"the table has changed: the partition at row {start} had {length} rows, "
             f"and now {len(rows)}"
         )
-    if hasattr(rows, "iloc"):
-        rows = _numbers(rows if work.picked is None else rows.iloc[:, work.picked])
+    rows = numbers(rows, work.columns)[0]
     with single_threaded_blas():
         return work.combine(
             work.function(as_chunk(*piece, work.columns)) for piece in cut(rows, weights, start)
         )
-
-
-def _numbers(frame: Any) -> Floats:
-    for name, dtype in frame.dtypes.items():
-        if not is_numeric_dtype(dtype) or dtype.kind == "c":
-            raise ValueError(f"column {name!r} holds {dtype}, not numbers: convert it or drop it")
-    return frame.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
 def _tasks(X: Any) -> list[Any]:

@@ -9,37 +9,34 @@ from typing import Any
 
 import numpy as np
 
-from evoclust.scale._local import Array, Stream, is_large_map
+from evoclust.scale._columns import Columns
+from evoclust.scale._local import Array, Stream
 from evoclust.scale._source import Source
 
 
-def is_out_of_core(X: Any) -> bool:
-    """Whether `X` must go to `as_source` as it is, because it may not fit in memory."""
-    return isinstance(X, str | os.PathLike | Source) or _is_dask(X) or is_large_map(X)
+def as_source(X: Any, weights: Any = None, wanted: Columns | None = None) -> Source:
+    """An array, a frame, a `Stream`, a Dask collection or a file's path, as a `Source`.
 
-
-def as_source(X: Any, weights: Any = None, expect: Sequence[str] = ()) -> Source:
-    """A 2-D array, a memory map, a Dask array or DataFrame, or a file's path, as a `Source`.
-
-    `expect` names the columns to read from a file, which by default are its measurements.
+    The `wanted` columns, which are those of a fitted model, are found by name if both sides
+    have names. By default all are read, or a file's measurements.
     """
+    if isinstance(X, str | os.PathLike):
+        X = _open(Path(X), wanted.names if wanted and wanted.are_names else ())
     source: Source
-    if isinstance(X, Source):
-        source = X
-    elif isinstance(X, str | os.PathLike):
-        source = _open(Path(X), expect)
+    if isinstance(X, Stream):
+        source = X.select(wanted)
     elif _is_dask(X):
-        from evoclust.scale._distributed import Partitions
+        from evoclust.scale._distributed import Partitions  # Dask is optional
 
-        source = Partitions(X)
+        source = Partitions(X, wanted)
     else:
-        source = Array(np.asanyarray(X))
+        source = Array(X, wanted)
     return source if weights is None else source.weighted(weights)
 
 
-def _open(path: Path, expect: Sequence[str]) -> Source:
+def _open(path: Path, expect: Sequence[str]) -> np.ndarray | Stream:
     if path.suffix.lower() == ".npy":
-        return Array(np.load(path, mmap_mode="r"))
+        return np.load(path, mmap_mode="r")
     from evoclust.tables import read
 
     try:

@@ -2,11 +2,14 @@
 
 import mmap
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
-from evoclust.scale._source import Source, cut
+from evoclust.scale._columns import Columns
+from evoclust.scale._frames import numbers, opened
+from evoclust.scale._source import Chunk, Source, as_chunk, cut
 
 #: A memory map up to this size is an ordinary array; joblib hands its workers such maps.
 LARGEST_MAP_IN_MEMORY = 2**28
@@ -15,14 +18,15 @@ _RELEASE_BYTES = 2**25
 
 
 class Array(Source):
-    """A 2-D array, in memory or mapped from a file. It is never copied as a whole."""
+    """An array or a frame, in memory or mapped from a file. A map is never copied as a whole."""
 
-    def __init__(self, X: np.ndarray) -> None:
-        if X.ndim != 2:
-            raise ValueError(f"the table must have rows and columns, but its shape is {X.shape}")
-        super().__init__(X.shape[0], X.shape[1], None)
-        self.X = X
-        self.in_memory = not is_large_map(X)
+    def __init__(self, X: Any, wanted: Columns | None = None) -> None:
+        self.X, columns = numbers(X, wanted)
+        super().__init__(len(self.X), columns)
+        self.in_memory = self.X.nbytes <= LARGEST_MAP_IN_MEMORY or _mapping(X) is None
+
+    def whole(self) -> Chunk:
+        return as_chunk(self.X, self.weights, 0, self.columns)
 
     def blocks(self) -> Iterator[np.ndarray]:
         read = 0
@@ -61,26 +65,26 @@ class Stream(Source):
     ) -> None:
         if not callable(blocks):
             raise TypeError("blocks must be a function that starts a new pass over the rows")
-        self._blocks = blocks
         if columns is None:
-            self._width = next((np.shape(block)[-1] for block in blocks()), 0)
+            found = next((opened(block)[1] for block in blocks()), Columns(0))
         else:
-            self._width = len(columns)
-        n_rows = sum(map(len, self.blocks())) if n_rows is None else n_rows
-        super().__init__(n_rows, self._width, columns)
+            found = Columns.labelled(columns)
+        super().__init__(sum(map(len, blocks())) if n_rows is None else n_rows, found)
+        self._blocks, self._declared = blocks, found
+
+    def select(self, wanted: Columns | None) -> Self:
+        """This stream with the `wanted` columns."""
+        stream = copy(self)
+        stream.columns = self._declared.select(wanted)[0]
+        return stream
 
     def blocks(self) -> Iterator[np.ndarray]:
-        for block in map(np.asarray, self._blocks()):
-            if block.shape[1:] != (self._width,):
-                raise ValueError(f"a block has shape {block.shape}, not (rows, {self._width})")
-            yield block
-
-
-def is_large_map(X: Any) -> bool:
-    """Whether `X` is mapped from a file and too large to treat as an ordinary array."""
-    return (
-        isinstance(X, np.ndarray) and X.nbytes > LARGEST_MAP_IN_MEMORY and _mapping(X) is not None
-    )
+        width, places = self._declared.width, self._declared.select(self.columns)[1]
+        for block in self._blocks():
+            rows = numbers(block)[0]
+            if rows.shape[1] != width:
+                raise ValueError(f"a block has shape {rows.shape}, not (rows, {width})")
+            yield rows if places is None else rows[:, places]
 
 
 def _mapping(X: Any) -> Any:

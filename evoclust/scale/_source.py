@@ -1,13 +1,14 @@
 """A table of any size and origin, seen as numbered chunks of rows."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from evoclust._arrays import Floats
+from evoclust._arrays import Floats, read_only
 from evoclust._parallel import thread_stream
+from evoclust.scale._columns import Columns
 
 R = TypeVar("R")
 Arrays: TypeAlias = tuple[Any, ...]
@@ -33,45 +34,40 @@ class Source:
 
     Attributes
     ----------
-    n_rows, n_columns : int
-    columns : tuple of str, or None
+    n_rows : int
+    columns : Columns
     weights : ndarray of shape (n_rows,), or None
     in_memory : bool
         Whether the rows are already held in memory, all at once.
-    is_lazy : bool
-        Whether functions run elsewhere, and `apply` returns Dask arrays.
     """
 
     in_memory = False
-    is_lazy = False
 
-    def __init__(self, n_rows: int, n_columns: int, columns: Sequence[str] | None) -> None:
-        if not n_rows or not n_columns:
-            raise ValueError(f"the table is empty: it has {n_rows} rows and {n_columns} columns")
-        self.n_rows, self.n_columns = n_rows, n_columns
-        self.columns = None if columns is None else tuple(columns)
+    def __init__(self, n_rows: int, columns: Columns) -> None:
+        if not n_rows or not columns.width:
+            raise ValueError(
+                f"the table is empty: it has {n_rows} rows and {columns.width} columns"
+            )
+        self.n_rows, self.columns = n_rows, columns
         self.weights: Floats | None = None
-        self._picked: list[int] | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.n_rows, self.n_columns
+        return self.n_rows, self.columns.width
 
-    def blocks(self) -> Iterable[Any]:
+    def blocks(self) -> Iterable[np.ndarray]:
         """All rows in order, in 2-D arrays of any length."""
         raise NotImplementedError
 
-    def select(self, names: Sequence[str]) -> Self:
-        """This source with only these columns, in this order."""
-        places = self._places(names)
-        source = copy(self)
-        source._picked = places if self._picked is None else [self._picked[i] for i in places]
-        source.columns, source.n_columns = tuple(names), len(places)
-        return source
+    def whole(self) -> Chunk:
+        """All rows at once, for a table that is `in_memory`."""
+        return as_chunk(np.concatenate(list(self.blocks())), self.weights, 0, self.columns)
 
     def weighted(self, weights: Any) -> Self:
         """This source with a weight for each row."""
         weights = np.asarray(weights, dtype=np.float64)
+        if weights.ndim == 0:
+            weights = np.full(self.n_rows, weights)
         if weights.shape != (self.n_rows,):
             raise ValueError(f"sample_weight has shape {weights.shape}, not ({self.n_rows},)")
         if (bad := ~np.isfinite(weights) | (weights < 0)).any():
@@ -87,6 +83,8 @@ class Source:
 
     def map(self, function: Callable[[Chunk], R], n_jobs: int | None = None) -> Iterator[R]:
         """The result of `function` for each chunk, in order."""
+        if self.n_rows <= _CHUNK_ROWS and self.n_rows * self.columns.width <= _CHUNK_CELLS:
+            n_jobs = 1  # starting threads would take longer than the work
         return thread_stream(
             lambda piece: function(as_chunk(*piece, self.columns)), self._pieces(), n_jobs
         )
@@ -97,22 +95,21 @@ class Source:
 
     def apply(self, function: Callable[[Chunk], Arrays], n_jobs: int | None = None) -> Arrays:
         """The arrays that `function` returns, each with an entry per row, for all rows."""
+        return self.apply_and_total(lambda chunk: (function(chunk), ()), n_jobs)[0]
+
+    def apply_and_total(
+        self, function: Callable[[Chunk], tuple[Arrays, Arrays]], n_jobs: int | None = None
+    ) -> tuple[Arrays, Arrays]:
+        """`apply` for the first of a function's two results, and `total` for the second."""
         wholes: Arrays = ()
+        sums: Arrays = ()
         start = 0
-        for parts in self.map(function, n_jobs):
+        for parts, terms in self.map(function, n_jobs):
             wholes = wholes or tuple(np.empty((self.n_rows, *p.shape[1:]), p.dtype) for p in parts)
             for whole, part in zip(wholes, parts, strict=True):
                 whole[start : start + len(part)] = part
-            start += len(parts[0])
-        return wholes
-
-    def _places(self, names: Sequence[str]) -> list[int]:
-        if self.columns is None:
-            raise ValueError("the table has no column names to select by")
-        places = {name: place for place, name in enumerate(self.columns)}
-        if missing := [name for name in names if name not in places]:
-            raise ValueError(f"the table has no column {', '.join(map(repr, missing))}")
-        return [places[name] for name in names]
+            start, sums = start + len(parts[0]), add_up([sums, terms])
+        return wholes, sums
 
     def _pieces(self) -> Iterator[tuple[Any, Floats | None, int]]:
         start = 0
@@ -120,8 +117,7 @@ class Source:
             if start + len(block) > self.n_rows:
                 raise ValueError(f"the table has changed: it had only {self.n_rows} rows")
             weights = None if self.weights is None else self.weights[start : start + len(block)]
-            for rows, shares, first in cut(block, weights, start):
-                yield rows if self._picked is None else rows[:, self._picked], shares, first
+            yield from cut(block, weights, start)
             start += len(block)
         if start != self.n_rows:
             raise ValueError(f"the table has changed: it had {self.n_rows} rows, and now {start}")
@@ -135,17 +131,15 @@ def cut(block: Any, weights: Floats | None, start: int) -> Iterator[tuple[Any, F
         yield block[first : first + step], shares, start + first
 
 
-def as_chunk(rows: Any, weights: Floats | None, start: int, columns: Sequence[str] | None) -> Chunk:
+def as_chunk(rows: np.ndarray, weights: Floats | None, start: int, columns: Columns) -> Chunk:
     """The rows as a `Chunk`, or an error that names the first cell that is infinite."""
-    if rows.dtype.kind not in "biuf":
-        raise ValueError(f"the table must hold real numbers, not {rows.dtype}")
-    # Kernels and column-wise arithmetic both run fastest on contiguous columns.
-    X = np.asarray(rows, dtype=np.float64, order="F").view()
-    X.flags.writeable = False
+    X = read_only(np.asarray(rows, dtype=np.float64))
     if np.isinf(X).any():
-        row, place = np.argwhere(np.isinf(X))[0]
-        column = place if columns is None else repr(columns[place])
-        raise ValueError(f"the table has infinity in row {start + row}, column {column}")
+        row, column = np.argwhere(np.isinf(X))[0]
+        raise ValueError(
+            f"X holds infinity in row {start + row}, column {columns.shown(column)} (counting "
+            "from 0): give a finite number there, or NaN if the value is unknown"
+        )
     return Chunk(X, np.ones(len(X)) if weights is None else np.array(weights), start)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from evoclust._arrays import Floats
 from evoclust._mixture.solution import Solution
-from evoclust._storage.soundness import check_solution
+from evoclust._mixture.validation import validated
 from evoclust._strategy import Problem, Strategy
 from evoclust.distances import Minkowski
 from evoclust.neurons import Ball, Ellipsoid
@@ -85,8 +85,7 @@ def _check_solution(trial: Trial, solution: Any, problem: Problem, method: str) 
         "Solution.from_prototypes makes one from centres",
     )
     with trial.attempt("its solution does not hold together"):
-        check_solution(solution, problem.X.shape[1], f"{method} returned")
-        verdict = solution.judge(problem.X)
+        verdict = validated(solution, problem.X.shape[1], f"{method} returned").judge(problem.X)
     trial.expect(
         np.isfinite(verdict.probabilities).all(), f"{method} returned a solution that gives NaN"
     )

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import evoclust as ec
 from estimator.toys import CENTRES, Means, Mixture, Scripted, at, blobs
-from evoclust._mixture.imputation import Donors
+from evoclust._mixture.imputation import Imputer
 from evoclust._mixture.marginals import marginal_cost
 
 MIXING = np.array([[1.0, 0.5, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]])
@@ -112,7 +112,7 @@ def test_rings_keep_their_shape_when_a_cell_is_missing():
     X[:, 2] /= 10
     model = ec.EvoClust(2, Scripted(rings), normaliser="none").fit(X)
     X[:, 2] = np.nan
-    assert np.mean(model.predict(X) == truth) > 0.99
+    assert np.mean(model.predict(X) == model.solution_.clusters[truth]) > 0.99
 
 
 @pytest.mark.parametrize("rule", ["nearest", "cost"])
@@ -142,7 +142,7 @@ def test_a_cost_that_is_no_density_still_labels_rows_with_gaps():
 def test_a_gap_is_filled_from_its_own_cluster():
     X, truth = blobs(3000)
     X[np.arange(2000), np.random.default_rng(0).integers(3, size=2000)] = np.nan
-    filled = Donors.among(X, np.random.default_rng(0)).fill(X)
+    filled = Imputer.fit(X, np.random.default_rng(0)).fill(X)
     assert_array_equal(filled[~np.isnan(X)], X[~np.isnan(X)])
     assert np.isin(filled, X).all()
     assert np.mean((np.abs(filled - CENTRES[truth]) < [4, 4, 25]).all(axis=1)) > 0.98

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import evoclust as ec
 from estimator.toys import CENTRES, Means, blobs
-from evoclust._estimator.state import learned, restore
 
 
 def test_only_online_strategies_have_it():
@@ -50,7 +51,7 @@ def test_each_batch_has_its_own_random_numbers_which_storing_keeps():
 
     X, _ = blobs()
     model = ec.EvoClust(3, Drawing()).partial_fit(X).partial_fit(X)
-    again = restore(model.get_params(deep=False), learned(model))
+    again = copy.deepcopy(model)
     model.partial_fit(X)
     again.partial_fit(X)
     assert draws[0] != draws[1] == draws[2]

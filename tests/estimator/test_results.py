@@ -10,7 +10,6 @@ from sklearn.exceptions import NotFittedError
 
 import evoclust as ec
 from estimator.toys import CENTRES, Means, Mixture, Sampled, Scripted, at, blobs
-from evoclust._estimator.state import learned, restore
 
 strategies = pytest.mark.parametrize("strategy", [Means(), Mixture(), Mixture(0.01)], ids=str)
 
@@ -51,7 +50,7 @@ def test_predict_under_another_distance():
     X = rng.uniform(size=(300, 5)) * [1, 2, 3, 4, 5]
     for model in (ec.EvoClust(4, Means(), distance="manhattan"), ec.EvoClust(4, Mixture(0.1))):
         Z, centres = model.fit(X).normalise(X), model.solution_.centres
-        expected = cdist(Z, centres, "minkowski", p=0.3).argmin(axis=1)
+        expected = model.solution_.clusters[cdist(Z, centres, "minkowski", p=0.3).argmin(axis=1)]
         assert_array_equal(model.predict(X, distance=ec.Minkowski(0.3)), expected)
         assert (expected != model.predict(X)).any()
 
@@ -85,8 +84,8 @@ def test_summary_agrees_with_the_rows():
 def test_summary_of_prototypes():
     X, _ = blobs()
     summary = ec.EvoClust(2, at(CENTRES, clusters=np.array([0, 1, 1]))).fit(X).summary()
-    assert summary["shape"].tolist() == ["ball", "linked: 2 balls"]
-    assert_allclose(summary.filter(like="centre_").iloc[0], CENTRES[0], atol=1e-12)
+    assert summary["shape"].tolist() == ["linked: 2 balls", "ball"]
+    assert_allclose(summary.filter(like="centre_").iloc[1], CENTRES[0], atol=1e-12)
 
 
 def test_samples_look_like_the_rows():
@@ -141,23 +140,6 @@ def test_a_strategy_can_show_a_solution_as_a_model():
 
     model = ec.EvoClust(3, Scripted(answer)).fit(X)
     assert_array_equal(shown[0].labels_, model.labels_)
-
-
-@strategies
-def test_learned_and_restore(strategy):
-    X, _ = blobs()
-    X[0] = np.nan
-    frame = pd.DataFrame(X, columns=["a", "b", "c"])
-    model = ec.EvoClust(strategy=strategy).fit(frame)
-    params, state = model.get_params(deep=False), learned(model)
-    again = restore(params, state)
-    assert again.summary().equals(model.summary())
-    for ours, theirs in zip(again.judge(frame[["c", "b", "a"]]), model.judge(X), strict=True):
-        assert_array_equal(ours, theirs)
-    assert_array_equal(again.alternatives_[0].labels_, model.alternatives_[0].labels_)
-    for damage in ({"fences": np.zeros(9)}, {"n_features": 2}, {"portrait": {}}, {"labels": X}):
-        with pytest.raises(ValueError, match=r"model|clusters"):
-            restore(params, state | damage)
 
 
 def test_progress_shows_only_when_asked(capsys):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from evoclust._sampling import pool, survey
-from evoclust.scale import Stream, as_source, is_out_of_core
+from evoclust.scale import Columns, Stream, as_source
 from evoclust.scale import _local as local
 
 N = 20_000
@@ -65,8 +65,8 @@ def test_rows_sums_and_sample_are_those_of_the_array(X, stored, kind):
     X[12_345, 1] = np.nan
     weights = np.arange(N) % 3
     table = stored(X, kind)
-    assert is_out_of_core(table) == (kind != "array")
     source = as_source(table, weights)
+    assert source.in_memory == (kind in ("array", "csv", "parquet"))
     assert source.shape == X.shape
     for found, expected in zip(source.apply(numbered, 2), (X, weights, range(N)), strict=True):
         np.testing.assert_array_equal(found, expected)
@@ -92,10 +92,10 @@ def test_sums_do_not_depend_on_the_threads(X, stored, kind):
 
 @pytest.mark.parametrize("kind", ["parquet", "dask frame"])
 def test_columns_are_selected_by_name(X, stored, kind):
-    source = as_source(stored(X, kind)).select(["c", "a", "b"]).select(["a", "c"])
-    np.testing.assert_array_equal(source.apply(numbered)[0], X[:, [0, 2]])
-    with pytest.raises(ValueError, match="no column 'b'"):
-        source.select(["b"])
+    source = as_source(stored(X, kind), wanted=Columns.labelled(["c", "a"]))
+    np.testing.assert_array_equal(source.apply(numbered)[0], X[:, [2, 0]])
+    with pytest.raises(ValueError, match=r"needs d|lacks.*'d'"):
+        as_source(stored(X, kind), wanted=Columns.labelled(["d"]))
 
 
 def test_the_sample_holds_the_range_of_the_rows_that_count(X):
@@ -136,18 +136,18 @@ def test_a_file_says_which_columns_it_leaves_out(tmp_path):
     path = tmp_path / "table.csv"
     path.write_text("kind,x,y\ncat,1.5,2.5\ndog,0.5,7.5\n")
     with pytest.warns(UserWarning, match="'kind'"):
-        assert as_source(path).columns == ("x", "y")
-    assert as_source(path, expect=["y"]).columns == ("y",)
+        assert as_source(path).columns.names == ("x", "y")
+    assert as_source(path, wanted=Columns.labelled(["y"])).columns.names == ("y",)
 
 
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: np.ones(3), "rows and columns"),
+        (lambda: np.ones(3), "Expected 2D array"),
         (lambda: da.ones(3), "rows and columns"),
         (lambda: da.ones((0, 3)), "empty"),
         (lambda: Stream(list), "empty"),
-        (lambda: da.ones((3, 2), dtype=complex), "real numbers"),
+        (lambda: da.ones((3, 2), dtype=complex), "Complex data"),
         (lambda: dd.from_pandas(pd.DataFrame({"x": [1.0], "name": ["a"]})), "'name'"),
         (lambda: Stream(lambda: [np.ones((2, 2)), np.ones((2, 3))]), r"shape \(2, 3\)"),
         (lambda: Stream(lambda: [np.ones((2, 2))], n_rows=3), "changed"),

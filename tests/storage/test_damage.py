@@ -11,7 +11,8 @@ import evoclust as ec
 from evoclust._io import archive
 
 X = make_blobs(60, 3, cluster_std=0.6, random_state=2)[0]
-JUNK = [None, -1, 10**12, np.nan, "x", [], {}, np.zeros(0), np.ones(2), np.ones((3, 3), int)]
+NAN = {"$float": "nan"}
+JUNK = [None, -1, 10**12, NAN, "x", [], {}, np.zeros(0), np.ones(2), np.ones((3, 3), int)]
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +27,11 @@ def model():
 
 def tree_of(model, path):
     ec.save(model, path)
-    return archive.read(path)
+    return archive.read_tagged(path)
 
 
-def solution_in(tree):
-    return tree["content"]["model"]["learned"]["solution"]["solution"]
+def state_in(tree):
+    return tree["content"]["$model"]["state"]["$state"]
 
 
 def places(tree, trail=()):
@@ -72,7 +73,7 @@ def test_a_part_of_the_wrong_type_is_refused_or_leaves_a_model_that_works(model,
     @settings(max_examples=60)
     @given(st.sampled_from(list(places(tree))), st.sampled_from(JUNK))
     def check(trail, junk):
-        archive.write(path, replaced(tree, trail, junk))
+        archive.write_tagged(path, replaced(tree, trail, junk))
         try:
             loaded = ec.load(path)
         except ValueError as error:
@@ -89,15 +90,35 @@ def test_a_part_of_the_wrong_type_is_refused_or_leaves_a_model_that_works(model,
 @pytest.mark.parametrize("change", [-2, 1])
 def test_a_tensor_of_the_wrong_size_is_refused(path, setup, change):
     tree = tree_of(ec.EvoClust(1, random_state=0, **setup).fit(X), path)
-    (order, tensor), *others = solution_in(tree)["neurons"]
-    solution_in(tree)["neurons"] = ((order, np.resize(tensor, tensor.size + change)), *others)
-    archive.write(path, tree)
+    neuron = state_in(tree)["solution"]["$solution"]["neurons"]["$tuple"][0]["$tuple"]
+    tensor = neuron[1]
+    neuron[1] = np.resize(tensor, tensor.size + change)
+    archive.write_tagged(path, tree)
     with pytest.raises(ValueError, match=rf"damaged.*size {tensor.size + change}.*3 columns need"):
         ec.load(path)
 
 
+@pytest.mark.parametrize(
+    ("trail", "junk", "message"),
+    [
+        (("solution", "$solution", "fences"), np.zeros(9), "do not suit 3 clusters"),
+        (("statistics", "$statistics", "means"), np.zeros((3, 2)), "do not suit 3 clusters"),
+        (("statistics", "$statistics"), {}, "missing"),
+        (("encoding", "$encoding", "columns", "$columns", "width"), 2, r"shape \(2,\)"),
+        (("encoding", "$encoding", "columns", "$columns", "are_names"), True, "a name for each"),
+        (("labels",), X, "labels are not those of 3 clusters"),
+        (("outliers",), np.zeros(2, bool), "one truth value for each label"),
+    ],
+)
+def test_parts_that_do_not_fit_together_are_refused(model, path, trail, junk, message):
+    trail = ("content", "$model", "state", "$state", *trail)
+    archive.write_tagged(path, replaced(tree_of(model, path), trail, junk))
+    with pytest.raises(ValueError, match=f"damaged.*{message}"):
+        ec.load(path)
+
+
 def test_a_newer_version_is_refused_before_anything_else_is_read(path):
-    archive.write(path, {"format": "evoclust model", "version": 3})
+    archive.write_tagged(path, {"format": "evoclust model", "version": 3})
     with pytest.raises(ValueError, match=r"version 3.*install a newer evoclust"):
         ec.load(path)
 
@@ -105,7 +126,7 @@ def test_a_newer_version_is_refused_before_anything_else_is_read(path):
 def test_a_name_in_the_file_is_looked_up_and_never_imported(model, path):
     tree = tree_of(model, path)
     tree["components"][0] |= {"kind": "distances", "name": "tabnanny.Distance"}
-    archive.write(path, tree)
+    archive.write_tagged(path, tree)
     before = set(sys.modules)
     with pytest.raises(ValueError, match=r"needs the distance 'tabnanny\.Distance': install"):
         ec.load(path)
@@ -116,7 +137,7 @@ def test_a_name_in_the_file_is_looked_up_and_never_imported(model, path):
 def test_settings_that_a_component_refuses_are_refused(path, change):
     tree = tree_of(ec.EvoClust(2, "kmeans", distance=ec.Minkowski(3)).fit(X), path)
     next(each for each in tree["components"] if each["name"] == "minkowski")["settings"] |= change
-    archive.write(path, tree)
+    archive.write_tagged(path, tree)
     with pytest.raises(ValueError, match="settings that the distance 'minkowski' refuses"):
         ec.load(path)
 

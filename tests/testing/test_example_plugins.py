@@ -80,11 +80,11 @@ def test_a_saved_model_needs_its_plugin_and_then_works(plugins, tmp_path, setup)
 @pytest.mark.parametrize("size", [3, 6])
 def test_a_plugins_tensor_of_the_wrong_size_is_refused(registered, tmp_path, size):
     ec.save(ec.EvoClust(1, orders=["diagonal"], random_state=0).fit(X), tmp_path / "model")
-    tree = archive.read(tmp_path / "model")
-    solution = tree["content"]["model"]["learned"]["solution"]["solution"]
-    solution["neurons"] = tuple((order, np.ones(size)) for order, _ in solution["neurons"])
-    archive.write(tmp_path / "model", tree)
-    with pytest.raises(ValueError, match=f"damaged.*Diagonal neuron whose tensor, of size {size}"):
+    tree = archive.read_tagged(tmp_path / "model")
+    solution = tree["content"]["$model"]["state"]["$state"]["solution"]["$solution"]
+    solution["neurons"]["$tuple"][0]["$tuple"][1] = np.ones(size)
+    archive.write_tagged(tmp_path / "model", tree)
+    with pytest.raises(ValueError, match=f"damaged.*Diagonal neuron whose tensor has size {size}"):
         ec.load(tmp_path / "model")
 
 

@@ -67,6 +67,10 @@ class KMeans(ec.Strategy):
             if self.n_init > 1 and not isinstance(self.init, str):
                 raise ValueError(f"KMeans: an init array is one start, not n_init={self.n_init}")
 
+    @property
+    def keeps_numbers(self) -> bool:
+        return not isinstance(self.init, str)
+
     def cluster_limits(self) -> tuple[int, int | None]:
         return prototypes.counts_allowed(self.init)
 

@@ -51,6 +51,10 @@ class NeuralGas(Network):
         require_positive(self, "rate", "final_rate", "radius", "final_radius")
         prototypes.require_init(self, ("random", "k-means++"))
 
+    @property
+    def keeps_numbers(self) -> bool:
+        return not isinstance(self.init, str)
+
     def cluster_limits(self) -> tuple[int, int | None]:
         return prototypes.counts_allowed(self.init)
 

@@ -105,6 +105,10 @@ class SOM(Network):
         if np.ndim(self.init) > 2 and np.shape(self.init)[:-1] != tuple(sides):
             raise ValueError(f"SOM: init has shape {np.shape(self.init)}, but shape is {sides}")
 
+    @property
+    def keeps_numbers(self) -> bool:
+        return self.shape is None and not isinstance(self.init, str)
+
     def cluster_limits(self) -> tuple[int, int | None]:
         if self.shape is None:
             return prototypes.counts_allowed(self.init)

@@ -1,0 +1,195 @@
+"""Step 5, label: set the fences for outliers, label every row, and number the clusters."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from evoclust._arrays import Bools, Floats, Ints, read_only
+from evoclust._estimator import numbering
+from evoclust._estimator.encode import Encoding
+from evoclust._estimator.state import ClusterStatistics, FittedState
+from evoclust._mixture.scoring import score
+from evoclust._mixture.solution import Solution
+from evoclust._sampling import draw
+from evoclust.compiling import kernel
+from evoclust.scale import Chunk, Source
+
+#: Tukey's "far out": this many interquartile ranges beyond the upper quartile.
+FAR_OUT = 3.0
+_FENCE_ROWS = 2048
+# A cluster, or a batch, with fewer rows than this cannot tell how far rows reach.
+_FEWEST_IN_A_CLUSTER, _FEWEST_IN_A_BATCH = 20, 200
+
+
+def label(
+    state: FittedState, table: Source, Z: Floats, weights: Floats, n_jobs: int | None
+) -> FittedState:
+    """Label the table, with fences set by its encoded sample `Z`, and leave no cluster empty."""
+    if _is_plain(state.solution) and not state.strategy.keeps_numbers:
+        state = _with_sorted_neurons(state, numbering.foreseen(state.solution, table.columns))
+    state, numbers = count(_fenced(state, Z, weights), table, n_jobs)
+    while not (occupied := state.statistics.weights > 0).all():
+        state = replace(state, solution=_without_empty(state, occupied))
+        state, numbers = count(_fenced(state, Z, weights), table, n_jobs)
+    if _is_plain(state.solution) and _is_new(state, numbers):
+        # Rarely. The order of neurons settles ties, so the rows must be labelled again.
+        state = _with_sorted_neurons(state, numbers)
+        state, numbers = count(_fenced(state, Z, weights), table, n_jobs)
+    return _renumbered(state, numbers)
+
+
+def label_batch(
+    state: FittedState,
+    table: Source,
+    Z: Floats,
+    weights: Floats,
+    n_jobs: int,
+    earlier: Solution | None,
+) -> FittedState:
+    """`label` for a batch, which may miss a cluster. Clusters keep their `earlier` numbers."""
+    if earlier is None:
+        return _renumbered(*count(_fenced(state, Z, weights), table, n_jobs))
+    solution = state.strategy.renumber(state.solution, numbering.as_before(state.solution, earlier))
+    if len(Z) < _FEWEST_IN_A_BATCH and solution.n_clusters == earlier.n_clusters:
+        state = replace(state, solution=replace(solution, fences=earlier.fences))
+    else:
+        state = _fenced(replace(state, solution=solution), Z, weights)
+    return count(state, table, n_jobs)[0]
+
+
+def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[FittedState, Ints]:
+    """One pass for the labels and statistics of the solution as it is, and its numbers by size."""
+    solution, encoding = state.solution, state.encoding
+    # Sums are taken about a point in each cluster, so that a variance does not cancel away.
+    origins = np.empty((solution.n_clusters, table.columns.width))
+    origins[solution.clusters] = encoding.decode(solution.centres)
+    work = partial(_count_chunk, encoding, solution, origins)
+    (labels, outliers), (totals, sums) = table.apply_and_total(work, n_jobs)
+    with np.errstate(all="ignore"):
+        offsets, squares = sums[0, 1:] / sums[0, 0]
+        deviations = np.sqrt(np.maximum(squares - offsets**2, 0))
+    sizes, strays = totals[:2].astype(np.int64)
+    statistics = ClusterStatistics(sizes, strays, totals[2], origins + offsets, deviations)
+    numbers = numbering.by_size(totals[2], sums.sum(axis=0), origins, encoding.columns)
+    return replace(state, statistics=statistics, labels=labels, outliers=outliers), numbers
+
+
+def subsample(X: Floats, weights: Floats, size: int) -> tuple[Floats, Floats]:
+    """Up to `size` of the rows that count, the same ones each time, and their weights."""
+    if len(X) <= size and weights.all():
+        return X, weights
+    rows, weights = draw(weights, size, np.random.default_rng(0))
+    return X[rows], weights
+
+
+def _fenced(state: FittedState, Z: Floats, weights: Floats) -> FittedState:
+    """The state with a fence for each cluster, unless its background tells the outliers."""
+    solution, k = state.solution, state.solution.n_clusters
+    if solution.background_cost < np.inf:
+        return replace(state, solution=replace(solution, fences=None))
+    Z, weights = subsample(Z, weights, _FENCE_ROWS)
+    labels, remoteness = score(solution, Z, "labels", "remoteness")
+    if not (usable := np.isfinite(remoteness)).any():
+        return replace(state, solution=replace(solution, fences=np.full(k, np.inf)))
+    labels, remoteness, weights = labels[usable], remoteness[usable], weights[usable]
+    ranked = remoteness.argsort()  # and then by cluster: small integers sort in linear time
+    ranked = ranked[labels[ranked].astype(np.min_scalar_type(k)).argsort(kind="stable")]
+    totals = np.bincount(labels, weights, k)
+    marks = np.cumsum(totals) - totals * np.array([[0.75], [0.25]])
+    places = np.searchsorted(np.cumsum(weights[ranked]), marks).clip(max=len(ranked) - 1)
+    lower, upper = remoteness[ranked[places]]
+    fences = upper + FAR_OUT * (upper - lower)
+    if solution.rule != "nearest":
+        # Minus a log density has the longer tail: that of a squared distance.
+        fences += np.log(len(labels))
+    sure = (np.bincount(labels, minlength=k) >= _FEWEST_IN_A_CLUSTER) & (upper > lower)
+    widest = fences[sure].max() if sure.any() else np.inf
+    own = np.where(totals > 0, np.maximum(fences, widest), widest)
+    return replace(state, solution=replace(solution, fences=np.where(sure, fences, own)))
+
+
+def _without_empty(state: FittedState, occupied: Bools) -> Solution:
+    """Give the neurons of each empty cluster to the cluster of the nearest other neuron.
+
+    They are kept, because a strategy's graph or grid refers to neurons by their number.
+    """
+    old, centres = state.solution.clusters, state.solution.centres
+    numbers, hosts = np.cumsum(occupied) - 1, np.flatnonzero(occupied[old])
+    clusters = numbers[old]
+    for neuron in np.flatnonzero(~occupied[old]):
+        nearest = np.abs(centres[hosts] - centres[neuron]).sum(axis=1).argmin()
+        numbers[old[neuron]] = clusters[neuron] = clusters[hosts[nearest]]
+    return replace(state.strategy.renumber(state.solution, numbers), clusters=clusters)
+
+
+def _is_plain(solution: Solution) -> bool:
+    """Whether each cluster is one prototype that nothing refers to, and so can be in its place."""
+    is_one_each = len(solution.neurons) == len(solution.members) == solution.n_clusters
+    return solution.rule != "density" and is_one_each and not solution.extras
+
+
+def _with_sorted_neurons(state: FittedState, numbers: Ints) -> FittedState:
+    solution, order = state.solution, np.argsort(numbers[state.solution.clusters])
+    neurons, weights = tuple(solution.neurons[i] for i in order), solution.weights[order]
+    solution = replace(solution, neurons=neurons, weights=weights, clusters=np.sort(numbers))
+    return replace(state, solution=solution)
+
+
+def _is_new(state: FittedState, numbers: Ints) -> bool:
+    return not state.strategy.keeps_numbers and bool((np.diff(numbers) < 0).any())
+
+
+def _renumbered(state: FittedState, numbers: Ints) -> FittedState:
+    if not _is_new(state, numbers):
+        return state
+    solution, order = state.strategy.renumber(state.solution, numbers), np.argsort(numbers)
+    if solution.fences is not None:
+        solution = replace(solution, fences=solution.fences[order])
+    statistics = ClusterStatistics(*(each[order] for each in vars(state.statistics).values()))
+    labels, lookup = state.labels, np.append(numbers, -1).take  # so that -1 stays
+    is_lazy = not isinstance(labels, np.ndarray)
+    labels = labels.map_blocks(lookup, dtype=np.int64) if is_lazy else lookup(labels)
+    return replace(state, solution=solution, statistics=statistics, labels=labels)
+
+
+def _count_chunk(
+    encoding: Encoding, solution: Solution, origins: Floats, chunk: Chunk
+) -> tuple[Any, Any]:
+    labels, outliers = score(solution, encoding.encode(chunk.X), "labels", "outliers")
+    totals, sums = np.zeros((3, len(origins))), np.zeros((2, 3, *origins.shape))
+    X = read_only(np.ascontiguousarray(chunk.X))
+    _tally(X, chunk.weights, labels, outliers, origins, totals, sums)
+    return (labels, outliers), (totals, sums)
+
+
+@kernel
+def _tally(
+    X: Floats,
+    weights: Floats,
+    labels: Ints,
+    outliers: Bools,
+    origins: Floats,
+    totals: Floats,
+    sums: Floats,
+) -> None:
+    """Add rows, outliers and weight to `totals`, and moments of order 0, 1 and 2 to `sums`.
+
+    The moments of outliers are kept apart, in ``sums[1]``.
+    """
+    for i in range(len(X)):
+        cluster, weight, kind = labels[i], weights[i], int(outliers[i])
+        if cluster < 0:
+            continue
+        totals[0, cluster] += 1.0
+        totals[1, cluster] += kind
+        totals[2, cluster] += weight
+        if weight > 0:
+            for j in range(X.shape[1]):
+                offset = X[i, j] - origins[cluster, j]
+                is_there = offset == offset
+                offset = offset if is_there else 0.0
+                sums[kind, 0, cluster, j] += weight if is_there else 0.0
+                sums[kind, 1, cluster, j] += weight * offset
+                sums[kind, 2, cluster, j] += weight * offset * offset

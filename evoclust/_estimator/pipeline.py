@@ -1,0 +1,86 @@
+"""One fit, from top to bottom: encode, sample, search, refine, label."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from evoclust._arrays import read_only
+from evoclust._estimator.encode import Encoding
+from evoclust._estimator.label import label, label_batch
+from evoclust._estimator.refine import refine
+from evoclust._estimator.runners_up import keep_rows, runner_up
+from evoclust._estimator.sample import gather, thinned
+from evoclust._estimator.search import is_resumable, progress, search
+from evoclust._estimator.settings import Settings
+from evoclust._estimator.state import FittedState
+from evoclust._mixture.solution import Solution
+from evoclust._strategy import Problem
+from evoclust.scale import Source
+
+
+def fit(
+    table: Source,
+    settings: Settings,
+    seed: int,
+    as_model: Callable[[FittedState], Any],
+    earlier: FittedState | None = None,
+    is_batch: bool = False,
+) -> FittedState:
+    """Learn from a table, or from one batch; an `earlier` state is carried on from."""
+    strategy, n_jobs = settings.strategy, settings.n_jobs
+    batch = earlier.n_batches if earlier else 0
+    rng = np.random.default_rng([seed, batch] if batch else seed)
+
+    # Encode. The encoding is fitted once, on the table or a survey of it.
+    if earlier is None:
+        sample = gather(table, settings, rng, None)
+        encoding = Encoding.fit(table.columns, settings.normaliser, sample.X, sample.weights)
+    else:
+        encoding = earlier.encoding
+        sample = gather(table, settings, rng, encoding.decode(earlier.solution.centres))
+
+    # Sample.
+    sample, Z = thinned(sample, encoding.encode(sample.X), strategy.max_rows, rng)
+
+    # Search.
+    state_of = partial(
+        FittedState, strategy, settings.distance, settings.n_clusters, seed, batch + 1, encoding
+    )
+    kept = cache(partial(keep_rows, table, sample))
+
+    def preview(solution: Solution) -> Any:
+        return as_model(runner_up(state_of(solution, **kept()), solution, n_jobs))
+
+    with progress(settings) as report:
+        problem = Problem(
+            X=read_only(Z),
+            weights=read_only(sample.weights),
+            rng=rng,
+            n_clusters=settings.n_clusters,
+            min_clusters=settings.min_clusters,
+            max_clusters=settings.max_clusters,
+            distance=settings.distance,
+            orders=settings.orders,
+            n_jobs=n_jobs,
+            rows=sample.rows,
+            n_table_rows=None if sample.rows is None else table.n_rows,
+            normalise=encoding.encode,
+            denormalise=encoding.decode,
+            report=report,
+            as_model=preview,
+        )
+        resumed = earlier.solution if earlier and is_resumable(earlier.solution) else None
+        solution = search(strategy, problem, resumed, sample.is_partial)
+
+    # Refine.
+    if sample.is_partial:
+        solution = refine(solution, table, encoding, sample.imputer, Z, n_jobs)
+
+    # Label.
+    has_runners_up = solution.alternatives or solution.hall_of_fame
+    state = state_of(solution, **(kept() if has_runners_up else {}))
+    if is_batch:
+        return label_batch(state, table, Z, sample.weights, n_jobs, resumed)
+    return label(state, table, Z, sample.weights, n_jobs)

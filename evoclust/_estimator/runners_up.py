@@ -1,0 +1,85 @@
+"""A search's other answers as fitted states, which are worked out only when asked for."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from evoclust._estimator.label import count, label, subsample
+from evoclust._estimator.sample import Sample
+from evoclust._estimator.state import FittedState
+from evoclust._mixture.solution import Solution
+from evoclust._parallel import single_threaded_blas
+from evoclust.scale import Source, as_source
+
+# A table of up to this many rows is copied for the runners-up; a longer one is referred to.
+_COPIED_ROWS = 20_000
+
+
+def keep_rows(table: Source, sample: Sample) -> dict[str, Any]:
+    """The fields of a `FittedState` from which its runners-up can be labelled later."""
+    if table.in_memory and table.n_rows <= _COPIED_ROWS:
+        X, weights, _ = table.whole()
+        return {"rows": as_source(X.copy(), weights)}
+    X, weights = subsample(sample.X, sample.weights, _COPIED_ROWS)
+    return {"rows": as_source(X.copy(), weights), "table": table, "checksum": _checksum(table)}
+
+
+def runner_up(state: FittedState, solution: Solution, n_jobs: int | None) -> FittedState:
+    """Another solution of the same search, labelled on the rows that `state` kept."""
+    assert state.rows is not None
+    bare = replace(solution, alternatives=(), hall_of_fame=())
+    other, (X, weights, _) = replace(state, solution=bare, runners_up={}), state.rows.whole()
+    with single_threaded_blas():
+        other = label(other, state.rows, state.encoding.encode(X), weights, n_jobs)
+    if state.table is None:
+        return other
+    found = other.statistics
+    sizes = found.weights / found.weights.sum() * state.table.n_rows
+    counts = np.rint([sizes, sizes * found.outliers / found.sizes]).astype(np.int64)
+    estimates = replace(found, sizes=counts[0], outliers=counts[1])
+    return replace(other, statistics=estimates, labels=None, outliers=None)
+
+
+def runners_up(state: FittedState, kind: str, n_jobs: int | None) -> list[FittedState]:
+    """The "hall_of_fame", or the "alternatives": the fittest for each other number of clusters."""
+    if kind not in state.runners_up:
+        found = [runner_up(state, each, n_jobs) for each in getattr(state.solution, kind)]
+        if kind == "alternatives":
+            best = {state.solution.n_clusters: state}
+            for other in sorted(found, key=lambda other: other.solution.fitness):
+                best.setdefault(other.solution.n_clusters, other)
+            found = list(best.values())[1:]
+        state.runners_up[kind] = found
+    return state.runners_up[kind]
+
+
+def labelled(state: FittedState, n_jobs: int | None) -> FittedState:
+    """The state, once it has a label for every training row."""
+    if state.labels is None:
+        if state.table is None:
+            raise AttributeError(
+                "the labels of this table were not stored with the model: use predict(X)"
+            )
+        if _checksum(state.table) != state.checksum:
+            raise AttributeError("the table has changed since it was fitted: use predict(X)")
+        counted = count(state, state.table, n_jobs)[0]
+        vars(state).update(vars(counted))
+    return state
+
+
+def without_rows(state: FittedState, n_jobs: int | None) -> FittedState:
+    """The state as it is pickled or saved: with its runners-up, and with no training row."""
+    others = {
+        kind: [without_rows(other, n_jobs) for other in runners_up(state, kind, n_jobs)]
+        for kind in ("alternatives", "hall_of_fame")
+    }
+    # Lazy labels are a recipe that holds the table, and their values may not fit in memory.
+    lazy: Any = {} if isinstance(state.labels, np.ndarray) else {"labels": None, "outliers": None}
+    return replace(state, runners_up=others, rows=None, table=None, checksum=None, **lazy)
+
+
+def _checksum(table: Source) -> int | None:
+    """Enough of an array to notice that it was rescaled, sorted or reused in place."""
+    X = getattr(table, "X", None)
+    return hash(X[:: max(1, len(X) // 1024)].tobytes()) if isinstance(X, np.ndarray) else None

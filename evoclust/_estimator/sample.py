@@ -1,0 +1,84 @@
+"""Step 2, sample: the rows in memory that the search works on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evoclust._arrays import Floats, Ints
+from evoclust._estimator.settings import Settings
+from evoclust._mixture.imputation import Imputer, discounts, has_enough
+from evoclust._sampling import survey, thin
+from evoclust.scale import Source
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows that count, in the user's units, with their missing cells imputed.
+
+    Attributes
+    ----------
+    discounts : ndarray of shape (m,), or 1
+        The factor that imputation has yet to put on `weights`.
+    rows : ndarray of shape (m,), or None
+        Their places in the table; None if they are the whole of it.
+    is_partial : bool
+        Whether rows that count were left out, so that the solution must be refined.
+    """
+
+    X: Floats
+    weights: Floats
+    discounts: Floats | float
+    rows: Ints | None
+    is_partial: bool
+    imputer: Imputer | None
+
+
+def gather(
+    table: Source, settings: Settings, rng: np.random.Generator, centres: Floats | None
+) -> Sample:
+    """The whole table or, if that is too long, a survey of it.
+
+    The `centres` of an earlier fit lend values too, so that a batch may lack a whole column.
+    """
+    most, rows = settings.strategy.max_rows, None
+    n_counted = table.n_rows if table.weights is None else int(np.count_nonzero(table.weights))
+    if table.in_memory and (most is None or n_counted <= most):
+        X, weights, _ = table.whole()
+    else:
+        X, weights, rows = survey(table, rng, settings.n_jobs)
+    is_partial, usable, has_gaps = len(X) < n_counted, weights > 0, np.isnan(X).any()
+    if has_gaps:
+        usable &= has_enough(gaps := np.isnan(X))
+        empty = np.flatnonzero(gaps[usable if usable.any() else weights > 0].all(axis=0))
+        if centres is None and len(empty):
+            names = ", ".join(table.columns.shown(j) for j in empty[:12].tolist())
+            raise ValueError(
+                f"column {names} is missing (NaN) in every row that can be clustered: drop it"
+            )
+        if not usable.any():
+            raise ValueError("every row is missing (NaN) in more than half of the columns")
+    if not usable.all():
+        X, weights = X[usable], weights[usable]
+        rows = np.flatnonzero(usable) if rows is None else rows[usable]
+    rows = None if len(X) == table.n_rows else rows
+    if not (has_gaps or is_partial):  # rows outside a survey may have gaps that it has not
+        return Sample(X, weights, 1.0, rows, is_partial, None)
+    # A generator of its own: a sample is then the same whether or not it is imputed.
+    imputer = Imputer.fit(X if centres is None else np.vstack([X, centres]), rng.spawn(1)[0])
+    if not has_gaps:
+        return Sample(X, weights, 1.0, rows, is_partial, imputer)
+    filled = imputer.fill(X, settings.n_jobs)
+    return Sample(filled, weights, discounts(np.isnan(X)), rows, is_partial, imputer)
+
+
+def thinned(
+    sample: Sample, Z: Floats, most: int | None, rng: np.random.Generator
+) -> tuple[Sample, Floats]:
+    """At most `most` of the rows, at the weights to search with, and their part of `Z`."""
+    sample = replace(sample, weights=sample.weights * sample.discounts, discounts=1.0)
+    if most is not None and len(Z) > most:
+        kept, weights = thin(Z, sample.weights, most, rng)
+        rows = kept if sample.rows is None else sample.rows[kept]
+        sample = replace(sample, X=sample.X[kept], weights=weights, rows=rows, is_partial=True)
+        Z = Z[kept]
+    return sample, np.ascontiguousarray(Z)

@@ -1,0 +1,61 @@
+"""The columns of a table, and how those of another are matched to them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Columns:
+    """`labels` holds a frame's labels as text; `are_names` says whether they all were text."""
+
+    width: int
+    labels: tuple[str, ...] | None = None
+    are_names: bool = False
+
+    @classmethod
+    def labelled(cls, labels: Sequence[Any]) -> Self:
+        are_names = all(isinstance(label, str) for label in labels)
+        return cls(len(labels), tuple(str(label) for label in labels), are_names)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What results call the columns."""
+        return self.labels or tuple(f"x{j}" for j in range(self.width))
+
+    def shown(self, j: int) -> str:
+        """Column `j` as a message shows it."""
+        if self.labels is None:
+            return str(j)
+        return repr(self.labels[j]) if self.are_names else self.labels[j]
+
+    def select(self, wanted: "Columns | None") -> tuple["Columns", list[int] | None]:
+        """The columns to read for `wanted`, and their places; None is all, as they stand."""
+        if wanted is None or self == wanted:
+            return self, None
+        if self.labels is not None and wanted.labels is not None and self.labels != wanted.labels:
+            places = {label: j for j, label in enumerate(self.labels)}
+            absent = [label for label in wanted.labels if label not in places]
+            if not absent:
+                unique = set(wanted.labels)
+                if not len(unique) == wanted.width == sum(x in unique for x in self.labels):
+                    raise ValueError(
+                        "columns that share a name cannot be matched by name: rename them"
+                    )
+                return wanted, [places[label] for label in wanted.labels]
+            if len(absent) < wanted.width or self.are_names == wanted.are_names:
+                raise ValueError(
+                    f"X lacks columns that the model was fitted on: {_listed(absent)}. "
+                    f"It has {_listed(self.labels)}"
+                )
+        if self.width != wanted.width:
+            raise ValueError(
+                f"X has {self.width} features, but EvoClust is expecting "
+                f"{wanted.width} features as input"
+            )
+        return self, None
+
+
+def _listed(names: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(repr(name) for name in names[:most]) + more
