@@ -1,7 +1,7 @@
 """Text files whose cells are separated by commas, semicolons, tabs, bars or spaces.
 
 Arrow splits the stretches of plain rows. It tells no line numbers and passes over a stray quote,
-so the head, the foot and any irregular stretch go to the stricter and slower `csv` module.
+so the header, the foot and any irregular stretch go to the stricter and slower `csv` module.
 """
 
 import bz2
@@ -136,6 +136,9 @@ class Delimited(Grid):
 
     def batches(self, size: int) -> Iterator[list[Row] | Chunk]:
         source, line, spare = self._lines(), self._skip + 1, 2 * FOOT_ROWS
+        above = self._rows(source, line)
+        while line < self.layout.start and next(above, None):
+            line = self._next_line
         lines: list[str] = []
         while lines := lines + list(islice(source, size + spare - len(lines))):
             n = len(lines) - spare
@@ -151,9 +154,9 @@ class Delimited(Grid):
     def _plain(self, lines: list[str], first: int) -> list[Column] | None:
         """The cells by column, if each line is certainly one full row of data."""
         skipped, end = self.options.skip_lines, first + len(lines)
-        is_head = first <= max([self.layout.start, *self.layout.units])
+        has_units = first <= max(self.layout.units, default=0)
         has_skipped = any(span.start < end and first < span.stop for span in skipped)
-        if is_head or has_skipped or self.sep == " " or self._spaced:
+        if has_units or has_skipped or self.sep == " " or self._spaced:
             return None
         typed, sep = self.column(lines), rf"\x{{{ord(self.sep or ','):x}}}"
         if pc.any(pc.match_substring_regex(typed, rf'^[\pZ"{sep}\s]*{ODD_START.pattern}')).as_py():

@@ -78,3 +78,15 @@ def test_a_list_of_components_is_split_between_names_only():
     args = parser().parse_args(["compare", "a.csv", "--strategies", listed, "--strategy", "esom"])
     expected = ["kmeans", "som:shape=3,4,steps=10", "neural_gas:steps=5", "hon", "esom"]
     assert args.strategies == expected
+
+
+def test_a_components_name_does_not_become_a_formula(cli):
+    plugin = "import evoclust as ec\nfrom evoclust_plugins import KMeans\n"
+    plugin += "class Mine(KMeans):\n    pass\n"
+    plugin += "@ec.hookimpl\ndef evoclust_strategies():\n    return {'-A1': Mine}\n"
+    Path("mine.py").write_text(plugin)
+    assert (
+        cli("compare blobs.csv --plugin mine.py --strategies=-A1 --runs 1 -k 3 --out r.csv").status
+        == 0
+    )
+    assert pd.read_csv("r.csv")["strategy"].tolist() == ["'-A1"]

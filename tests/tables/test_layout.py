@@ -187,6 +187,11 @@ def test_skip_rows_counts_empty_lines_and_ignores_their_quotes(load):
     assert_array_equal(load('"a title\n\n1,2,3\n' + CLEAN, skip_rows=3).frame(), VALUES)
 
 
+@pytest.mark.parametrize("above", [HEADER, 'Title\n"the\nkind",length,mass', HEADER + "\n,mm,g"])
+def test_a_long_table_starts_under_its_header(load, small_chunks, above):
+    assert_array_equal(load(f"{above}\n{BODY * 20}").frame(), VALUES * 20)
+
+
 def test_a_category_called_average_is_data(load):
     assert load(CLEAN.replace("\nb,", "\nAverage,")).n_rows == 12
 

@@ -145,7 +145,8 @@ def _groups(tally: Tally, edges: Ints) -> Ints:
         return np.unique(components, return_inverse=True)[1]
     direct = problem.distance.checked_pairwise(tally.nodes, tally.nodes)
     direct = np.maximum(direct / (direct.max() or 1.0), 1e-12)
-    graph = csr_array((direct[edges[:, 0], edges[:, 1]], edges.T), shape=(size, size))
+    ends = edges.T.astype(np.int32)  # the only indices that SciPy 1.13 finds paths on
+    graph = csr_array((direct[edges[:, 0], edges[:, 1]], ends), shape=(size, size))
     paths = shortest_path(graph, method="D", directed=False)
     # Longer than any path, so that components join last, the closest first.
     paths = np.where(np.isfinite(paths), paths, size + direct)[np.ix_(busy, busy)]
