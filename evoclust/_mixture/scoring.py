@@ -98,11 +98,15 @@ class Scores:
         """Of shape (n, k). A distance is put in nats by the balls about the prototypes."""
         solution = self.solution
         if solution.rule != "nearest":
-            return -self._untied(-self._softmax[0]).T
-        costs = self._costs
-        if not solution.is_density:  # such balls differ at the centre, and only distance may count
-            costs = costs - [o.checked_cost(o.centre(t)[None], t) for o, t in solution.neurons]
-        return _softmax(self._untied(self._pooled(costs)))[0].T
+            costs = self.cluster_costs
+        elif solution.is_density:
+            costs = self._pooled(self._costs)
+        else:  # such balls differ at the centre, and only the distance may count
+            peaks = [order.checked_cost(order.centre(t)[None], t) for order, t in solution.neurons]
+            costs = self._pooled(self._costs - peaks)
+        costs = self._untied(costs)
+        is_known = solution.rule == "density" and costs is self.cluster_costs
+        return (self._softmax if is_known else _softmax(costs))[0].T
 
     @property
     def log_density(self) -> Floats:
@@ -220,13 +224,15 @@ class Scores:
         return result
 
     def _untied(self, costs: Floats) -> Floats:
-        """A copy in which a cluster that ties with a row's own costs a hair more."""
-        cells = self.labels, np.arange(len(self.X))
-        least = costs[cells]
+        """The costs, with any cluster that ties with a row's own made a hair dearer."""
+        own = self.labels * len(self.X) + np.arange(len(self.X))
+        least = costs.take(own)
         with np.errstate(over="ignore"):
-            result = np.maximum(costs, least + _ROUNDING * np.abs(least) + 1e-300)
-        result[cells] = least
-        return result
+            limit = least + _ROUNDING * np.abs(least) + 1e-300
+        if np.count_nonzero(costs <= limit) > len(own):
+            costs = np.maximum(costs, limit)
+            costs.put(own, least)
+        return costs
 
 
 def _softmax(costs: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:

@@ -45,7 +45,7 @@ class Columns:
                 return wanted, [places[label] for label in wanted.labels]
             if len(absent) < wanted.width or self.are_names == wanted.are_names:
                 raise ValueError(
-                    f"X lacks columns that the model was fitted on: {_listed(absent)}. "
+                    f"X lacks columns that the model uses: {_listed(absent)}. "
                     f"It has {_listed(self.labels)}"
                 )
         if self.width != wanted.width:

@@ -1,24 +1,28 @@
 """A Dask array or DataFrame as a source: functions go to the rows, and results come back.
 
 Scheduling, and recovery from a lost worker, are Dask's. Each partition is a task.
+Dask need not give rows in the same order twice, so each pass is checked against the first.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import accumulate, takewhile
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
 from dask.base import get_scheduler
+from dask.utils import key_split
 
-from evoclust._arrays import Floats
 from evoclust._parallel import n_threads, single_threaded_blas
 from evoclust.scale._columns import Columns
-from evoclust.scale._frames import numbers
-from evoclust.scale._source import Arrays, Chunk, Source, add_up, as_chunk, cut
+from evoclust.scale._frames import read
+from evoclust.scale._source import Arrays, Chunk, Source, add_up, as_chunk, checksum, cut
 
 # Statistics are added on the workers, this many at a time, so that few reach the client.
 _FAN_IN = 16
+_PERSIST = "Call persist() on the table, and use what that returns"
 
 
 class Partitions(Source):
@@ -27,23 +31,34 @@ class Partitions(Source):
     def __init__(self, X: Any, wanted: Columns | None = None) -> None:
         if X.ndim != 2:
             raise ValueError(f"the table must have rows and columns, but has {X.ndim} dimensions")
-        if isinstance(X, da.Array):
-            X = X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
+        if is_array := isinstance(X, da.Array):
+            X = X.copy().compute_chunk_sizes() if np.isnan(X.shape[1]) else X
             X = X.rechunk({1: -1}) if X.size else X
-            self._lengths = tuple(X.chunks[0])
-            columns = Columns(X.shape[1])
+        found = Columns(X.shape[1]) if is_array else Columns.labelled(X.columns)
+        columns = found.select(wanted)[0]
+        self._tasks = list(X.to_delayed().ravel() if is_array else X.to_delayed())
+        if self._tasks and _is_unordered(X, self._tasks[0].dask):
+            raise ValueError(
+                "the table comes from a merge or a shuffle, after which Dask gives its rows in "
+                f"another order each time, so that labels would belong to other rows. {_PERSIST}"
+            )
+        self._checksums: dict[int, int] = {}  # by the number of a partition's first row
+        if is_array and not np.isnan(X.shape[0]):
+            self._lengths = X.chunks[0]
         else:
-            self._lengths = tuple(dask.compute(*map(dask.delayed(len), _tasks(X))))
-            columns = Columns.labelled(X.columns)
-        super().__init__(sum(self._lengths), columns.select(wanted)[0])
-        self.X = X
+            tasks = list(map(dask.delayed(partial(_measure, columns)), self._tasks))
+            self._lengths, sums = zip(*_compute(tasks, None), strict=True)
+            self._checksums = dict(zip(accumulate(self._lengths, initial=0), sums, strict=False))
+        super().__init__(sum(self._lengths), columns)
 
     def total(self, function: Callable[[Chunk], Arrays], n_jobs: int | None = None) -> Arrays:
         tasks = self._each(function, add_up)
         while len(tasks) > 1:
             groups = (tasks[i : i + _FAN_IN] for i in range(0, len(tasks), _FAN_IN))
             tasks = [dask.delayed(add_up)(group) for group in groups]
-        return _compute(tasks, n_jobs)[0]
+        *sums, checksums = _compute(tasks, n_jobs)[0]
+        self._checksums = dict(checksums)
+        return tuple(sums)
 
     def apply(self, function: Callable[[Chunk], Arrays], n_jobs: int | None = None) -> Arrays:
         # One row of missing cells tells the types and shapes without reading the table.
@@ -56,7 +71,7 @@ class Partitions(Source):
                     da.from_delayed(task[i], (length, *example.shape[1:]), example.dtype)
                     for task, length in tasks
                 ]
-            )
+            ).rechunk({0: self._lengths})  # empty partitions too, so as to line up with the table
             for i, example in enumerate(examples)
         )
 
@@ -68,38 +83,51 @@ class Partitions(Source):
 
     def _each(self, function: Callable[[Chunk], Any], combine: Callable[..., Any]) -> list[Any]:
         """For each partition that has rows, a task that combines the results of its chunks."""
+        # A task of its own, so that Dask sends it to each worker only once.
         work = dask.delayed(_Work(function, combine, self.columns), traverse=False)
         tasks, start = [], 0
-        for partition, length in zip(_tasks(self.X), self._lengths, strict=True):
+        for partition, length in zip(self._tasks, self._lengths, strict=True):
             if length:
                 weights = None if self.weights is None else self.weights[start : start + length]
-                tasks.append(dask.delayed(_run)(work, partition, weights, start, length))
+                place = start, length, self._checksums.get(start)
+                tasks.append(dask.delayed(_Work.run)(work, partition, weights, *place))
             start += length
         return tasks
 
 
+def _is_unordered(X: Any, graph: Any) -> bool:
+    """Whether rows go through the local shuffle, which keeps no order, and are not sorted after.
+
+    Comparing passes is not enough here: ours may all agree, and the user's own still differ.
+    """
+    if not any(key_split(key) == "diskshuffle" for key in graph):
+        return False
+    steps = () if isinstance(X, da.Array) else X.optimize(fuse=False).expr.walk()
+    later = takewhile("DiskShuffle".__ne__, (type(step).__name__ for step in steps))
+    return not any(name.startswith(("Sort", "GroupBy")) for name in later)
+
+
+def _measure(columns: Columns, rows: Any) -> tuple[int, int]:
+    return len(rows), checksum(read(rows, columns)[0], 0) if len(rows) else 0
+
+
 class _Work:
-    """What to do with a partition. One object, which Dask sends to each worker only once."""
+    """What to do with a partition."""
 
     def __init__(self, function: Callable[[Chunk], Any], combine: Any, columns: Columns) -> None:
         self.function, self.combine, self.columns = function, combine, columns
 
-
-def _run(work: _Work, rows: Any, weights: Floats | None, start: int, length: int) -> Any:
-    if len(rows) != length:
-        raise ValueError(
-            f"the table has changed: the partition at row {start} had {length} rows, "
-            f"and now {len(rows)}"
-        )
-    rows = numbers(rows, work.columns)[0]
-    with single_threaded_blas():
-        return work.combine(
-            work.function(as_chunk(*piece, work.columns)) for piece in cut(rows, weights, start)
-        )
-
-
-def _tasks(X: Any) -> list[Any]:
-    return list(X.to_delayed().ravel() if isinstance(X, da.Array) else X.to_delayed())
+    def run(self, rows: Any, weights: Any, start: int, length: int, expected: int | None) -> Arrays:
+        """The combined results, and then the checksum, in a list so that a sum joins them."""
+        rows = read(rows, self.columns)[0] if len(rows) == length else None
+        if rows is None or expected not in (None, found := checksum(rows, 0)):
+            raise ValueError(
+                f"the table has changed: the partition at row {start} has other rows than in an "
+                f"earlier pass, or the same in another order. {_PERSIST}"
+            )
+        with single_threaded_blas():
+            chunks = (as_chunk(*piece, self.columns) for piece in cut(rows, weights, start))
+            return *self.combine(map(self.function, chunks)), [(start, found)]
 
 
 def _join(results: Iterator[Arrays]) -> Arrays:

@@ -22,10 +22,12 @@ def as_source(X: Any, weights: Any = None, wanted: Columns | None = None) -> Sou
     """
     if isinstance(X, str | os.PathLike):
         X = _open(Path(X), wanted.names if wanted and wanted.are_names else ())
+    elif hasattr(type(X), "dims"):  # xarray: a NumPy or Dask array, or a Dataset of columns
+        X = X.data if hasattr(type(X), "data") else X.to_dataframe()[list(X.data_vars)]
     source: Source
     if isinstance(X, Stream):
         source = X.select(wanted)
-    elif _is_dask(X):
+    elif hasattr(type(X), "__dask_graph__"):
         from evoclust.scale._distributed import Partitions  # Dask is optional
 
         source = Partitions(X, wanted)
@@ -54,7 +56,3 @@ def _open(path: Path, expect: Sequence[str]) -> np.ndarray | Stream:
     source = Stream(table.blocks, table.n_rows, table.names)
     source.in_memory = table.in_memory
     return source
-
-
-def _is_dask(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__")

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from evoclust.scale._columns import Columns
-from evoclust.scale._frames import numbers, opened
-from evoclust.scale._source import Chunk, Source, as_chunk, cut
+from evoclust.scale._frames import numbers, opened, read
+from evoclust.scale._source import Chunk, Source, as_chunk, checksum, cut
 
-#: A memory map up to this size is an ordinary array; joblib hands its workers such maps.
+#: A memory map up to this size is an ordinary array.
 LARGEST_MAP_IN_MEMORY = 2**28
 # Pages that were read count as the process's memory until it lets them go.
 _RELEASE_BYTES = 2**25
@@ -21,19 +21,19 @@ class Array(Source):
     """An array or a frame, in memory or mapped from a file. A map is never copied as a whole."""
 
     def __init__(self, X: Any, wanted: Columns | None = None) -> None:
-        self.X, columns = numbers(X, wanted)
+        self.X, columns = read(X, wanted)
         super().__init__(len(self.X), columns)
-        self.in_memory = self.X.nbytes <= LARGEST_MAP_IN_MEMORY or _mapping(X) is None
+        self.in_memory = self.X is not X or X.nbytes <= LARGEST_MAP_IN_MEMORY or _mapping(X) is None
 
     def whole(self) -> Chunk:
         return as_chunk(self.X, self.weights, 0, self.columns)
 
     def blocks(self) -> Iterator[np.ndarray]:
-        read = 0
+        passed = 0
         for rows, _, _ in cut(self.X, None, 0):
             yield rows
-            if (read := read + rows.nbytes) >= _RELEASE_BYTES:
-                read = 0
+            if (passed := passed + rows.nbytes) >= _RELEASE_BYTES:
+                passed = 0
                 self._release()
 
     def _release(self) -> None:
@@ -50,11 +50,12 @@ class Stream(Source):
     Parameters
     ----------
     blocks : callable
-        Returns an iterable of numeric arrays of shape (m, d), with NaN for a missing cell. It
-        is called once for each pass, and must give the same rows each time.
+        Returns an iterable of arrays of shape (m, d), or of frames, whose columns are matched by
+        name. It is called once for each pass, and must give the same rows in the same order.
     n_rows : int, optional
         By default the rows are counted, in one more pass.
     columns : sequence of str, optional
+        By default those of the first block.
     """
 
     def __init__(
@@ -66,11 +67,12 @@ class Stream(Source):
         if not callable(blocks):
             raise TypeError("blocks must be a function that starts a new pass over the rows")
         if columns is None:
-            found = next((opened(block)[1] for block in blocks()), Columns(0))
+            found = next((opened(block)[1] for block in blocks() if len(block)), Columns(0))
         else:
             found = Columns.labelled(columns)
         super().__init__(sum(map(len, blocks())) if n_rows is None else n_rows, found)
         self._blocks, self._declared = blocks, found
+        self._checksum: int | None = None
 
     def select(self, wanted: Columns | None) -> Self:
         """This stream with the `wanted` columns."""
@@ -79,15 +81,27 @@ class Stream(Source):
         return stream
 
     def blocks(self) -> Iterator[np.ndarray]:
-        width, places = self._declared.width, self._declared.select(self.columns)[1]
-        for block in self._blocks():
-            rows = numbers(block)[0]
-            if rows.shape[1] != width:
-                raise ValueError(f"a block has shape {rows.shape}, not (rows, {width})")
-            yield rows if places is None else rows[:, places]
+        places, start, total = self._declared.select(self.columns)[1], 0, 0
+        for block in filter(len, self._blocks()):
+            X, found = opened(block)
+            if found.labels is None and found.width != self._declared.width:
+                raise ValueError(f"a block has shape {X.shape}, not (rows, {self._declared.width})")
+            if (own := found.select(self._declared)[1]) is not None:
+                X = X[:, own]
+            yield (rows := numbers(X, places, self.columns))
+            start, total = start + len(rows), (total + checksum(rows, start)) % 2**64
+        if self._checksum not in (None, total):
+            raise ValueError(
+                "the table has changed: a second pass gave other rows, or the same in another "
+                "order. Make the stream repeat itself, as with ORDER BY in a query"
+            )
+        self._checksum = total
 
 
 def _mapping(X: Any) -> Any:
+    """The file mapping under an array, unless joblib made it to send an array to a worker."""
     while X is not None and not isinstance(X, mmap.mmap):
+        if "joblib_memmapping_folder" in str(getattr(X, "filename", "")):
+            return None
         X = getattr(X, "base", None)
     return X

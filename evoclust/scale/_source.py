@@ -143,6 +143,13 @@ def as_chunk(rows: np.ndarray, weights: Floats | None, start: int, columns: Colu
     return Chunk(X, np.ones(len(X)) if weights is None else np.array(weights), start)
 
 
+def checksum(rows: np.ndarray, start: int) -> int:
+    """A number that changes with the order of the rows. Those of blocks add up, modulo 2 ** 64."""
+    hashes = np.asarray(rows, dtype=np.float64).view(np.uint64).sum(axis=1)
+    hashes ^= hashes >> np.uint64(32)  # round numbers differ only in their high bits
+    return int(hashes @ np.arange(2 * start + 1, 2 * (start + len(rows)), 2, dtype=np.uint64))
+
+
 def add_up(results: Iterable[Arrays]) -> Arrays:
     """Add tuples of arrays, from first to last."""
     sums: Arrays = ()
