@@ -34,3 +34,10 @@ class Component(BaseEstimator):
                 f"{type(self).__name__}: {setting} must be a {'whole ' * whole}number {bounds}, "
                 f"not {value!r}"
             )
+
+    def require_choice(self, setting: str, *choices: str) -> None:
+        """Refuse a setting unless it is one of `choices`; for use in `check`."""
+        value = getattr(self, setting)
+        if not (isinstance(value, str) and value in choices):
+            allowed = " or ".join(map(repr, choices))
+            raise ValueError(f"{type(self).__name__}: {setting} must be {allowed}, not {value!r}")

@@ -43,8 +43,11 @@ class Registry:
         for name, reason in self.broken.items():
             warnings.warn(f"the evoclust plugin {name!r} was skipped: {reason}", stacklevel=2)
 
-    def add(self, plugin: object, name: str) -> None:
-        """Register a plugin if all its hooks answer properly, and otherwise leave no trace."""
+    def add(self, plugin: object, name: str, *, strict: bool = False) -> None:
+        """Register a plugin if all its hooks answer properly, and otherwise leave no trace.
+
+        If `strict`, it must also have a hook, and use no name that is taken.
+        """
         if self.manager.is_registered(plugin):
             return
         title, count = name, 1
@@ -54,10 +57,11 @@ class Registry:
         try:
             self.manager.register(plugin, title)
             self.manager.check_pending()
-            for kind in KINDS:
-                for hook in self._hooks(kind):
-                    if hook.plugin is plugin:
-                        _offer(kind, hook)
+            for clash, plugins in self.clashes().items():  # which asks every hook
+                if strict and title in plugins:
+                    raise ValueError(f"{clash}; rename or unregister one")
+            if strict and not self.manager.get_hookcallers(plugin):
+                raise ValueError(f"plugin {title!r} has no hook: mark each with @evoclust.hookimpl")
         except Exception as error:
             self.manager.unregister(name=title)
             if isinstance(error, pluggy.PluginValidationError):
@@ -68,23 +72,27 @@ class Registry:
                 ) from error
             raise
 
-    def claims(self, kind: str) -> dict[str, dict[type, str]]:
+    def providers(self, kind: str) -> dict[str, dict[type, str]]:
         """For each name, every class that bears it and the plugin that supplies the class."""
-        if kind not in KINDS:
-            raise ValueError(f"unknown kind {kind!r}; the kinds are {', '.join(KINDS)}")
         self.discover()
-        claims: dict[str, dict[type, str]] = {}
+        found: dict[str, dict[type, str]] = {}
         with self.lock:
-            for hook in self._hooks(kind):
-                for name, cls in _offer(kind, hook).items():
-                    claims.setdefault(name, {}).setdefault(cls, hook.plugin_name)
-        return claims
+            for hook in getattr(self.manager.hook, f"evoclust_{kind}").get_hookimpls():
+                for name, cls in _call_hook(kind, hook).items():
+                    found.setdefault(name, {}).setdefault(cls, hook.plugin_name)
+        return found
 
-    def _hooks(self, kind: str) -> list[pluggy.HookImpl]:
-        return getattr(self.manager.hook, f"evoclust_{kind}").get_hookimpls()
+    def clashes(self) -> dict[str, list[str]]:
+        """A message for each name that several classes bear, and the plugins that supply them."""
+        return {
+            _clash(kind, name, providers): list(providers.values())
+            for kind in KINDS
+            for name, providers in self.providers(kind).items()
+            if len(providers) > 1
+        }
 
 
-def _offer(kind: str, hook: pluggy.HookImpl) -> Mapping[str, type]:
+def _call_hook(kind: str, hook: pluggy.HookImpl) -> Mapping[str, type]:
     """What one plugin answers to one hook. Asked singly, so that a fault has a culprit."""
     who = f"plugin {hook.plugin_name!r}: evoclust_{kind}"
     try:
@@ -104,8 +112,8 @@ def _offer(kind: str, hook: pluggy.HookImpl) -> Mapping[str, type]:
     return offer
 
 
-def _clash(kind: str, name: str, claimants: dict[type, str]) -> str:
-    plugins = " and ".join(repr(plugin) for plugin in claimants.values())
+def _clash(kind: str, name: str, providers: dict[type, str]) -> str:
+    plugins = " and ".join(repr(plugin) for plugin in providers.values())
     return f"the plugins {plugins} each define a {KINDS[kind].noun} named {name!r}"
 
 
@@ -124,23 +132,7 @@ def register(plugin: object) -> None:
     named = plugin if ismodule(plugin) or isinstance(plugin, type) else type(plugin)
     _registry.discover()
     with _registry.lock:
-        if _registry.manager.is_registered(plugin):
-            return
-        _registry.add(plugin, named.__name__)
-        title = _registry.manager.get_name(plugin)
-        callers = _registry.manager.get_hookcallers(plugin) or []
-        faults = [
-            f"{_clash(kind, name, claimants)}; rename or unregister one"
-            for kind in (caller.name.removeprefix("evoclust_") for caller in callers)
-            if kind in KINDS
-            for name, claimants in _registry.claims(kind).items()
-            if len(claimants) > 1 and title in claimants.values()
-        ]
-        if not callers:
-            faults = [f"plugin {title!r} has no hook: mark each one with @evoclust.hookimpl"]
-        if faults:
-            _registry.manager.unregister(plugin)
-            raise ValueError(faults[0])
+        _registry.add(plugin, named.__name__, strict=True)
 
 
 def unregister(plugin: object) -> None:
@@ -153,38 +145,33 @@ def unregister(plugin: object) -> None:
 
 def available() -> dict[str, list[str]]:
     """The sorted names of the distances, normalisers, neuron_orders and strategies."""
-    return {kind: sorted(_registry.claims(kind)) for kind in KINDS}
+    return {kind: sorted(_registry.providers(kind)) for kind in KINDS}
 
 
 def classes(kind: str) -> dict[str, type]:
     """The class behind each name of one kind, without names that two plugins claim."""
-    claims = _registry.claims(kind)
-    return {name: next(iter(found)) for name, found in claims.items() if len(found) == 1}
+    found = _registry.providers(kind).items()
+    return {name: next(iter(providers)) for name, providers in found if len(providers) == 1}
 
 
 def failures() -> dict[str, str]:
     """Why each installed plugin that is wholly or partly unusable is so, by its name."""
-    clashes = {
-        list(claimants.values())[-1]: _clash(kind, name, claimants)
-        for kind in KINDS
-        for name, claimants in _registry.claims(kind).items()
-        if len(claimants) > 1
-    }
+    clashes = {plugins[-1]: clash for clash, plugins in _registry.clashes().items()}
     return _registry.broken | clashes
 
 
 def look_up(kind: str, name: str) -> type:
     """The class of that name, or an error that lists the known names."""
-    claims = _registry.claims(kind)
-    if name not in claims:
+    found = _registry.providers(kind)
+    if name not in found:
         skipped = "".join(
             f". The plugin {plugin!r} failed to load ({reason})"
             for plugin, reason in _registry.broken.items()
         )
-        known = ", ".join(sorted(claims))
+        known = ", ".join(sorted(found))
         raise ValueError(f"unknown {KINDS[kind].noun} {name!r}; choose from {known}{skipped}")
-    if len(claims[name]) > 1:
+    if len(found[name]) > 1:
         raise ValueError(
-            f"{_clash(kind, name, claims[name])}; uninstall one, or pass an object for the name"
+            f"{_clash(kind, name, found[name])}; uninstall one, or pass an object for the name"
         )
-    return next(iter(claims[name]))
+    return next(iter(found[name]))

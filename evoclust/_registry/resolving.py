@@ -2,8 +2,7 @@
 
 import ast
 import re
-from functools import cache
-from inspect import Parameter, signature
+from inspect import signature
 from numbers import Integral
 from typing import Any
 
@@ -52,14 +51,12 @@ def resolve(kind: str, spec: Any) -> Any:
 def name_of(component: object) -> tuple[str, str]:
     """The kind of a component, and the name under which its very class is registered."""
     for kind in KINDS:
-        if KINDS[kind].admits(type(component)):
-            for name, cls in classes(kind).items():
-                if cls is type(component):
-                    return kind, name
-    source = getattr(component, "adapted", None)
-    if source is not None:
+        for name, cls in classes(kind).items():
+            if cls is type(component):
+                return kind, name
+    if isinstance(component, Adapted):
         raise ValueError(
-            f"{type(source).__name__} has no settings that can be stored: "
+            f"{type(component.adapted).__name__} has no settings that can be stored: "
             "make it a subclass of evoclust.Distance and register it"
         )
     raise ValueError(
@@ -71,8 +68,6 @@ def name_of(component: object) -> tuple[str, str]:
 def _from_text(kind: str, text: str) -> Any:
     name, _, rest = (part.strip() for part in text.partition(":"))
     cls = look_up(kind, name)
-    if not rest and not _required(cls):
-        return cls()
     who = f"the {KINDS[kind].noun} {name!r}"
     known = signature(cls).parameters
     settings: dict[str, Any] = {}
@@ -87,20 +82,11 @@ def _from_text(kind: str, text: str) -> Any:
         if setting in settings:
             raise ValueError(f"{who} is given {setting!r} twice")
         settings[setting] = _value(value)
-    for setting in _required(cls):
-        if setting not in settings:
+    for setting, parameter in known.items():
+        is_named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if is_named and parameter.default is parameter.empty and setting not in settings:
             raise ValueError(f"{who} needs a setting: write {name}:{setting}=value")
     return cls(**settings)
-
-
-@cache
-def _required(cls: type) -> list[str]:
-    return [
-        name
-        for name, parameter in signature(cls).parameters.items()
-        if parameter.default is Parameter.empty
-        and parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
-    ]
 
 
 def _value(text: str) -> Any:

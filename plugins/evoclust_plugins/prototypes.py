@@ -39,20 +39,10 @@ class Picker:
         return np.minimum(rows, self._n - 1)
 
 
-def require_choice(strategy: ec.Component, setting: str, choices: Sequence[str]) -> None:
-    """Refuse a setting unless it is one of `choices`."""
-    value = getattr(strategy, setting)
-    if not (isinstance(value, str) and value in choices):
-        raise ValueError(
-            f"{type(strategy).__name__}: {setting} must be one of "
-            f"{', '.join(map(repr, choices))}, not {value!r}"
-        )
-
-
 def require_init(strategy: Any, choices: Sequence[str]) -> None:
     """Refuse an `init` that is neither one of `choices` nor an array of finite numbers."""
     if isinstance(strategy.init, str):
-        return require_choice(strategy, "init", choices)
+        return strategy.require_choice("init", *choices)
     try:
         centres = np.asarray(strategy.init, dtype=np.float64)
     except (TypeError, ValueError):

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import evoclust as ec
-from evoclust_plugins.higher_order import CovarianceTensor, kernels
+from evoclust_plugins.higher_order import kernels
 from evoclust_plugins.higher_order.ehon import mutate_tensor
 from evoclust_plugins.higher_order.layer import Gene
-from evoclust_plugins.higher_order.tensor import RIDGE
+from evoclust_plugins.higher_order.tensor import RIDGE, CovarianceTensor
 from higher_order import twins
 
 seeds, orders, widths = st.integers(0, 1000), st.integers(2, 4), st.integers(1, 3)

@@ -111,7 +111,7 @@ def test_a_faulty_centre_rule_is_named():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"init": "best"}, "init must be one of"),
+        ({"init": "best"}, r"init must be 'k-means\+\+' or 'random'"),
         ({"init": [[np.nan, 0], [0, 0]]}, "finite numbers"),
         ({"init": np.zeros((3, 2))}, r"shape \(3, 2\), but 2 centres of 2 columns"),
         ({"init": np.eye(2), "n_init": 4}, "one start"),

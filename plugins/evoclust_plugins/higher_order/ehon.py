@@ -8,7 +8,7 @@ import numpy as np
 import evoclust as ec
 from evoclust_plugins.higher_order.evolving import Evolving
 from evoclust_plugins.higher_order.layer import Gene, Layer, Trainer
-from evoclust_plugins.higher_order.tensor import CovarianceTensor, require_choice
+from evoclust_plugins.higher_order.tensor import CovarianceTensor
 
 #: Floats of genes kept for reuse: 64 MB.
 _MEMORY = 2**23
@@ -64,7 +64,7 @@ class EHON(Evolving):
 
     def check(self) -> None:
         super().check()
-        require_choice(self, "init", "kmeans", "random")
+        self.require_choice("init", "kmeans", "random")
         self.require("passes", 0, whole=True)
         self.require("tensor_mutation", 0, 1)
         self.require("order_mutation", 0, 1)

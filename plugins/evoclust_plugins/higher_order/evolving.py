@@ -6,7 +6,6 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 import evoclust as ec
-from evoclust_plugins.higher_order.tensor import require_choice
 
 Chromosome = TypeVar("Chromosome")
 
@@ -25,7 +24,7 @@ class Evolving(ec.Strategy):
     patience: int = 10
 
     def check(self) -> None:
-        require_choice(self, "rule", "repaired", "printed")
+        self.require_choice("rule", "repaired", "printed")
         self.require("population", 2, whole=True)
         self.require("generations", 1, whole=True)
         self.require("patience", 1, whole=True)

@@ -8,7 +8,7 @@ import numpy as np
 import evoclust as ec
 from evoclust_plugins.higher_order import kernels
 from evoclust_plugins.higher_order.layer import Gene, Layer, Trainer
-from evoclust_plugins.higher_order.tensor import MAX_ORDER, CovarianceTensor, require_choice
+from evoclust_plugins.higher_order.tensor import MAX_ORDER, CovarianceTensor
 
 #: K-means starts, of which the best is kept. Higher orders seldom leave a poor one.
 _STARTS = 10
@@ -48,9 +48,9 @@ class HON(ec.Strategy):
         self.require("order", 1, MAX_ORDER, whole=True)
         self.require("epochs", 1, whole=True)
         self.require("rate", 1e-9, 1e3)
-        require_choice(self, "mode", "online", "batch")
-        require_choice(self, "rule", "repaired", "printed")
-        require_choice(self, "init", "kmeans", "random")
+        self.require_choice("mode", "online", "batch")
+        self.require_choice("rule", "repaired", "printed")
+        self.require_choice("init", "kmeans", "random")
         if self.mode == "batch" and self.rate != 1:
             raise ValueError("HON: batch training has no rate; leave it out or use mode='online'")
 

@@ -10,8 +10,9 @@ from scipy.special import logsumexp
 
 import evoclust as ec
 from evoclust_plugins.higher_order.kernels import GAIN
-from evoclust_plugins.higher_order.tensor import CovarianceTensor, centre_and_spread, plain
-from evoclust_plugins.kmeans import KMeans
+from evoclust_plugins.higher_order.tensor import CovarianceTensor, centre_and_spread
+from evoclust_plugins.kmeans.strategy import KMeans
+from evoclust_plugins.prototypes import read_only
 
 #: A neuron of tied rows is taken to be this wide, as a share of the spread of all rows.
 _LEAST_SPREAD = 1e-4
@@ -50,7 +51,7 @@ class Trainer:
 
     @cached_property
     def X(self) -> np.ndarray:
-        return plain(self.problem.X)
+        return read_only(self.problem.X)
 
     @cached_property
     def least_unit(self) -> float:

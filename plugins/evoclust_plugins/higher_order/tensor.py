@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 import evoclust as ec
 from evoclust_plugins.higher_order import kernels
 from evoclust_plugins.higher_order.kernels import HEADER, UNIT, WIDTH
+from evoclust_plugins.prototypes import read_only
 
 #: A neuron then takes 16 MB, and a million steps for each row that it costs.
 MAX_TERMS = 1000
@@ -90,7 +91,7 @@ class CovarianceTensor(ec.NeuronOrder):
 
     def check(self) -> None:
         self.require("order", 1, MAX_ORDER, whole=True)
-        require_choice(self, "rule", "repaired", "printed", *["correlation"] * (self.order == 1))
+        self.require_choice("rule", "repaired", "printed", *["correlation"] * (self.order == 1))
 
     def n_terms(self, d: int) -> int:
         return comb(d + max(self.order - 1, 1), d)
@@ -162,9 +163,8 @@ class CovarianceTensor(ec.NeuronOrder):
     def gather(self, X: np.ndarray, weights: np.ndarray, tensor: np.ndarray | None) -> np.ndarray:
         frame = self.frame(np.zeros(X.shape[1])) if tensor is None else tensor
         terms = self.monomials(X.shape[1]).terms
-        return kernels.moments(plain(X), plain(weights), plain(frame), terms).reshape(
-            len(terms), -1
-        )
+        sums = kernels.moments(read_only(X), read_only(weights), read_only(frame), terms)
+        return sums.reshape(len(terms), -1)
 
     def update(
         self, statistics: np.ndarray, tensor: np.ndarray | None, prior: ec.Prior
@@ -176,7 +176,7 @@ class CovarianceTensor(ec.NeuronOrder):
         d = X.shape[1]
         if tensor.shape != (self.tensor_size(d),) or tensor[WIDTH] != d:
             raise ValueError(f"this is not a tensor of order {self.order} on {d} columns")
-        return kernels.costs(plain(X), plain(tensor), self.monomials(d).terms, self.form)
+        return kernels.costs(read_only(X), read_only(tensor), self.monomials(d).terms, self.form)
 
     def moments(self, tensor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         d, matrix = int(tensor[WIDTH]), self.matrix(tensor)
@@ -193,20 +193,3 @@ def centre_and_spread(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, f
     shares = weights / weights.sum()
     centre = shares @ X
     return centre, sqrt((shares @ np.square(X - centre)).mean())
-
-
-def plain(array: np.ndarray) -> np.ndarray:
-    """The array in the one layout that the kernels are compiled for."""
-    flags = array.flags
-    if flags.c_contiguous and flags.writeable and array.dtype == np.float64:
-        return array
-    return np.array(array, dtype=np.float64, order="C")
-
-
-def require_choice(component: ec.Component, setting: str, *choices: str) -> None:
-    value = getattr(component, setting)
-    if not (isinstance(value, str) and value in choices):
-        raise ValueError(
-            f"{type(component).__name__}: {setting} must be "
-            f"{' or '.join(map(repr, choices))}, not {value!r}"
-        )

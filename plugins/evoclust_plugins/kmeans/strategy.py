@@ -59,7 +59,7 @@ class KMeans(ec.Strategy):
 
     def check(self) -> None:
         prototypes.require_init(self, ("k-means++", "random"))
-        prototypes.require_choice(self, "centre", ("distance", "mean"))
+        self.require_choice("centre", "distance", "mean")
         self.require("max_iter", 1, whole=True)
         self.require("tol", 0)
         if self.n_init is not None:

@@ -8,7 +8,7 @@ import numpy as np
 
 import evoclust as ec
 from evoclust_plugins import prototypes
-from evoclust_plugins.kmeans import KMeans
+from evoclust_plugins.kmeans.strategy import KMeans
 from evoclust_plugins.networks import loops
 from evoclust_plugins.networks.lattice import Lattice
 from evoclust_plugins.networks.training import (
@@ -80,10 +80,10 @@ class SOM(Network):
         return self.mode != "batch"
 
     def check(self) -> None:
-        prototypes.require_choice(self, "topology", ("rectangular", "hexagonal"))
-        prototypes.require_choice(self, "mode", ("online", "batch"))
-        prototypes.require_choice(self, "neighbourhood", ("gaussian", "bubble"))
-        prototypes.require_choice(self, "decay", DECAYS)
+        self.require_choice("topology", "rectangular", "hexagonal")
+        self.require_choice("mode", "online", "batch")
+        self.require_choice("neighbourhood", "gaussian", "bubble")
+        self.require_choice("decay", *DECAYS)
         prototypes.require_init(self, ("pca", "random"))
         given = {name for name, value in vars(self).items() if value is not None}
         for setting in sorted(given & {"steps", "ordering_steps"}):
