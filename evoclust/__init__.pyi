@@ -2,11 +2,11 @@
 
 from . import plots as plots
 from . import testing as testing
-from ._comparison import Comparison as Comparison
-from ._comparison import class_recovery as class_recovery
-from ._comparison import compare as compare
-from ._comparison import misassigned as misassigned
-from ._comparison import neighbour_agreement as neighbour_agreement
+from ._comparison.agreement import class_recovery as class_recovery
+from ._comparison.agreement import misassigned as misassigned
+from ._comparison.agreement import neighbour_agreement as neighbour_agreement
+from ._comparison.experiment import compare as compare
+from ._comparison.result import Comparison as Comparison
 from ._component import Component as Component
 from ._estimator import EvoClust as EvoClust
 from ._hooks import hookimpl as hookimpl

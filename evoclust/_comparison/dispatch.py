@@ -2,7 +2,7 @@
 
 import pickle
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from itertools import product
 
@@ -10,16 +10,17 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
 
-from evoclust._comparison.fitting import Dataset, Fit, Scorer, fit_once, fit_packed, unpicklable
-from evoclust._comparison.grid import Cell
+from evoclust._comparison.fitting import Dataset, Fit, Scorer, fit_once
+from evoclust._comparison.grid import Cell, reason
 from evoclust._comparison.pickling import pack
 from evoclust._parallel import n_threads
 
 _CRASH = "the worker process died, through a crash or for lack of memory"
+_UNPICKLABLE = "cannot pass between processes, so use n_jobs=1 ({})"
 
 
 def fit_all(
-    cells: Sequence[Cell],
+    cells: Collection[Cell],
     seeds: Sequence[int],
     scorers: Mapping[str, Scorer],
     dataset: Dataset,
@@ -27,23 +28,14 @@ def fit_all(
 ) -> Iterator[Fit]:
     """Yield the fit of each cell with each seed, in that order."""
     workers = _n_workers(n_jobs)
-    n_fits = len(seeds) * sum(cell.refusal is None for cell in cells)
-    if workers == 1 or n_fits <= 1:
-        threads = n_threads(n_jobs)
+    if workers == 1 or len(seeds) * sum(not isinstance(cell, str) for cell in cells) <= 1:
         for cell, seed in product(cells, seeds):
-            if cell.refusal is None:
-                yield fit_once(cell.estimator, scorers, dataset, seed, threads)
-            else:
-                yield Fit(error=cell.refusal)
+            yield fit_once(cell, scorers, dataset, seed, n_threads(n_jobs))
         return
-    payloads = [_payload(cell, scorers) for cell in cells]
-    tasks = deque(product([payload for payload in payloads if isinstance(payload, bytes)], seeds))
+    tasks = deque(product([_payload(cell, scorers) for cell in cells], seeds))
     # Workers that are threads share one limit, and would race to put it back.
     with threadpool_limits(1):
-        fits = _in_workers(tasks, dataset, workers)
-        for payload, _ in product(payloads, seeds):
-            yield next(fits) if isinstance(payload, bytes) else payload
-        next(fits, None)  # lets joblib finish its call
+        yield from _in_workers(tasks, dataset, workers)
 
 
 def _n_workers(n_jobs: int | None) -> int:
@@ -53,15 +45,6 @@ def _n_workers(n_jobs: int | None) -> int:
     if n_jobs is None and (configured is not None or backend.default_n_jobs != 1):
         return int(effective_n_jobs(configured or backend.default_n_jobs))
     return int(effective_n_jobs(n_threads(n_jobs)))
-
-
-def _payload(cell: Cell, scorers: Mapping[str, Scorer]) -> bytes | Fit:
-    if cell.refusal is not None:
-        return Fit(error=cell.refusal)
-    try:
-        return pack((cell.estimator, scorers))
-    except Exception as error:
-        return unpicklable(error)
 
 
 def _in_workers(tasks: deque[tuple[bytes, int]], dataset: Dataset, workers: int) -> Iterator[Fit]:
@@ -74,7 +57,7 @@ def _in_workers(tasks: deque[tuple[bytes, int]], dataset: Dataset, workers: int)
     alone = False
     while tasks:
         batch = [tasks[0]] if alone else list(tasks)
-        calls = (delayed(fit_packed)(payload, dataset, seed, 1) for payload, seed in batch)
+        calls = (delayed(fit_packed)(payload, dataset, seed) for payload, seed in batch)
         try:
             for packed in Parallel(workers, return_as=mode, batch_size=1)(calls):
                 tasks.popleft()
@@ -85,3 +68,19 @@ def _in_workers(tasks: deque[tuple[bytes, int]], dataset: Dataset, workers: int)
                 tasks.popleft()
                 yield Fit(error=_CRASH)
             alone = not alone
+
+
+def fit_packed(payload: bytes, dataset: Dataset, seed: int) -> bytes:
+    """`fit_once` in a worker. Unpacking is done here, where its failure loses only this fit."""
+    try:
+        cell, scorers = pickle.loads(payload)
+        return pack(fit_once(cell, scorers, dataset, seed, 1))
+    except Exception as error:
+        return pickle.dumps(Fit(error=_UNPICKLABLE.format(reason(error))))
+
+
+def _payload(cell: Cell, scorers: Mapping[str, Scorer]) -> bytes:
+    try:
+        return pack((cell, {} if isinstance(cell, str) else scorers))
+    except Exception as error:
+        return pickle.dumps((_UNPICKLABLE.format(reason(error)), {}))

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from tqdm import tqdm
 
 from evoclust._comparison.agreement import CLASS_SCORES, encode, in_memory
@@ -85,27 +84,13 @@ def compare(
     dataset = Dataset(X if hasattr(X, "columns") else rows, y, classes, space)
 
     done: list[Fit] = []
-    for fit in tqdm(
-        fit_all(cells, seeds, scorers, dataset, n_jobs),
-        total=len(cells) * len(seeds),
-        unit="fit",
-        leave=False,
-        disable=None if progress is None else not progress,
-    ):
+    fits = fit_all(cells.values(), seeds, scorers, dataset, n_jobs)
+    hidden = None if progress is None else not progress
+    for fit in tqdm(fits, total=len(cells) * runs, unit="fit", leave=False, disable=hidden):
         done.append(fit)
-        if len(done) % len(seeds) == 0:
-            _close_cell(done[-len(seeds) :], rank_by)
-
-    keys = [cell.key for cell in cells]
-    labels = pd.DataFrame(
-        [(*key, s) for key in keys for s in seeds], columns=[*Key._fields, "seed"]
-    )
-    numbers = pd.DataFrame(
-        [fit.numbers for fit in done], columns=["n_clusters", "seconds", *names], dtype=float
-    )
-    table = pd.concat([labels, numbers], axis=1).astype({"k": "Int64", "n_clusters": "Int64"})
-    table["error"] = pd.Series([fit.error for fit in done], dtype=object)
-    return Comparison(table, names, rank_by, keys, done, class_names)
+        if len(done) % runs == 0:
+            _close_cell(done[-runs:], rank_by)
+    return Comparison(list(cells), seeds, done, names, rank_by, class_names)
 
 
 def _checked_scorers(scores: Mapping[str, Scorer] | None) -> dict[str, Scorer]:

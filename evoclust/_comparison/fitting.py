@@ -1,6 +1,5 @@
 """One fit and its scores: the unit of work that goes to a worker."""
 
-import pickle
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -12,9 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from evoclust._arrays import Ints
 from evoclust._comparison.agreement import CLASS_SCORES, contingency
-from evoclust._comparison.grid import reason, with_setting
+from evoclust._comparison.grid import Cell, reason
 from evoclust._comparison.internal import CommonSpace
-from evoclust._comparison.pickling import pack
 
 Scorer: TypeAlias = Callable[[Any, Any, Any], float]
 
@@ -31,59 +29,43 @@ class Dataset:
 
 @dataclass
 class Fit:
-    """The outcome of one fit.
+    """The outcome of one fit."""
 
-    Attributes
-    ----------
-    numbers : dict
-        The scores, ``n_clusters`` and ``seconds``.
-    error : str or None
-    model : estimator or None
-    sample_labels : ndarray or None
-        The labels of the rows in the common space.
-    confusion : tuple or None
-        Sparse counts by class and cluster, and the label of each column.
-    """
-
+    #: The scores, ``n_clusters`` and ``seconds``.
     numbers: dict[str, float] = field(default_factory=dict)
     error: str | None = None
     model: Any = None
+    #: The labels of the rows in the common space.
     sample_labels: Ints | None = None
+    #: Sparse counts by class and cluster, and the label of each column.
     confusion: tuple[Any, Ints] | None = None
 
 
 def fit_once(
-    estimator: Any, scorers: Mapping[str, Scorer], dataset: Dataset, seed: int, threads: int
+    cell: Cell, scorers: Mapping[str, Scorer], dataset: Dataset, seed: int, threads: int
 ) -> Fit:
-    """Fit a copy of `estimator` and score it. A failure is returned, not raised."""
-    fit = Fit()
+    """Fit a copy of the cell's estimator and score it. A failure is returned, not raised."""
+    if isinstance(cell, str):
+        return Fit(error=cell)
     try:
-        model = with_setting(
-            with_setting(clone(estimator), "random_state", seed), "n_jobs", threads
-        )
+        seeds, jobs = _nested(cell, "random_state"), _nested(cell, "n_jobs")
+        model = clone(cell).set_params(**dict.fromkeys(seeds, seed), **dict.fromkeys(jobs, threads))
         with threadpool_limits(threads):
             start = perf_counter()
             model.fit(dataset.X)
-            fit.numbers = {"seconds": perf_counter() - start, "n_clusters": model.n_clusters_}
+            seconds = perf_counter() - start
+            fit = Fit({"seconds": seconds, "n_clusters": model.n_clusters_}, model=model)
             _score(fit, model, scorers, dataset)
-        own_jobs = {k: v for k, v in estimator.get_params().items() if k.endswith("n_jobs")}
-        fit.model = model.set_params(**own_jobs)
+        model.set_params(**jobs)
     except Exception as error:
         return Fit(error=reason(error))
     return fit
 
 
-def fit_packed(payload: bytes, dataset: Dataset, seed: int, threads: int) -> bytes:
-    """`fit_once` in a worker. Unpacking is done here, where its failure loses only this fit."""
-    try:
-        estimator, scorers = pickle.loads(payload)
-        return pack(fit_once(estimator, scorers, dataset, seed, threads))
-    except Exception as error:
-        return pack(unpicklable(error))
-
-
-def unpicklable(error: Exception) -> Fit:
-    return Fit(error=f"cannot pass between processes, so use n_jobs=1 ({reason(error)})")
+def _nested(estimator: Any, name: str) -> dict[str, Any]:
+    """Every parameter of that name, however deeply it is nested."""
+    parameters = estimator.get_params()
+    return {path: value for path, value in parameters.items() if path.split("__")[-1] == name}
 
 
 def _score(fit: Fit, model: Any, scorers: Mapping[str, Scorer], dataset: Dataset) -> None:

@@ -1,21 +1,18 @@
 """From the lists that a user gives to one unfitted estimator for each cell of the grid."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from evoclust._comparison.outside import NormalisedClusterer
+from evoclust._comparison.external import NormalisedClusterer
 from evoclust._estimator import EvoClust
 from evoclust._estimator.settings import Settings, is_whole
 from evoclust._registry import available, resolve
 from evoclust._strategy import Strategy
-from evoclust.distances import Distance
-from evoclust.normalisers import Normaliser
 
 
 class Key(NamedTuple):
@@ -30,16 +27,11 @@ class Key(NamedTuple):
         return ", ".join([*self[:3], *([] if self.k is None else [f"k={self.k}"])])
 
 
-@dataclass(frozen=True)
-class Cell:
-    """One combination of settings: an estimator, or the reason why there can be none."""
-
-    key: Key
-    estimator: Any = None
-    refusal: str | None = None
+#: One combination of settings: an unfitted estimator, or as text the reason why there can be none.
+Cell: TypeAlias = EvoClust | NormalisedClusterer | str
 
 
-def expand(strategies: Any, distances: Any, normalisers: Any, n_clusters: Any) -> list[Cell]:
+def expand(strategies: Any, distances: Any, normalisers: Any, n_clusters: Any) -> dict[Key, Cell]:
     """Every combination, with names resolved here, because a worker has no registry."""
     if strategies is None:
         strategies = available()["strategies"]
@@ -54,17 +46,10 @@ def expand(strategies: Any, distances: Any, normalisers: Any, n_clusters: Any) -
             (every_normaliser or _levels("normalisers", own.normaliser)).items(),
             counts,
         ):
-            key = Key(label, distance[0], normaliser[0], k)
-            build = _ours if isinstance(strategy, Strategy | EvoClust) else _theirs
-            cell = build(key, strategy, distance[1], normaliser[1])
-            cells.setdefault(cell.key, cell)
-    return list(cells.values())
-
-
-def with_setting(estimator: Any, name: str, value: Any) -> Any:
-    """Set every parameter of that name, however deeply it is nested."""
-    paths = [path for path in estimator.get_params() if path.rpartition("__")[2] == name]
-    return estimator.set_params(**dict.fromkeys(paths, value))
+            build = _evoclust if isinstance(strategy, Strategy | EvoClust) else _external
+            k, cell = build(strategy, distance[1], normaliser[1], k)
+            cells.setdefault(Key(label, distance[0], normaliser[0], k), cell)
+    return cells
 
 
 def reason(error: BaseException) -> str:
@@ -72,33 +57,32 @@ def reason(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 
-def _ours(key: Key, strategy: Any, distance: Distance, normaliser: Normaliser) -> Cell:
+def _evoclust(strategy: Any, distance: Any, normaliser: Any, k: Any) -> tuple[int | None, Cell]:
     model = clone(strategy) if isinstance(strategy, EvoClust) else EvoClust(strategy=strategy)
-    if key.k is None:
-        key = key._replace(k=model.n_clusters)
-    model.set_params(distance=distance, normaliser=normaliser, n_clusters=key.k)
+    k = k or model.n_clusters
+    model.set_params(distance=distance, normaliser=normaliser, n_clusters=k)
     try:
         settings = Settings.of(model.get_params(deep=False))
     except Exception as error:
-        return Cell(key, refusal=reason(error))
+        return k, reason(error)
     orders = settings.orders if isinstance(strategy, EvoClust) else ()
-    return Cell(key, model.set_params(strategy=settings.strategy, orders=orders or model.orders))
+    return k, model.set_params(strategy=settings.strategy, orders=orders or model.orders)
 
 
-def _theirs(key: Key, clusterer: Any, distance: Distance, normaliser: Normaliser) -> Cell:
+def _external(clusterer: Any, distance: Any, normaliser: Any, k: Any) -> tuple[int | None, Cell]:
     clusterer = clone(clusterer)
     last = clusterer[-1] if isinstance(clusterer, Pipeline) else clusterer
     # Mixtures call k n_components; spectral clustering has both, and means another thing by it.
     setting = next((s for s in ("n_clusters", "n_components") if s in last.get_params()), None)
     if setting is None:
-        key = key._replace(k=None)
-    elif key.k is not None:
-        last.set_params(**{setting: key.k})
+        k = None
+    elif k is not None:
+        last.set_params(**{setting: k})
     elif is_whole(own := last.get_params()[setting], 1):
-        key = key._replace(k=int(own))
+        k = int(own)
     if not distance.is_euclidean:
-        return Cell(key, refusal="an outside clusterer takes no distance: set its own metric")
-    return Cell(key, NormalisedClusterer(clusterer, normaliser))
+        return k, "another library's clusterer takes no distance: set its own metric"
+    return k, NormalisedClusterer(clusterer, normaliser)
 
 
 def _counts(n_clusters: Any) -> list[int | None]:

@@ -1,7 +1,7 @@
 """What a comparison found: every fit, their ranking, and tests between them."""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from numbers import Integral
 from typing import Any
 
@@ -36,18 +36,22 @@ class Comparison:
 
     def __init__(
         self,
-        runs: pd.DataFrame,
+        keys: list[Key],
+        seeds: list[int],
+        fits: list[Fit],
         scores: tuple[str, ...],
         rank_by: str,
-        keys: Sequence[Key],
-        fits: Sequence[Fit],
         class_names: pd.Index | None,
     ) -> None:
-        self.runs, self.scores, self.rank_by = runs, scores, rank_by
-        self._keys, self._class_names = keys, class_names
-        self._seeds = runs["seed"].tolist()[: len(fits) // len(keys)]
-        n = len(self._seeds)
-        self._fits = [fits[start : start + n] for start in range(0, len(fits), n)]
+        self.scores, self.rank_by = scores, rank_by
+        self._keys, self._seeds, self._class_names = keys, seeds, class_names
+        self._fits = [fits[start : start + len(seeds)] for start in range(0, len(fits), len(seeds))]
+        rows = [(*key, seed) for key, seed in product(keys, seeds)]
+        runs = pd.DataFrame(rows, columns=[*Key._fields, "seed"])
+        for name in ("n_clusters", "seconds", *scores):
+            runs[name] = np.concatenate([self._values(cell, name) for cell in range(len(keys))])
+        runs["error"] = pd.Series([fit.error for fit in fits], dtype=object)
+        self.runs = runs.astype({"k": "Int64", "n_clusters": "Int64"})
 
     def summary(self, by: str | None = None) -> pd.DataFrame:
         """A row for each cell, best first by the mean of `by`, which defaults to `rank_by`.

@@ -4,13 +4,13 @@ import shlex
 import warnings
 from argparse import Namespace
 from contextlib import ExitStack, suppress
-from math import isnan
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 import evoclust as ec
+from evoclust._comparison.grid import Key
 from evoclust._io.atomic import replacing
 from evoclust.cli import FAILED
 from evoclust.cli import _findings as findings
@@ -19,7 +19,6 @@ from evoclust.cli import _outputs as outputs
 from evoclust.cli._screen import grid, paragraphs, say, say_json
 from evoclust.tables._cells import count, inert
 
-_AXES = ("strategy", "distance", "normaliser", "k")
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
@@ -58,19 +57,11 @@ def run(args: Namespace, cleanup: ExitStack) -> int:
         ranking = {"rank_by": result.rank_by, "summary": cells, "runs": _records(result.runs)}
         say_json(findings.of_table(table) | ranking)
     else:
-        say(
-            [
-                f"{count(len(cells), 'setting')}, {count(args.runs, 'run')} each, on "
-                f"{count(table.n_rows, 'row')} of {table.sheet.path.name}",
-                *paragraphs(inputs.account(table)),
-                "",
-                *_ranking([cell for cell in cells if cell["runs"]], result.rank_by),
-                "",
-                *paragraphs(
-                    _remarks(result, cells) + findings.closing(written, args) * bool(written)
-                ),
-            ]
-        )
+        sizes = f"{count(len(cells), 'setting')}, {count(args.runs, 'run')} each"
+        say([f"{sizes}, on {count(table.n_rows, 'row')} of {table.sheet.path.name}"])
+        say(paragraphs(inputs.account(table)))
+        say(["", *_ranking([cell for cell in cells if cell["runs"]], result.rank_by), ""])
+        say(paragraphs(_remarks(result, cells) + findings.closing(written, args) * bool(written)))
     return 0 if complete else FAILED
 
 
@@ -80,9 +71,9 @@ def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
 
 def _ranking(cells: list[dict[str, Any]], score: str) -> list[str]:
     def figure(value: float | None, digits: int = 3) -> str:
-        return "-" if value is None or isnan(value) else f"{value:.{digits}f}"
+        return "-" if value is None else f"{value:.{digits}f}"
 
-    axes = [axis for axis in _AXES if axis == "strategy" or len({c[axis] for c in cells}) > 1]
+    axes = [axis for axis in Key._fields if axis == "strategy" or len({c[axis] for c in cells}) > 1]
     rows = [["rank", *axes, "clusters", score, "95% limits", "seconds"]]
     for rank, cell in enumerate(cells, 1):
         low, high = cell.get(f"{score}_low"), cell.get(f"{score}_high")
@@ -102,22 +93,18 @@ def _ranking(cells: list[dict[str, Any]], score: str) -> list[str]:
 
 
 def _remarks(result: ec.Comparison, cells: list[dict[str, Any]]) -> list[str]:
-    remarks = [
-        f"{count(cell['failed'], 'run')} of {_name(cell)} failed: {cell['error']}"
-        for cell in cells
-        if cell["failed"]
-    ]
+    remarks = []
+    for cell in cells:
+        if cell["failed"]:
+            key = Key._make(cell[axis] for axis in Key._fields)
+            remarks.append(f"{count(cell['failed'], 'run')} of {key} failed: {cell['error']}")
     with suppress(ValueError):  # there is one setting, or too few runs to pair
         p = result.test(0, 1).p_value
         verdict = "more than" if p < 0.05 else "no more than"
         remarks.append(f"The first two differ by {verdict} the seeds explain (p = {p:.2g}).")
-    best = [f"--{axis} {shlex.quote(cells[0][axis])}" for axis in _AXES[:3]]
+    best = [f"--{axis} {shlex.quote(cells[0][axis])}" for axis in Key._fields[:3]]
     best += [f"--clusters {cells[0]['k']}"] * bool(cells[0]["k"])
     return [*remarks, f"Best by {result.rank_by}: {' '.join(best)}"]
-
-
-def _name(cell: dict[str, Any]) -> str:
-    return ", ".join(f"k={cell[a]}" if a == "k" else cell[a] for a in _AXES if cell[a] is not None)
 
 
 def _write_runs(runs: pd.DataFrame, path: Path) -> None:

@@ -22,9 +22,8 @@ def run(args: Namespace, cleanup: ExitStack) -> int:
     path = inputs.scratch(cleanup) / "demo.csv"
     np.savetxt(path, X, "%.3f", ",", header="x,y", comments="")
     table = tables.read(path)
-    table.notes.append("The rows are a ball, a tilted ellipse and a banana; no count was given.")
-    if args.clusters:
-        table.notes[-1] = "The rows are a ball, a tilted ellipse and a banana."
+    unaided = "" if args.clusters else "; no count was given"
+    table.notes.append(f"The rows are a ball, a tilted ellipse and a banana{unaided}.")
     return fit.cluster(model, table, args, lambda model: ["", *_sketch(X, model.labels_)])
 
 

@@ -4,13 +4,13 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import fields
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_loader
 from pathlib import Path
 from traceback import extract_tb
+from typing import Any
 
 from tqdm import tqdm
 
@@ -55,28 +55,16 @@ def scratch(cleanup: ExitStack) -> Path:
     return Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="evoclust-")))
 
 
-def read_table(
-    args: Namespace, cleanup: ExitStack, expect: Sequence[str] = (), truth: str | None = None
-) -> tables.Table:
-    with _naming_flags(), bar("Reading") as progress:
-        options = tables.Options(**{f.name: getattr(args, f.name) for f in fields(tables.Options)})
-        return tables.read(
-            _rereadable(args.file, cleanup),
-            options,
-            columns=args.columns,
-            ignore=args.ignore,
-            expect=expect,
-            truth=truth,
-            progress=progress.update,
-        )
-
-
-@contextmanager
-def _naming_flags() -> Iterator[None]:
+def read_table(args: Namespace, cleanup: ExitStack, **roles: Any) -> tables.Table:
+    """The command's file. `roles` is the ``expect`` or the ``truth`` of `tables.read`."""
+    roles |= {"columns": args.columns, "ignore": args.ignore}
     try:
-        yield
+        options = tables.Options(**{f.name: getattr(args, f.name) for f in fields(tables.Options)})
+        with bar("Reading") as progress:
+            path = _rereadable(args.file, cleanup)
+            return tables.read(path, options, **roles, progress=progress.update)
     except TableError as error:
-        raise ValueError(error.args[0]) from error
+        raise ValueError(error.args[0]) from error  # which names flags, and not arguments
 
 
 def _rereadable(path: Path, cleanup: ExitStack) -> Path:

@@ -7,18 +7,16 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, cast
+from typing import IO, Any, cast
 
 import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
+from evoclust._estimator import EvoClust
 from evoclust._io.atomic import replacing
 from evoclust.cli._inputs import bar
 from evoclust.cli._screen import complain, one_line, say
 from evoclust.tables import Labelled, Table
-
-if TYPE_CHECKING:
-    from evoclust._estimator import EvoClust
 
 STDOUT = Path("-")
 #: JSON has a label for each row of a table up to this length.
@@ -99,7 +97,7 @@ class Labelling:
             return []
         return [f"The usual names are taken, so the new columns are {', '.join(self.copy.added)}."]
 
-    def run(self, model: "EvoClust") -> None:
+    def run(self, model: EvoClust) -> None:
         """Label every row, and write the copy if one is wanted."""
         self.sizes = np.zeros(model.n_clusters_, dtype=np.int64)
         self.outliers = self.sizes.copy()

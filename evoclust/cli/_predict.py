@@ -42,14 +42,7 @@ def run(args: Namespace, cleanup: ExitStack) -> int:
         say(notes, sys.stderr)
         return 0
     rows = [[str(i), f"{size:,}", f"{far:,}"] for i, (size, far) in counts]
-    say(
-        [
-            f"Labelled {count(table.n_rows, 'row')} of {table.sheet.path.name}",
-            *paragraphs([f"Columns: {listing(table.names, 20)}", *notes]),
-            "",
-            *grid([["cluster", "size", "outliers"], *rows], "<>>"),
-            "",
-            f"Wrote {out}",
-        ]
-    )
+    say([f"Labelled {count(table.n_rows, 'row')} of {table.sheet.path.name}"])
+    say(paragraphs([f"Columns: {listing(table.names, 20)}", *notes]))
+    say(["", *grid([["cluster", "size", "outliers"], *rows], "<>>"), "", f"Wrote {out}"])
     return 0

@@ -7,16 +7,12 @@ import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
-from math import isfinite
 from typing import IO, Any
 
 # Control codes, and the marks that reverse or break a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_OPTIONS = {
-    "n_clusters": "--clusters",
-    "min_clusters": "--min-clusters",
-    "max_clusters": "--max-clusters",
-}
+# The settings that a message may name, which are options in the shell.
+_SETTING = re.compile(r"(?<![\w'])(?:n_|(min|max)_)clusters\b")
 
 
 def safe(text: Any) -> str:
@@ -45,23 +41,13 @@ def one_line(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "out of memory: use fewer columns, lower --orders or fewer --jobs"
     if isinstance(error, ValueError | ImportError):
-        names = "|".join(_OPTIONS)
-        return re.sub(rf"(?<![\w'])({names})\b", lambda match: _OPTIONS[match[0]], str(error))
+        return _SETTING.sub(lambda m: f"--{m[1]}-clusters" if m[1] else "--clusters", str(error))
     return f"{type(error).__name__}: {error} (--traceback shows where)"
 
 
 def say_json(result: Any) -> None:
-    print(json.dumps(_plain(result), allow_nan=False))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not isfinite(value) else value
+    text = json.dumps(result, default=lambda array: array.tolist())
+    print(json.dumps(json.loads(text, parse_constant=lambda _: None)))  # JSON has no NaN
 
 
 def width() -> int:

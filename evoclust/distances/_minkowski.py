@@ -7,8 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from evoclust._arrays import Floats, Ints
+from evoclust.distances import _gemm as gemm
 from evoclust.distances import _kernels as kernels
-from evoclust.distances import _screening as screening
 from evoclust.distances._base import (
     Distance,
     in_parts,
@@ -23,8 +23,8 @@ from evoclust.distances._sweeps import Measure
 # Beyond these a KD-tree visits so many leaves that a sweep of all pairs is faster.
 _TREE_DIMENSIONS = {1: 5, 2: 7, inf: 8}
 _TREE_ROWS = 1000
-# Differences below which screening by matrix products does not repay its set-up.
-_SCREEN_WORK = 2**17
+# Differences below which matrix products do not repay their set-up.
+_GEMM_WORK = 2**17
 
 
 class _Norm(Distance):
@@ -86,7 +86,7 @@ class _Norm(Distance):
 
     def nearest(self, X: Floats, centres: Floats) -> tuple[Ints, Floats]:
         X, centres = tables(X, centres)
-        if len(centres) >= 12 and self._screens(len(X), centres):
+        if len(centres) >= 12 and self._suits_gemm(len(X), centres):
             index = self.winners(X, centres)[0]
             return index, self.paired(X, centres, index)
         index, distances = super().nearest(X, centres)
@@ -99,10 +99,10 @@ class _Norm(Distance):
     ) -> tuple[Ints, Floats]:
         X, centres = tables(X, centres)
         rows = row_numbers(X, rows)
-        if not self._screens(len(rows), centres):
+        if not self._suits_gemm(len(rows), centres):
             return super().winners(X, centres, rows, n_jobs)
         index, margins = in_parts(
-            lambda part: screening.screen(X, part, centres), rows, centres, n_jobs
+            lambda part: gemm.winners(X, part, centres), rows, centres, n_jobs
         )
         if len(close := np.flatnonzero(margins == 0)):
             index[close], margins[close] = super().winners(X, centres, rows[close], n_jobs)
@@ -112,10 +112,10 @@ class _Norm(Distance):
         if not self.is_euclidean:
             return super().paired(X, centres, index)
         X, centres = tables(X, centres)
-        return screening.distances_to(X, centres, pairing(X, centres, index))
+        return gemm.distances_to(X, centres, pairing(X, centres, index))
 
-    def _screens(self, n: int, centres: Floats) -> bool:
-        return self.is_euclidean and n * centres.size >= _SCREEN_WORK
+    def _suits_gemm(self, n: int, centres: Floats) -> bool:
+        return self.is_euclidean and n * centres.size >= _GEMM_WORK
 
     def closest(self, X: Floats, Y: Floats, k: int, n_jobs: int = 1) -> tuple[Ints, Floats]:
         X, Y = tables(X, Y)

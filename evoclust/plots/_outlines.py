@@ -50,7 +50,7 @@ def cost_contour(neuron: Neuron, share: float, members: Floats) -> list[Floats]:
     return [centre + line @ root for line in lines]
 
 
-def shadow_contour(neuron: Neuron, share: float, view: View, members: Floats) -> list[Floats]:
+def projected_contour(neuron: Neuron, share: float, view: View, members: Floats) -> list[Floats]:
     """For more columns: lines, on the plot, around `share` of the neuron's projected density.
 
     A slice through the neuron would miss a curve that leaves the plane. If the neuron's cost is

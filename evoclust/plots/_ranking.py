@@ -9,7 +9,7 @@ from evoclust._estimator.settings import is_whole
 from evoclust.plots._style import ACCENT, FAINT, VERBATIM, axes_for, short
 
 if TYPE_CHECKING:
-    from evoclust._comparison import Comparison
+    from evoclust._comparison.result import Comparison
 
 _AXES = ("strategy", "distance", "normaliser", "k")
 

@@ -10,10 +10,10 @@ from matplotlib.collections import LineCollection
 
 from evoclust._arrays import Floats
 from evoclust._estimator import EvoClust
-from evoclust.plots._outlines import cost_contour, shadow_contour
+from evoclust.plots._outlines import cost_contour, projected_contour
 from evoclust.plots._structure import extra
 from evoclust.plots._style import FAINT, INK, VERBATIM, axes_for, colours, counted
-from evoclust.plots._view import Rows, View, choose_view, coordinates, pick_rows
+from evoclust.plots._view import Rows, View, choose_view, pick_rows
 
 # More numbers or outlines than these would hide the rows.
 _MOST_NUMBERS = 40
@@ -89,7 +89,7 @@ def graph(
 
 
 def _scatter(ax: Axes, model: EvoClust, rows: Rows, view: View, alpha: float = 0.65) -> Floats:
-    points = coordinates(rows, view)
+    points = view.points(rows)
     is_drawn = np.asarray(~np.isnan(points).any(axis=1))
     members, strays = is_drawn & ~rows.outliers, is_drawn & rows.outliers
     size = float(np.clip(600 / np.sqrt(len(points)), 6, 30))
@@ -106,7 +106,7 @@ def _scatter(ax: Axes, model: EvoClust, rows: Rows, view: View, alpha: float = 0
 
 
 def _histogram(ax: Axes, model: EvoClust, rows: Rows, view: View) -> None:
-    points = coordinates(rows, view)
+    points = view.points(rows)
     is_drawn, in_sight = ~np.isnan(points[:, 0]), _in_sight(points, rows)
     values, labels = points[is_drawn & in_sight, 0], rows.labels[is_drawn & in_sight]
     groups = [values[labels == cluster] for cluster in range(model.n_clusters_)]
@@ -157,7 +157,7 @@ def _outlines(ax: Axes, model: EvoClust, rows: Rows, view: View, share: float) -
     outlines = [
         [view.place(line) for line in cost_contour(neuron, share, rows.Z[winners == i])]
         if model.n_features_in_ == 2
-        else shadow_contour(neuron, share, view, rows.Z[winners == i])
+        else projected_contour(neuron, share, view, rows.Z[winners == i])
         for i, neuron in enumerate(solution.neurons)
     ]
     paints = 0.7 * colours(solution.n_clusters)[solution.clusters]

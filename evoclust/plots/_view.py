@@ -1,7 +1,6 @@
 """Which rows are drawn, and on what plane."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -38,14 +37,17 @@ class Rows(NamedTuple):
     n_total: int
 
 
-@dataclass(frozen=True)
-class View:
+class View(NamedTuple):
     """A map from normalised rows to the one or two coordinates of a plot."""
 
     place: Callable[[Floats], Floats]
     names: tuple[str, ...]
     #: The columns shown, if the axes are columns and not a projection.
     columns: list[int] | None = None
+
+    def points(self, rows: Rows) -> Floats:
+        """Where each row is drawn. A row that lacks one of the columns shown has NaN."""
+        return rows.X[:, self.columns] if self.columns else self.place(rows.Z)
 
 
 def pick_rows(model: EvoClust, X: Any, max_points: int) -> Rows:
@@ -78,11 +80,6 @@ def choose_view(model: EvoClust, rows: Rows, columns: Sequence[str | int] | None
     places = list(range(len(names))) if columns is None else _places(columns, names)
     titles = tuple(short(names[j]) for j in places)
     return View(lambda Z: model.denormalise(Z)[:, places], titles, places)
-
-
-def coordinates(rows: Rows, view: View) -> Floats:
-    """Where each row is drawn. A row that lacks one of the columns shown has NaN."""
-    return rows.X[:, view.columns] if view.columns else view.place(rows.Z)
 
 
 def _places(columns: Sequence[str | int], names: tuple[str, ...]) -> list[int]:
@@ -124,11 +121,11 @@ def _projection(rows: Rows, names: tuple[str, ...]) -> View:
     axes = np.linalg.qr(basis @ eigh(spread.T @ spread, within)[1][:, :-3:-1])[0]
     influence = axes * Z.std(axis=0)[:, None]
     signs = np.where(influence[np.abs(influence).argmax(axis=0), [0, 1]] < 0, -1, 1)
-    titles = tuple(_recipe(i + 1, influence[:, i] * signs[i], names) for i in range(2))
+    titles = tuple(_axis_title(i + 1, influence[:, i] * signs[i], names) for i in range(2))
     return View(lambda Z: (Z - origin) @ (axes * signs), titles)
 
 
-def _recipe(number: int, influence: Floats, names: tuple[str, ...]) -> str:
+def _axis_title(number: int, influence: Floats, names: tuple[str, ...]) -> str:
     """An axis in words: the columns that move a row most along it, and which way."""
     leading = np.argsort(-np.abs(influence), kind="stable")[:2]
     terms = [

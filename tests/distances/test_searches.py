@@ -116,7 +116,7 @@ def test_unusable_results_name_the_distance():
 @pytest.mark.parametrize(
     ("shift", "scale", "wild"), [(1e9, 1, 1), (0, 1e-200, 1), (0, 1e200, 1), (0, 1, 1e25)]
 )
-def test_screening_in_single_precision_stays_exact(layout, shift, scale, wild):
+def test_matrix_products_in_single_precision_stay_exact(layout, shift, scale, wild):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(900, 12))
     centres = X[:20].copy()

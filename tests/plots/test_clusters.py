@@ -9,7 +9,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import silhouette_score
 
 import evoclust as ec
-from evoclust.plots._outlines import cost_contour, shadow_contour
+from evoclust.plots._outlines import cost_contour, projected_contour
 from evoclust.plots._view import View
 
 X, Y = make_blobs(150, 5, cluster_std=0.6, random_state=2)
@@ -78,7 +78,7 @@ def test_a_users_order_is_outlined_by_its_own_cost_and_not_by_its_moments():
     sides = 1.15 * np.array([[1, 0], [0, 1]])
     flat = cost_contour(ec.Neuron(Box(), np.zeros(2)), 0.9, np.empty((0, 2)))
     view = View(lambda Z: Z[:, :2], ("a", "b"))
-    shadow = shadow_contour(ec.Neuron(Box(), np.zeros(3)), 0.98, view, np.empty((0, 3)))
+    shadow = projected_contour(ec.Neuron(Box(), np.zeros(3)), 0.98, view, np.empty((0, 3)))
     for lines in (flat, shadow):
         assert enclosed(lines, corners) == 1
         assert enclosed(lines, sides) == 0

@@ -40,12 +40,12 @@ def assert_answers(model, rows, expected):
 
 
 def test_every_strategy_has_a_file_of_the_current_version():
-    shipped = {
+    bundled = {
         name
         for name, cls in registry.classes("strategies").items()
         if cls.__module__.partition(".")[0] in ("evoclust", "evoclust_plugins")
     }
-    assert {path.stem for path in FIXTURES.glob(f"version{VERSION}/*.evoclust")} >= shipped
+    assert {path.stem for path in FIXTURES.glob(f"version{VERSION}/*.evoclust")} >= bundled
 
 
 def test_the_prior_of_version_1_moves_out_of_the_extras():

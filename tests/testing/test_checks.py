@@ -18,7 +18,7 @@ BRIEF = {
     "ehon": ":generations=3",
     "messy_ga": ":generations=1,population=2",
 }
-SHIPPED = [(kind, name) for kind, names in ec.available().items() for name in names]
+BUNDLED = [(kind, name) for kind, names in ec.available().items() for name in names]
 VARIANTS = [
     ("distances", "minkowski:p=0.3"),
     ("neuron_orders", "5"),
@@ -26,8 +26,8 @@ VARIANTS = [
 ]
 
 
-@pytest.mark.parametrize(("kind", "spec"), SHIPPED + VARIANTS, ids=str)
-def test_what_is_shipped_passes(kind, spec):
+@pytest.mark.parametrize(("kind", "spec"), BUNDLED + VARIANTS, ids=str)
+def test_what_is_bundled_passes(kind, spec):
     component = registry.resolve(kind, spec + BRIEF[spec] if spec in BRIEF else spec)
     if spec == "growing":
         component.splitter = ec.MessyGA(generations=0, population=2)

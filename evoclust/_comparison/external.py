@@ -15,7 +15,7 @@ from evoclust.scale import as_source
 
 
 class NormalisedClusterer(ClusterMixin, BaseEstimator):
-    """How `compare` fits an outside clusterer: it takes rows in the user's units.
+    """How `compare` fits another library's clusterer: it takes rows in the user's units.
 
     Parameters
     ----------

@@ -1,7 +1,7 @@
-"""The nearest Euclidean centre by single-precision matrix products, with exact answers.
+"""The nearest Euclidean centre by single-precision matrix products (GEMM), with exact answers.
 
 ``|x - c|^2 = |x|^2 - 2 x.c + |c|^2`` is several times faster than taking differences, but it
-rounds badly. So it only screens: a row whose winner leads by more than rounding could explain is
+rounds badly. So it is a filter: a row whose winner leads by more than rounding could explain is
 settled, and the caller measures the few others in full.
 """
 
@@ -20,7 +20,7 @@ _TILE_ROWS = 128
 _CONTIGUOUS_ROWS = ROWS.copy(layout="C")
 
 
-def screen(X: Floats, rows: Ints, centres: Floats) -> tuple[Ints, Floats]:
+def winners(X: Floats, rows: Ints, centres: Floats) -> tuple[Ints, Floats]:
     """For each of ``X[rows]``, a centre and a margin. It is the nearest if that is positive."""
     index, margins = np.zeros_like(rows), np.zeros(len(rows))
     # Rounding grows with distance from the origin, and a median ignores a wild centre.
@@ -28,7 +28,7 @@ def screen(X: Floats, rows: Ints, centres: Floats) -> tuple[Ints, Floats]:
     offsets = np.ascontiguousarray(centres - origin)
     unit = float(np.abs(offsets).max())
     if 1e-300 < unit < 1e300:
-        sweep = entry(_screen, _layout(X), INDEX, MATRIX, VECTOR, types.float64, INDEX, VECTOR)
+        sweep = entry(_winners, _layout(X), INDEX, MATRIX, VECTOR, types.float64, INDEX, VECTOR)
         with single_threaded_blas():
             sweep(X, rows, offsets, origin, unit, index, margins)
     return index, margins
@@ -48,7 +48,7 @@ def _layout(X: Floats) -> types.Array:
 
 
 @kernel
-def _screen(
+def _winners(
     X: Floats,
     rows: Ints,
     offsets: Floats,

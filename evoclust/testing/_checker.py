@@ -13,7 +13,7 @@ from evoclust._arrays import Floats
 from evoclust._component import Component
 
 
-class Trial:
+class Checker:
     """One component under examination.
 
     Parameters
