@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 from inspect import signature
 from numbers import Integral
 from typing import Any
@@ -14,6 +15,7 @@ from evoclust.neurons import of_order
 # A comma starts a new setting only before "word=", so that shape=3,4 is one value.
 _NEXT_SETTING = re.compile(r",(?=\s*\w+\s*=)")
 _WORDS = {"true": True, "false": False, "none": None}
+_signature = cache(signature)  # slow enough to show in a small fit
 
 
 def resolve(kind: str, spec: Any) -> Any:
@@ -69,7 +71,7 @@ def _from_text(kind: str, text: str) -> Any:
     name, _, rest = (part.strip() for part in text.partition(":"))
     cls = look_up(kind, name)
     who = f"the {KINDS[kind].noun} {name!r}"
-    known = signature(cls).parameters
+    known = _signature(cls).parameters
     settings: dict[str, Any] = {}
     for item in _NEXT_SETTING.split(rest) if rest else ():
         setting, _, value = (part.strip() for part in item.partition("="))

@@ -7,7 +7,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from evoclust._arrays import Floats
+from evoclust._arrays import Floats, read_only
 from evoclust._mixture.solution import Solution
 from evoclust._mixture.validation import validated
 from evoclust._strategy import Problem, Strategy
@@ -63,8 +63,7 @@ def _global_states() -> str:
 
 
 def _problem(check: Checker, X: Floats, **fields: Any) -> Problem:
-    rows = np.array(X)
-    rows.flags.writeable = False
+    rows = read_only(np.array(X))
     problem = replace(Problem(rows, np.ones(len(X)), np.random.default_rng(0)), **fields)
     if "orders" in check.component.uses:
         return replace(problem, orders=(Ball(problem.distance), Ellipsoid()))

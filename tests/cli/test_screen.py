@@ -1,5 +1,7 @@
 import io
 
+import numpy as np
+
 from evoclust.cli import _screen as screen
 
 
@@ -22,3 +24,13 @@ def test_any_name_can_be_shown_in_ascii():
     stream = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
     screen.say(["gr\u00f6\u00dfe"], stream)
     assert stream.buffer.getvalue().strip() == rb"gr\xf6\xdfe"
+
+
+def test_json_takes_numpy_and_has_null_for_what_is_not_finite(capsys):
+    screen.say_json({"a": np.array([0.1, np.nan]), "b": (np.int64(3), -np.inf), "c": "NaN"})
+    assert capsys.readouterr().out == '{"a": [0.1, null], "b": [3, null], "c": "NaN"}\n'
+
+
+def test_a_message_names_options_and_leaves_quoted_names():
+    error = ValueError("n_clusters=2, min_clusters=3, max_clusters, 'n_clusters'")
+    assert screen.one_line(error) == "--clusters=2, --min-clusters=3, --max-clusters, 'n_clusters'"

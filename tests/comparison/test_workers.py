@@ -96,3 +96,10 @@ def test_the_cell_that_breaks_the_pool_takes_the_blame(monkeypatch):
         runs = compare(normalisers=["none", "zscore", "minmax"], n_jobs=2).runs
     assert runs.error.notna().tolist() == [False] * 3 + [True] * 3 + [False] * 3
     assert "died" in runs.error[3]
+
+
+def test_refused_cells_keep_their_place_among_those_of_workers():
+    grid = {"strategies": ["hon", "kmeans:n_init=1"], "distances": ["manhattan", "euclidean"]}
+    here, there = (compare(**grid, n_jobs=n).runs.drop(columns="seconds") for n in (1, 2))
+    assert there.error.notna().tolist() == [True] * 3 + [False] * 9
+    pd.testing.assert_frame_equal(here, there)

@@ -38,10 +38,8 @@ class Network(ec.Strategy):
 
         After an `earlier` solution there is instead a step for each row of the batch.
         """
-        picker, history = (
-            prototypes.Picker(problem.weights),
-            [*(earlier.history if earlier else ())],
-        )
+        picker = prototypes.Picker(problem.weights)
+        history = list(earlier.history) if earlier else []
         done, lap = int(history[-1]["step"]) if history else 0, n_rows(problem)
         if earlier:
             steps = lap = min(lap, max(steps, len(problem.X)))
