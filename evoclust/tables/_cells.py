@@ -1,16 +1,10 @@
 """What one cell holds: a number, nothing, a date or a word."""
 
-import datetime
 import re
 import unicodedata
 from collections.abc import Iterable
 from math import nan
-from typing import Any, TypeAlias
-
-#: Text from a delimited file, or any value that Excel or Parquet holds. Empty is "".
-Cell: TypeAlias = Any
-#: The line on which a row starts, and its cells.
-Row: TypeAlias = tuple[int, list[Cell]]
+from typing import Any
 
 _SPELLINGS = r"na n/a n.a. <na> #n/a nan -nan null none \n ? . .. - --"
 MISSING = frozenset(["", *_SPELLINGS.split()])
@@ -25,15 +19,11 @@ _UNIT = (
     "|USD|EUR|GBP|CHF|(?<= )([mglLshKVW]|in|days?|years?)"
 )
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = re.compile(
+DATE = re.compile(
     rf"(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d\d?[-. ]+{_MONTH}[-., ]+\d+|{_MONTH}[-. ]+\d+(, ?\d+)?"
     r"|\d{4}-\d\d|\d\d?:\d\d.*)([ T]\d\d?:.*)?",
     re.IGNORECASE,
 )
-
-
-class Uncalculated(str):
-    """A spreadsheet's formula that has no stored result."""
 
 
 def _grammar(decimal: str, group: str) -> re.Pattern[str]:
@@ -49,36 +39,29 @@ def _grammar(decimal: str, group: str) -> re.Pattern[str]:
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
-def text(cell: Cell) -> str:
+def text(cell: str) -> str:
     """The cell without the space around it, and with full-width forms made plain."""
-    written = str(cell)
-    if written.isascii():
-        return written.strip()
+    if cell.isascii():
+        return cell.strip()
     # Not NFKC throughout, which would turn a superscript or a fraction into further digits.
     plain = (
         unicodedata.normalize("NFKC", character)
         if unicodedata.decomposition(character).startswith(("<wide>", "<noBreak>", "<compat> 0020"))
         else character
-        for character in written
+        for character in cell
     )
     return "".join(plain).translate(_PLAIN).strip()
 
 
-def is_missing(cell: Cell) -> bool:
-    return text(cell).lower() in MISSING
+def filled(cells: Iterable[str]) -> list[str]:
+    return [written for cell in cells if (written := text(cell))]
 
 
-def is_date(cell: Cell) -> bool:
-    if isinstance(cell, str):
-        return _DATE.fullmatch(text(cell)) is not None
-    return isinstance(cell, datetime.date | datetime.time | datetime.timedelta)
+def parse(cell: str, marks: str = ".,") -> tuple[float, str] | None:
+    """A cell's value (NaN if missing) and its currency or unit; None if it is a word.
 
-
-def parse(cell: Cell, decimal: str) -> tuple[float, str] | None:
-    """A cell's value (NaN if missing) and its currency or unit; None if it is a word."""
-    if not isinstance(cell, str):
-        is_number = isinstance(cell, int | float) and not isinstance(cell, bool)
-        return (float(cell), "") if is_number else None
+    The first of the decimal marks under which the cell is a number is used.
+    """
     written = text(cell)
     if written.lower() in MISSING:
         return nan, ""
@@ -88,7 +71,7 @@ def parse(cell: Cell, decimal: str) -> tuple[float, str] | None:
         written = "-" + written[1:-1]
     elif written[-1] == "-":
         written = "-" + written[:-1]
-    match = _GRAMMARS[decimal].fullmatch(written)
+    match = _GRAMMARS[marks[0]].fullmatch(written) or _GRAMMARS[marks[-1]].fullmatch(written)
     if match is None:
         return None
     whole = match["whole"].replace(match["g"] or " ", "")
@@ -98,20 +81,14 @@ def parse(cell: Cell, decimal: str) -> tuple[float, str] | None:
     return (value / 100 if unit == "%" else value), unit
 
 
-def number(cell: Cell) -> float | None:
+def number(cell: str) -> float | None:
     """The cell's value with either decimal mark; None if it is missing or a word."""
-    parsed = parse(cell, ".") or parse(cell, ",")
+    parsed = parse(cell)
     return None if parsed is None or parsed[0] != parsed[0] else parsed[0]
 
 
-def is_word(cell: Cell) -> bool:
-    return (parse(cell, ".") or parse(cell, ",")) is None
-
-
-def marks(cell: Cell) -> str:
-    """The decimal marks under which a number with a point or a comma can be read."""
-    has_mark = isinstance(cell, str) and ("." in cell or "," in cell) and not is_missing(cell)
-    return "".join(mark for mark in ".," if parse(cell, mark)) if has_mark else ""
+def is_word(cell: str) -> bool:
+    return parse(cell) is None
 
 
 def inert(cell: str) -> str:
@@ -119,7 +96,7 @@ def inert(cell: str) -> str:
     return "'" + cell if cell.lstrip().startswith(tuple("=+-@")) and is_word(cell) else cell
 
 
-def quote(cell: Cell) -> str:
+def quote(cell: Any) -> str:
     """The cell as a message shows it."""
     written = str(cell).strip()
     return repr(written if len(written) <= 40 else written[:37] + "...")

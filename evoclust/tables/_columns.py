@@ -4,11 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 
 from evoclust._arrays import Floats
-from evoclust.tables._cells import Cell, is_date, is_missing, listing, text
+from evoclust.tables._cells import listing, text
 
 #: The columns that labelled output gains.
 ADDED = ("cluster", "cluster_probability", "outlier")
@@ -27,10 +28,10 @@ _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__|row_name")
 _ENOUGH_ROWS = 10
 
 
-def column_names(header: Sequence[Cell] | None, width: int) -> list[str]:
+def column_names(header: Sequence[Any]) -> list[str]:
     """A distinct name for each column."""
     names: dict[str, None] = {}
-    for j, cell in enumerate(header or [""] * width):
+    for j, cell in enumerate(header):
         written = " ".join(str(cell).split())
         base = name = (written.removeprefix("# ") if j == 0 else written) or f"column_{j + 1}"
         copies = 1
@@ -95,18 +96,12 @@ def earlier_results(names: Sequence[str]) -> set[int]:
     return {names.index(name) for group in groups if set(group) <= set(names) for name in group}
 
 
-def kind_of_words(cells: Sequence[Cell]) -> str:
-    """What a column that is not numbers holds."""
-    present = [cell for cell in cells[:1000] if not is_missing(cell)]
-    return "date" if sum(map(is_date, present)) * 2 > len(present) else "text"
-
-
 def kind_of_numbers(
-    header: Cell | None, is_first: bool, cells: Sequence[Cell], values: Floats
+    header: str | None, is_first: bool, cells: Sequence[str], values: Floats
 ) -> str | None:
     """Why a column of numbers is no measurement: a row number, an identifier or a date."""
     values = values[np.isfinite(values)]
-    words = _words("" if header is None else str(header))
+    words = _words(header or "")
     if _DATE_WORDS.intersection(words) and _are_dates(values):
         return "date"
     if not len(values) or (values % 1).any():
@@ -133,7 +128,7 @@ def kind_of_numbers(
         is_filtered_count = is_first and names_rows and steps.min() > 0 and np.median(steps) <= 5
         if is_long_key or is_filtered_count:
             return "identifier"
-    padded = (re.fullmatch(r"0\d{3,}", text(cell)) for cell in cells[:1000])
+    padded = (re.fullmatch(r"0\d{3,}", text(cell)) for cell in cells)
     return "identifier" if fills_its_range or any(padded) else None
 
 

@@ -2,11 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from itertools import pairwise
+from typing import TypeAlias
 
-from evoclust.tables._cells import Cell, Row, count, is_missing, is_word, marks, number, quote, text
+import numpy as np
+
+from evoclust._arrays import Floats, Ints
+from evoclust.tables._cells import MISSING, count, filled, is_word, number, quote, text
 from evoclust.tables._options import Options
+
+#: The line on which a row starts, and its cells.
+Row: TypeAlias = tuple[int, list[str]]
 
 COMMENT = ("#", ";;", "//", "```")
 #: Rows from which the separator and the header are worked out.
@@ -14,135 +19,94 @@ HEAD_ROWS = 200
 _MOST_DETAILS = 40
 
 
-@dataclass
 class Layout:
-    """The header (if any), the number of cells in a row, and the first line under the header."""
+    """A table's shape, judged from its first rows by the columns that are mostly numbers.
 
-    header: list[Cell] | None
-    width: int
-    start: int
-    units: list[int] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    The findings are `header` (or None), `width`, `start` (the first line under the header),
+    `units` (lines of them) and `notes`. Messages call a position in the file a `line`.
+    """
 
+    def __init__(self, head: Iterable[Row], options: Options, line: str) -> None:
+        kept = {at: cells for at, cells in head if filled(cells) and not options.skips(at)}
+        if not kept:
+            skipped = " below the skipped lines" if options.skip_rows or options.skip_lines else ""
+            raise ValueError(f"the file is empty{skipped}")
+        self.options, self.line, self.lines = options, line, list(kept)
+        self.header: list[str] | None = None
+        self.units: list[int] = []
+        self.notes: list[str] = []
+        self._survey(list(kept.values()))
+        first = self._first_data()
+        top = None if options.header is False else self._find_header(first)
+        top = self._headless(first or 0) if top is None else self._headed(top, first or 0)
+        if top:
+            start = quote(filled(self.rows[0])[0])
+            self.notes.insert(0, f"Skipped {count(top, line)} above the table, starting {start}.")
 
-def filled(cells: list[Cell]) -> list[str]:
-    return [written for cell in cells if (written := text(cell))]
+    def _survey(self, rows: list[list[str]]) -> None:
+        """Find the width, the rows that fit it, and each row's numbers and words."""
+        lengths, ragged = [len(row) for row in rows], self.options.ragged
+        usual = [len(row) for row in rows if any(number(cell) is not None for cell in row)]
+        width = max(lengths) if ragged else Counter(reversed(usual or lengths)).most_common()[0][0]
+        padded = [(row + [""] * width)[:width] for row in rows]
+        self.rows, self.width = padded if ragged else rows, width
+        self.fits = (np.array(lengths) == width) | ragged
+        self.values = np.array([[number(cell) for cell in row] for row in padded], float)
+        numbers = ~np.isnan(self.values) & self.fits[:, None]
+        words = np.array([[is_word(cell) for cell in row] for row in padded]) & self.fits[:, None]
+        # Titles and headers are words too: three above a column's first number are let off.
+        let_off = np.minimum((words & (numbers.cumsum(0) == 0)).sum(0), 3)
+        self.numeric = numbers.any(0) & (numbers.sum(0) >= words.sum(0) - let_off)
+        self.numbers = numbers & self.numeric
+        self.n_numbers, self.n_words = self.numbers.sum(1), (words & self.numeric).sum(1)
 
-
-def head(rows: Iterable[Row]) -> list[Row]:
-    """The first rows that hold anything; fewer of them if they are very wide."""
-    taken: list[Row] = []
-    cells = 0
-    for row in rows:
-        if any(cell != "" for cell in row[1]):
-            taken.append(row)
-            cells += len(row[1])
-        if len(taken) >= HEAD_ROWS or (len(taken) >= 20 and cells > 20 * HEAD_ROWS):
-            break
-    return taken
-
-
-def find_layout(rows: Iterable[Row], options: Options, line: str) -> Layout:
-    """Lay out a table from its first rows; `line` is what messages call one."""
-    rows = [row for row in head(rows) if filled(row[1]) and not options.skips(row[0])]
-    if not rows:
-        skipped = " below the skipped lines" if options.skip_rows or options.skip_lines else ""
-        raise ValueError(f"the file is empty{skipped}")
-    return _Head(rows, options, line).layout()
-
-
-class _Head:
-    """The first rows that hold anything, judged by the columns that are mostly numbers."""
-
-    def __init__(self, rows: list[Row], options: Options, line: str) -> None:
-        self.options, self.line = options, line
-        self.lines = [number for number, _ in rows]
-        self.rows = [cells for _, cells in rows]
-        self.values = [[number(cell) for cell in cells] for cells in self.rows]
-        self.width = self._width()
-        self.body = [i for i, cells in enumerate(self.rows) if self._fits(cells)]
-        self.numeric = [j for j in range(self.width) if self._is_numeric(j)]
-        if options.ragged:
-            for cells, values in zip(self.rows, self.values, strict=True):
-                values += [None] * (self.width - len(cells))
-            self.rows = [cells + [""] * (self.width - len(cells)) for cells in self.rows]
-
-    def _width(self) -> int:
-        with_numbers = [
-            len(cells)
-            for cells, values in zip(self.rows, self.values, strict=True)
-            if any(value is not None for value in values)
-        ]
-        lengths = [len(cells) for cells in self.rows]
-        if self.options.ragged:
-            return max(lengths)
-        return Counter(reversed(with_numbers or lengths)).most_common(1)[0][0]
-
-    def _fits(self, cells: list[Cell]) -> bool:
-        return self.options.ragged or len(cells) == self.width
-
-    def _is_numeric(self, j: int) -> bool:
-        rows = [i for i in self.body if j < len(self.rows[i])]
-        numbers = [self.values[i][j] is not None for i in rows]
-        if True not in numbers:
-            return False
-        # Titles and headers are words too: only those under the first number count against it.
-        below = rows[numbers.index(True) :]
-        words = sum(self.values[i][j] is None and is_word(self.rows[i][j]) for i in below)
-        above = sum(is_word(self.rows[i][j]) for i in rows[: numbers.index(True)])
-        return sum(numbers) >= words + max(above - 3, 0)
-
-    def _tally(self, i: int) -> tuple[int, int]:
-        """How many numbers and how many words row `i` has in the numeric columns."""
-        columns = [j for j in self.numeric if j < len(self.rows[i])]
-        numbers = sum(self.values[i][j] is not None for j in columns)
-        return numbers, sum(is_word(self.rows[i][j]) for j in columns)
-
-    def _is_data(self, i: int) -> bool:
-        numbers, words = self._tally(i)
-        return self._fits(self.rows[i]) and numbers > words
+    def _below(self, i: int) -> Ints:
+        return i + 1 + np.flatnonzero(self.fits[i + 1 :])
 
     def _first_data(self) -> int | None:
-        data = [i for i in self.body if self._is_data(i)]
+        data = np.flatnonzero(self.n_numbers > self.n_words)
         # Export details such as "Rows,150" have numbers too, but are sparse and above the header.
         for i, cells in enumerate(self.rows[:_MOST_DETAILS]):
             if len(filled(cells)) >= self.width:
-                if self._tally(i) == (0, len(self.numeric)) and data and data[-1] > i:
-                    data = [row for row in data if row > i]
+                is_words = all(is_word(cells[j]) for j in np.flatnonzero(self.numeric))
+                data = data[data > i] if is_words and (data > i).any() else data
                 break
-        return data[0] if data else None
+        return int(data[0]) if len(data) else None
 
-    def layout(self) -> Layout:
-        first, told = self._first_data(), self.options.header
-        if told is False:
-            return self._headless(first or 0)
+    def _find_header(self, first: int | None) -> int | None:
+        """The row of names, given the first row that looks like data."""
+        told = self.options.header
         if first is None or (told and self.options.skip_rows is not None):
-            return self._headed(0 if told else self.body[0], first)
+            return 0 if told else int(self.fits.argmax())
         if candidates := [i for i in range(first) if self._may_be_header(i)]:
             best = max(candidates, key=self._merit)
             # A sparse line above a row of years is a caption, and the years are the header.
             is_sparse = len(filled(self.rows[best])) < len(filled(self.rows[first]))
             if is_sparse and self._is_scale(first) and (told or self._numbers_are_names(first)):
-                return self._headed(first, first + 1)
-            if not told and best in self.body and self._labels(best) and not self._is_scale(best):
+                return first
+            if not told and self.n_numbers[best] and not self._is_scale(best):
                 raise self._doubt(best)
-            return self._headed(best, first)
+            return best
         if told or self._numbers_are_names(first):
-            return self._headed(first, first + 1)
-        if self.width == 2 and first and len(self.rows[first - 1]) == 1 and not self.options.sep:
-            self._refuse_split_column(first)
-        return self._headless(first)
+            return first
+        is_split = self.width == 2 and first and len(self.rows[first - 1]) == 1
+        ends = (text(self.rows[i][1]) for i in self._below(first - 1))
+        if is_split and not self.options.sep and all(map(str.isdigit, ends)):
+            raise ValueError(
+                f"{quote(','.join(self.rows[first]))} on {self.line} {self.lines[first]} could be "
+                "one number or two: pass --sep ';' for one column, or --sep ',' for two"
+            )
+        return None
 
     def _may_be_header(self, i: int) -> bool:
         cells = self.rows[i]
-        if len(filled(cells)) == 1 and not (self.width <= 2 and self._fits(cells)):
-            return False
-        if not self._fits(cells):
-            is_remark = text(cells[0]).startswith(COMMENT) and len(self._names(i)) != self.width
-            return not is_remark and sum(map(is_word, cells)) * 2 > len(cells)
-        return self._tally(i)[1] > 0
+        if self.fits[i]:
+            return self.n_words[i] > 0 and (len(filled(cells)) > 1 or self.width <= 2)
+        is_remark = text(cells[0]).startswith(COMMENT) and len(self._names(i)) != self.width
+        is_words = sum(map(is_word, cells)) * 2 > len(cells)
+        return is_words and len(filled(cells)) > 1 and not is_remark
 
-    def _names(self, i: int) -> list[Cell]:
+    def _names(self, i: int) -> list[str]:
         """The row as a header: without the '#' of `numpy.savetxt`, or empty cells to spare."""
         cells = list(self.rows[i])
         if text(cells[0]) == "#" and len(cells) == self.width + 1:
@@ -159,89 +123,38 @@ class _Head:
         fits = self.width - 1 <= len(names) <= self.width
         return fits, len(set(filter(is_word, filled(names)))), touches_next and not is_remark
 
-    def _headed(self, i: int, first: int | None) -> Layout:
-        layout = Layout(self._names(i), self.width, self.lines[i] + 1)
-        self._align(layout, i)
-        self._note_above(layout, i)
-        for below in range(i + 1, min(first or 0, len(self.rows))):
-            if self._is_units(below) and not self.options.keeps(self.lines[below]):
-                layout.units.append(self.lines[below])
-        return layout
-
-    def _is_units(self, i: int) -> bool:
-        numbers, words = self._tally(i)
-        bracketed = all(cell[0] in "([" or cell == "-" for cell in filled(self.rows[i]))
-        return self._fits(self.rows[i]) and not numbers and (words > 1 or bracketed)
-
-    def _align(self, layout: Layout, i: int) -> None:
-        """Give the header one name for each cell of a row, or say why that cannot be done."""
-        names, below = layout.header or [], [row for row in self.body if row > i]
-        if len(names) == self.width or not below:
-            layout.width = len(names)
-        elif len(names) < self.width and not any(filled(self.rows[r][len(names) :]) for r in below):
-            names += [""] * (self.width - len(names))
-        elif len(names) == self.width - 1 and self._has_row_names(below):
-            names.insert(0, "row_name")
-            layout.notes.append("The header is one name short, so the first column is row_name.")
-        else:
-            raise ValueError(
-                f"the header on {self.line} {self.lines[i]} has {count(len(names), 'name')}, but "
-                f"{self.line} {self.lines[below[0]]} has {count(self.width, 'cell')}. Give the "
-                f"separator with --sep, or leave the line out with --skip-rows {self.lines[i]}; "
-                "numbers with commas need quotes or another separator"
-            )
-
-    def _has_row_names(self, below: list[int]) -> bool:
-        """Whether this is R's layout, rather than numbers split at an unquoted decimal comma."""
-        counted = [self.values[i][0] for i in below] == list(range(1, len(below) + 1))
-        named = self.numeric == list(range(1, self.width))
-        has_fractions = any(marks(cell) for i in below for cell in self.rows[i])
-        return (counted or named) and has_fractions
-
-    def _headless(self, first: int) -> Layout:
-        while first and self._fits(self.rows[first - 1]) and self._is_sparse_data(first - 1):
-            first -= 1
-        if self.options.skip_rows is not None:
-            first = 0
-        layout = Layout(None, self.width, self.lines[first])
-        self._note_above(layout, first)
-        if self.options.header is None:
-            layout.notes.append("The file has no header, so its columns are column_1 and so on.")
-        return layout
-
-    def _is_sparse_data(self, i: int) -> bool:
-        start = self.rows[i][0]
-        recurs = any(cells[0] == start for cells in self.rows[i + 1 :])
-        return len(filled(self.rows[i])) > 1 or is_missing(start) or recurs or self.width == 1
-
-    def _note_above(self, layout: Layout, i: int) -> None:
-        if i:
-            layout.notes.insert(
-                0,
-                f"Skipped {count(i, self.line)} above the table, starting "
-                f"{quote(filled(self.rows[0])[0])}.",
-            )
-
-    def _labels(self, i: int) -> list[int]:
-        return [j for j in self.numeric if self.values[i][j] is not None]
-
     def _is_scale(self, i: int) -> bool:
         """Whether the row's numbers look like the labels of an axis, and other rows' do not."""
-        columns, below = self._labels(i), [row for row in self.body if row > i]
-        alike = [_are_ticks([self.values[row][j] for j in columns]) for row in [i, *below]]
-        return alike[0] and sum(alike[1:]) * 5 < len(below)
+        labels, below = self.values[:, self.numbers[i]], self._below(i)
+        return _are_ticks(labels[i]) and sum(map(_are_ticks, labels[below])) * 5 < len(below)
 
     def _numbers_are_names(self, i: int) -> bool:
         """Whether a first row of numbers is a header, such as years; raises if it may be either."""
-        below = [row for row in self.body if row > i]
-        has_words, is_scale = self._tally(i)[1] > 0, self._is_scale(i)
-        apart = [self._stands_out(i, j, below) for j in self._labels(i)]
+        has_words, is_scale = self.n_words[i] > 0, self._is_scale(i)
+        apart = [self._stands_out(i, j) for j in np.flatnonzero(self.numbers[i]).tolist()]
         has_corner = not text(self.rows[i][0])
         if is_scale and (has_words or has_corner or sum(apart) * 2 > len(apart)):
             return True
         is_alien = len(apart) > 1 and all(apart)
-        if is_scale or has_words or is_alien or self._names_a_category(i, below):
+        if is_scale or has_words or is_alien or self._names_a_category(i):
             raise self._doubt(i)
+        return False
+
+    def _stands_out(self, i: int, j: int) -> bool:
+        column = self.values[i + 1 :, j][self.numbers[i + 1 :, j]].tolist()
+        if len(column) < 5:
+            return False
+        fractional = sum(value % 1 != 0 for value in column) >= 0.95 * len(column)
+        reach = (max(column) - min(column)) / 2
+        outside = not min(column) - reach <= self.values[i, j] <= max(column) + reach
+        return outside or (fractional and text(self.rows[i][j]).isdigit())
+
+    def _names_a_category(self, i: int) -> bool:
+        """Whether the row has a word of its own above a column of a few repeated words."""
+        for j in np.flatnonzero(~self.numeric):
+            own, *below = (text(self.rows[row][j]).casefold() for row in self._below(i - 1))
+            if is_word(self.rows[i][j]) and len(set(below)) * 5 <= len(below) and own not in below:
+                return True
         return False
 
     def _doubt(self, i: int) -> ValueError:
@@ -250,41 +163,58 @@ class _Head:
             "header or a row of data: pass --header or --no-header"
         )
 
-    def _stands_out(self, i: int, j: int, below: list[int]) -> bool:
-        label = self.values[i][j] or 0.0
-        column = [value for row in below if (value := self.values[row][j]) is not None]
-        if len(column) < 5:
-            return False
-        fractional = sum(value % 1 != 0 for value in column) >= 0.95 * len(column)
-        reach = (max(column) - min(column)) / 2
-        outside = not min(column) - reach <= label <= max(column) + reach
-        return outside or (fractional and text(self.rows[i][j]).isdigit())
-
-    def _names_a_category(self, i: int, below: list[int]) -> bool:
-        """Whether the row has a word of its own above a column of a few repeated words."""
-        for j, cell in enumerate(self.rows[i]):
-            if j not in self.numeric and j < self.width and is_word(cell):
-                words = {text(self.rows[row][j]).casefold() for row in below}
-                if len(words) * 5 <= len(below) and text(cell).casefold() not in words:
-                    return True
-        return False
-
-    def _refuse_split_column(self, first: int) -> None:
-        if all(text(self.rows[i][1]).isdigit() for i in self.body if i >= first):
+    def _headed(self, i: int, first: int) -> int:
+        """Start under row `i`, with one name for each cell of a row, and return `i`."""
+        for at in range(i + 1, first):
+            bracketed = all(cell[0] in "([" or cell == "-" for cell in filled(self.rows[at]))
+            is_units = not self.n_numbers[at] and (self.n_words[at] > 1 or bracketed)
+            if self.fits[at] and is_units and not self.options.keeps(self.lines[at]):
+                self.units.append(self.lines[at])
+        names, below = self._names(i), self._below(i)
+        lacking = self.width - len(names) if len(below) else 0
+        if lacking >= 0 and not any(filled(self.rows[row][len(names) :]) for row in below):
+            names += [""] * lacking
+        elif lacking == 1 and self._has_row_names(below):
+            names.insert(0, "row_name")
+            self.notes.append("The header is one name short, so the first column is row_name.")
+        else:
             raise ValueError(
-                f"{quote(','.join(map(str, self.rows[first])))} on {self.line} {self.lines[first]} "
-                "could be one number or two: pass --sep ';' for one column, or --sep ',' for two"
+                f"the header on {self.line} {self.lines[i]} has {count(len(names), 'name')}, but "
+                f"{self.line} {self.lines[below[0]]} has {count(self.width, 'cell')}. Give the "
+                f"separator with --sep, or leave the line out with --skip-rows {self.lines[i]}; "
+                "numbers with commas need quotes or another separator"
             )
+        self.header, self.width, self.start = names, len(names), self.lines[i] + 1
+        return i
+
+    def _has_row_names(self, below: Ints) -> bool:
+        """Whether this is R's layout, rather than numbers split at an unquoted decimal comma."""
+        counted = (self.values[below, 0] == np.arange(len(below)) + 1).all()
+        named = not self.numeric[0] and self.numeric[1:].all()
+        numerals = (cell for i in below for cell in self.rows[i] if number(cell) is not None)
+        return bool(counted or named) and any("." in cell or "," in cell for cell in numerals)
+
+    def _headless(self, i: int) -> int:
+        """Start at row `i`, or above it at rows that only lack their numbers; return where."""
+        while i and (self.options.skip_rows is not None or self._is_sparse_data(i - 1)):
+            i -= 1
+        if self.options.header is None:
+            self.notes.append("The file has no header, so its columns are column_1 and so on.")
+        self.start = self.lines[i]
+        return i
+
+    def _is_sparse_data(self, i: int) -> bool:
+        start = self.rows[i][0]
+        is_usual = text(start).lower() in MISSING or start in (row[0] for row in self.rows[i + 1 :])
+        return self.fits[i] and (len(filled(self.rows[i])) > 1 or is_usual or self.width == 1)
 
 
-def _are_ticks(values: list[float | None]) -> bool:
+@np.errstate(all="ignore")
+def _are_ticks(values: Floats) -> bool:
     """Whether the values run like 0, 1, 2, or years, or wavelengths."""
-    known = [value for value in values if value is not None]
-    if not known or len(known) < len(values):
+    steps = np.unique(np.diff(values).round(9))
+    if not len(values) or not ((steps > 0).all() or (steps < 0).all()):
         return False
-    steps = {round(b - a, 9) for a, b in pairwise(known)}
-    if steps and min(steps) * max(steps) <= 0:
-        return False
-    years = all(value % 1 == 0 and 1800 <= value <= 2100 for value in known)
-    counts = (steps == {1} and known[0] in (0, 1)) or known == [0]
-    return years or counts or (len(known) >= 4 and len(steps) == 1) or len(known) >= 8
+    years = ((values % 1 == 0) & (values >= 1800) & (values <= 2100)).all()
+    counts = (steps.tolist() == [1] and values[0] in (0, 1)) or values.tolist() == [0]
+    return bool(years) or counts or (len(values) >= 4 and len(steps) == 1) or len(values) >= 8

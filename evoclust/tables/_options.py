@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 _QUOTED = "|".join(rf"{mark}(?:[^{mark}\\]|\\.)*{mark}" for mark in "'\"")
 # Quotations are matched too, so that nothing in a cell is taken for a flag.
@@ -76,8 +77,9 @@ class Options:
         if self.skip_rows is not None and not 0 <= self.skip_rows < 10**12:
             raise TableError(f"--skip-rows must be a number of lines, not {self.skip_rows}")
 
-    def skips(self, line: int) -> bool:
-        return any(line in lines for lines in self.skip_lines)
+    def skips(self, lines: Any) -> Any:
+        """Whether a line, or each in an array of them, is among `skip_lines`."""
+        return sum((lines >= span.start) & (lines < span.stop) for span in self.skip_lines) > 0
 
     def keeps(self, line: int) -> bool:
         return any(line in lines for lines in self.keep_lines)

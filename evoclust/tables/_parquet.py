@@ -19,6 +19,7 @@ from evoclust.tables._sheet import ASIDE, DATA, Chunk, Sheet, is_period
 
 # Numbers need no strings, and a chunk becomes a row group of the labelled copy.
 _LARGER = 4
+_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Parquet(Sheet):
@@ -50,11 +51,16 @@ class Parquet(Sheet):
             raise ValueError(f"its parts disagree on a column's type ({error})") from error
         self.schema, self.header, self.width = schema, list(schema.names), len(schema)
         pandas = schema.pandas_metadata or {}
+        # Parquet stores a categorical of numbers as plain numbers, and only pandas' notes tell.
+        described = pandas.get("columns", ())
+        categories = {c.get("field_name") for c in described if c["pandas_type"] == "categorical"}
         for j, field in enumerate(schema):
             if field.name in pandas.get("index_columns", ()):
                 self.declared[j] = "the index"
             elif pa.types.is_temporal(field.type) or is_period(field.type):
                 self.declared[j] = "date"
+            elif field.name in categories or pa.types.is_dictionary(field.type):
+                self.declared[j] = "category"
             elif pa.types.is_nested(field.type):
                 self.declared[j] = "text"
         if pandas:  # it would read "cluster" as a number or a tuple, if the other names are such
@@ -65,7 +71,7 @@ class Parquet(Sheet):
     def _open(self, part: Path) -> Iterator[tuple[Any, dict[str, str | None]]]:
         """A part, and the values of any columns that are kept in folder names, as in year=2024."""
         folders = (name.partition("=") for name in part.relative_to(self.path).parts[:-1])
-        keys = {unquote(key): unquote(value) for key, equals, value in folders if equals}
+        keys = {unquote(k): None if v == _NULL else unquote(v) for k, sign, v in folders if sign}
         with part.open("rb") as stream:
             try:
                 # Without a buffer, a whole row group of each column is read at once. Spark's
@@ -73,17 +79,14 @@ class Parquet(Sheet):
                 file = pq.ParquetFile(
                     stream, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
                 )
-                absent, null = (
-                    set(keys) - set(file.schema_arrow.names),
-                    "__HIVE_DEFAULT_PARTITION__",
-                )
-                yield file, {k: None if v == null else v for k, v in keys.items() if k in absent}
+                stored = file.schema_arrow.names
+                yield file, {key: value for key, value in keys.items() if key not in stored}
             except (pa.ArrowException, OSError) as error:
                 name = "this" if part == self.path else part.name
                 raise ValueError(f"{name} is not a readable Parquet file ({error})") from error
 
     def chunks(self) -> Iterator[Chunk]:
-        self._asides.clear()
+        self.asides.clear()
         start, size = 1, max(_LARGER * sheet.CHUNK_CELLS // self.width, 20)
         for part in self.files:
             with self._open(part) as (file, keys):
@@ -93,10 +96,9 @@ class Parquet(Sheet):
                     if batch.schema != self.schema:
                         batch = batch.select(self.schema.names).cast(self.schema)
                     lines, roles = np.arange(len(batch)) + start, np.full(len(batch), DATA)
-                    for skipped in self.options.skip_lines:
-                        roles[(skipped.start <= lines) & (lines < skipped.stop)] = ASIDE
+                    roles[self.options.skips(lines)] = ASIDE
                     if roles.any():
-                        self._asides["as asked"] += lines[roles == ASIDE].tolist()
+                        self.asides["as asked"] += lines[roles == ASIDE].tolist()
                     yield Chunk(lines, roles, batch.columns)
                     start += len(batch)
 

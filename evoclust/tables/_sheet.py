@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import compress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,67 +11,106 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evoclust._arrays import Ints
-from evoclust.tables._cells import Cell, listing
+from evoclust.tables._cells import quote
+from evoclust.tables._columns import column_names
 from evoclust.tables._options import Options
 
 #: Cells in one chunk: enough to spread the cost of each call to Arrow, and a few MB in all.
 CHUNK_CELLS = 200_000
 TEXT = pa.large_string()
 # Not times with a zone, for which Arrow needs a database that some systems lack.
-_PRINTED_BY_ARROW = re.compile(r"u?int|float|double|decimal|date|string$|time(?!.*tz=)")
+_PRINTED_BY_ARROW = re.compile(r"u?int|float|double|decimal|date|(large_)?string$|time(?!.*tz=)")
 #: The role of a row. An aside is a line of units, a total or a comment.
 DATA, EMPTY, ASIDE = range(3)
 
-#: An Arrow array; from Excel, where each cell has a type of its own, a list.
+#: An Arrow array: of any type from Parquet, and of text from the other formats.
 Column: TypeAlias = Any
 
 
 class Chunk(NamedTuple):
-    """Consecutive rows: the line and role of each, and the cells by column, as stored."""
+    """Consecutive rows: the line and role of each, and the cells by column."""
 
     lines: Ints
     roles: Ints
     columns: list[Column]
 
-    def data(self, j: int) -> Column:
-        """Column `j` in the rows of data. An Arrow array comes as floats or as text."""
-        column = self.columns[j]
-        if isinstance(column, list):
-            return list(compress(column, self.roles == DATA))
-        is_numbers = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-        column = column.cast(pa.float64(), safe=False) if is_numbers else as_text(column)
+    def data(self, column: Column) -> Column:
+        """A column's cells in the rows of data."""
         return column.filter(pa.array(self.roles == DATA)) if self.roles.any() else column
+
+
+class Sheet:
+    """The cells of a file, with the header found and the rows that are not data marked."""
+
+    #: What messages call a position in the file.
+    line = "line"
+    #: The separator, if the file is text.
+    sep: str | None = None
+    #: The encoding and the name of the sheet in a labelled copy.
+    copy_encoding, title = "utf-8", "clusters"
+    header: list[Any] | None
+    width: int
+
+    def __init__(self, path: Path, options: Options) -> None:
+        self.path, self.options, self.files = path, options, [path]
+        self.notes: list[str] = []
+        #: Columns that the format itself declares to be no measurements, with the reason.
+        self.declared: dict[int, str] = {}
+        #: By column, the lines of formulas that have no stored result.
+        self.uncalculated: dict[int, set[int]] = defaultdict(set)
+        #: By reason, the lines that `chunks` set aside.
+        self.asides: dict[str, list[int]] = defaultdict(list)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return column_names(self.header or [""] * self.width)
+
+    def chunks(self) -> Iterator[Chunk]:
+        """Everything under the header, read again on each call."""
+        raise NotImplementedError
+
+    def values(self, chunk: Chunk, j: int) -> list[Any]:
+        """Column `j` as Python values, of the types that the file gives them."""
+        return as_values(chunk.columns[j])
+
+    def numerals(self, chunk: Chunk, j: int) -> Column:
+        """Column `j` as floats if it is stored so, and otherwise as text to parse."""
+        column = chunk.columns[j]
+        is_numbers = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+        return column.cast(pa.float64(), safe=False) if is_numbers else as_text(column)
+
+    def place(self, line: int, j: int) -> str:
+        """Where a cell is, in the words of the file's format."""
+        return f"{self.line} {line}"
+
+    def fault(self, chunk: Chunk, i: int, j: int, flaw: str) -> ValueError:
+        """An error that names the cell in row `i` and column `j` of the chunk."""
+        where = f"{self.place(chunk.lines[i], j)}, column {quote(self.names[j])}"
+        return ValueError(f"{where}: {quote(chunk.columns[j][i])} {flaw}")
 
 
 def is_period(kind: Any) -> bool:
     return getattr(kind, "extension_name", "") == "pandas.period"
 
 
-def as_cells(column: Column) -> list[Cell]:
-    """The column as Python values."""
-    if isinstance(column, list):
-        return column
+def as_values(column: Column) -> list[Any]:
+    """The column as Python values. Empty is ""."""
     if is_period(column.type):  # stored as a count of months or the like
         return column.to_pandas().astype("string").fillna("").tolist()
     try:
         cells = column.to_pylist()
     except (OverflowError, ValueError):  # a date beyond Python's years 1 to 9999
-        if is_zoned := getattr(column.type, "tz", None):
+        if zone := "+00:00" * bool(getattr(column.type, "tz", None)):
             column = column.cast(pa.timestamp(column.type.unit))
-        cells = [
-            cell and cell + "+00:00" * bool(is_zoned) for cell in column.cast(TEXT).to_pylist()
-        ]
+        cells = [cell and cell + zone for cell in column.cast(TEXT).to_pylist()]
     return ["" if cell is None else cell for cell in cells]
 
 
 def as_text(column: Column) -> Column:
     """The column as Arrow strings, each as Python would print it."""
-    if not isinstance(column, list) and column.type == TEXT:
-        return column.fill_null("") if column.null_count else column
-    kind = "" if isinstance(column, list) else str(column.type)
-    if not _PRINTED_BY_ARROW.match(kind):
-        return pa.array(map(str, as_cells(column)), TEXT)
-    written = column.cast(TEXT).fill_null("")
+    if not _PRINTED_BY_ARROW.match(str(column.type)):
+        return pa.array(map(str, as_values(column)), TEXT)
+    written = column.cast(TEXT).fill_null("") if column.null_count else column.cast(TEXT)
     if pa.types.is_floating(column.type):
         return pc.replace_substring_regex(written, r"^(-?\d+)$", r"\1.0")
     is_time = pa.types.is_temporal(column.type)
@@ -82,36 +121,3 @@ def may_hold(column: Column, characters: str) -> bool:
     """False if no Arrow string has any of the characters; far quicker than a search by cell."""
     stored = bytes(column.buffers()[2] or b"")
     return any(character.encode() in stored for character in characters)
-
-
-class Sheet:
-    """The cells of a file, with the header found and the rows that are not data marked."""
-
-    #: What messages call a position in the file.
-    line = "line"
-    #: The separator, if the file is text.
-    sep: str | None = None
-
-    def __init__(self, path: Path, options: Options) -> None:
-        self.path, self.options, self.files = path, options, [path]
-        self.header: list[Cell] | None = None
-        self.width = 0
-        self.notes: list[str] = []
-        #: Columns that the format itself declares to be no measurements, with the reason.
-        self.declared: dict[int, str] = {}
-        self._asides: dict[str, list[int]] = defaultdict(list)
-
-    def chunks(self) -> Iterator[Chunk]:
-        """Everything under the header, read again on each call."""
-        raise NotImplementedError
-
-    def place(self, line: int, j: int) -> str:
-        """Where a cell is, in the words of the file's format."""
-        return f"{self.line} {line}"
-
-    def asides(self) -> list[str]:
-        """Notes on the rows that `chunks` set aside."""
-        return [
-            f"Not clustered ({reason}): {self.line}{'s' * (len(lines) > 1)} {listing(lines, 6)}."
-            for reason, lines in self._asides.items()
-        ]

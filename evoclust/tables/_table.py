@@ -13,23 +13,18 @@ import pandas as pd
 
 from evoclust._arrays import Floats
 from evoclust.tables import _columns as naming
-from evoclust.tables._cells import Cell, Uncalculated, count, listing, number, text
+from evoclust.tables._cells import count, listing, number, quote, text
 from evoclust.tables._delimited import Delimited
 from evoclust.tables._excel import Workbook
 from evoclust.tables._numbers import Converter
 from evoclust.tables._options import Options, TableError
 from evoclust.tables._parquet import Parquet
-from evoclust.tables._sheet import DATA, EMPTY, Chunk, Sheet, as_cells
+from evoclust.tables._sheet import DATA, EMPTY, Chunk, Sheet, as_text
 
 #: Bytes of numbers that are kept in memory; more go to a temporary file and are streamed.
 MEMORY = 64 * 2**20
 
-FORMATS: dict[str, type[Sheet]] = {
-    ".xlsx": Workbook,
-    ".xlsm": Workbook,
-    ".parquet": Parquet,
-    ".pq": Parquet,
-}
+_FORMATS = {".xlsx": Workbook, ".xlsm": Workbook, ".parquet": Parquet, ".pq": Parquet}
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip", ".npy", ".feather")
 
 
@@ -67,10 +62,11 @@ def read(
     try:
         if suffix in _UNREAD:
             raise ValueError(f"{suffix} files are not read: save it as .csv, .xlsx or .parquet")
-        reader = Parquet if path.is_dir() else FORMATS.get(suffix, Delimited)
+        reader = Parquet if path.is_dir() else _FORMATS.get(suffix, Delimited)
         table = Table(reader(path, options or Options()))
         table._choose(columns, ignore, expect, truth)
         table._scan(progress)
+        table._account()
     except ValueError as error:
         raise TableError(f"{path.name}: {error}") from error
     return table
@@ -96,18 +92,9 @@ class Table:
     """
 
     def __init__(self, sheet: Sheet) -> None:
-        self.sheet = sheet
-        self.all_names = naming.column_names(sheet.header, sheet.width)
-        self.names: list[str] = []
-        self.used: list[int] = []
-        self.left_out: dict[str, str] = {}
-        self.notes: list[str] = []
+        self.sheet, self.n_rows, self.n_lines = sheet, 0, 0
         self.truth: list[str | None] = []
-        self.n_rows = 0
-        self.n_lines = 0
-        self.has_asides = False
-        self._converter = Converter(sheet, self.all_names)
-        self._reasons: dict[int, str] = {}
+        self._converter = Converter(sheet)
         self._spool = tempfile.SpooledTemporaryFile(MEMORY)  # noqa: SIM115
         self._reading = threading.Lock()
         self._shapes: list[tuple[int, list[int]]] = []
@@ -157,12 +144,10 @@ class Table:
         expect: Sequence[str],
         truth: str | None,
     ) -> None:
-        names = self.all_names
+        names = self.sheet.names
         self._asked = naming.select(columns, names) or naming.expected(expect, names)
         if self._asked:
-            self._reasons = dict.fromkeys(
-                set(range(len(names))) - set(self._asked), "not asked for"
-            )
+            self._reasons = dict.fromkeys({*range(len(names))} - {*self._asked}, "not asked for")
         else:
             self._reasons = dict.fromkeys(naming.earlier_results(names), "an earlier result")
             self._reasons |= self.sheet.declared
@@ -174,10 +159,9 @@ class Table:
         self._asked = [j for j in self._asked if j not in self._reasons]
 
     def _scan(self, progress: Callable[[int], Any] | None) -> None:
-        self.used = list(self._asked)
+        self.used, self._n_empty = list(self._asked), 0
         totals = np.zeros(self.sheet.width)
         last: tuple[int, dict[int, float]] = 0, {}
-        n_empty = 0
         for chunk in self.sheet.chunks():
             lines = chunk.lines[chunk.roles == DATA]
             values = self._convert(chunk) if len(lines) else {}
@@ -188,20 +172,24 @@ class Table:
             if values:
                 last = int(lines[-1]), {j: column[-1] for j, column in values.items()}
             for j in self._truth:
-                self.truth += map(self._class_of, as_cells(chunk.data(j)))
+                self.truth += map(self._class_of, chunk.data(as_text(chunk.columns[j])).to_pylist())
             self._shapes.append((len(lines), list(values)))
             self.n_rows += len(lines)
             self.n_lines += len(chunk.lines)
-            n_empty += int(np.sum(chunk.roles == EMPTY))
+            self._n_empty += int(np.sum(chunk.roles == EMPTY))
             if progress:
                 progress(len(lines))
         self.in_memory = self._spool.tell() <= MEMORY
-        self._account(n_empty)
         self._refuse_total(totals, *last)
 
     def _convert(self, chunk: Chunk) -> dict[int, Floats]:
         """The chunk's numbers by column. A column is judged in the first chunk that fills it."""
-        columns = {j: chunk.data(j) for j in range(self.sheet.width) if j not in self._reasons}
+        sheet, is_data = self.sheet, chunk.roles == DATA
+        columns = {
+            j: chunk.data(sheet.numerals(chunk, j))
+            for j in range(sheet.width)
+            if j not in self._reasons
+        }
         for j in sorted(set(columns) - set(self.used)):
             if (reason := self._converter.why_not(j, columns[j])) is None:
                 self.used.append(j)
@@ -209,36 +197,46 @@ class Table:
             del columns[j]
             if reason != "empty":
                 self._reasons[j] = reason
-        return self._converter.floats(columns, chunk.lines[chunk.roles == DATA])
+        for j in sorted(sheet.uncalculated.keys() & {*columns, *self._truth}):
+            if (unset := np.isin(chunk.lines, list(sheet.uncalculated[j])) & is_data).any():
+                advice = "open the workbook and save it again"
+                flaw = f"has no stored result: {advice}"
+                if j in columns:
+                    advice += f", or pass --ignore {quote(sheet.names[j])}"
+                    flaw = f"is a formula with no stored result: {advice}"
+                raise sheet.fault(chunk, int(unset.argmax()), j, flaw)
+        return self._converter.floats(chunk, columns)
 
-    def _class_of(self, cell: Cell) -> str | None:
-        if isinstance(cell, Uncalculated):
-            raise ValueError(f"the class {cell} has no stored result: save the workbook again")
-        if self._converter.is_missing(cell) and text(cell).lower() not in ("none", "-"):
+    def _class_of(self, cell: str) -> str | None:
+        if (word := text(cell).lower()) in self._converter.missing and word not in ("none", "-"):
             return None
-        value = number(cell) if not isinstance(cell, str) or cell.endswith(".0") else None
-        return str(int(value)) if value is not None and value % 1 == 0 else text(cell)
+        value = number(cell) if cell.endswith(".0") else None
+        return text(cell) if value is None else str(int(value))
 
-    def _account(self, n_empty: int) -> None:
+    def _account(self) -> None:
+        sheet = self.sheet
         if not self.n_rows:
             raise ValueError("the file has no rows of data")
         self.used = self._asked or sorted(self.used)
-        self.names = [self.all_names[j] for j in self.used]
-        for j in sorted(set(range(self.sheet.width)) - set(self.used)):
-            if j in self._reasons or (self.sheet.header and text(self.sheet.header[j])):
-                self.left_out[self.all_names[j]] = self._reasons.get(j, "empty")
+        self.names = [sheet.names[j] for j in self.used]
+        self.left_out = {
+            sheet.names[j]: self._reasons.get(j, "empty")
+            for j in sorted(set(range(sheet.width)) - set(self.used))
+            if j in self._reasons or (sheet.header and text(str(sheet.header[j])))
+        }
         if not self.used:
             others = listing((f"{name[:30]} ({why})" for name, why in self.left_out.items()), 5)
             raise ValueError(
                 f"no column of numbers is left to cluster: {others}. Choose some with --columns, "
                 "or check --sep, --skip-rows and --encoding"
             )
-        asides = self.sheet.asides()
-        self.has_asides = bool(asides)
-        self.notes = self.sheet.notes + asides
-        if n_empty:
-            self.notes.append(f"Not clustered: {count(n_empty, 'empty row')}.")
-        if self.decimal == "," and not self.sheet.options.decimal:
+        self.notes = sheet.notes + [
+            f"Not clustered ({reason}): {sheet.line}{'s' * (len(lines) > 1)} {listing(lines, 6)}."
+            for reason, lines in sheet.asides.items()
+        ]
+        if self._n_empty:
+            self.notes.append(f"Not clustered: {count(self._n_empty, 'empty row')}.")
+        if self.decimal == "," and not sheet.options.decimal:
             self.notes.append("Numbers are read with a decimal comma.")
 
     def _refuse_total(self, totals: Floats, line: int, last: dict[int, float]) -> None:

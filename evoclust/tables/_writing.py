@@ -17,11 +17,11 @@ import pyarrow.parquet as pq
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._io.atomic import replacing
 from evoclust.tables import _excel as excel
-from evoclust.tables._cells import Cell, inert, parse
+from evoclust.tables._cells import inert, parse
 from evoclust.tables._columns import ADDED
-from evoclust.tables._delimited import COMPRESSED, Delimited, open_text
+from evoclust.tables._delimited import COMPRESSED, open_text
 from evoclust.tables._parquet import Parquet
-from evoclust.tables._sheet import ASIDE, DATA, TEXT, Chunk, Column, as_cells, as_text, may_hold
+from evoclust.tables._sheet import ASIDE, DATA, TEXT, Chunk, Column, as_text, as_values, may_hold
 from evoclust.tables._table import Table
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
@@ -53,14 +53,12 @@ class Labelled:
         if path and path.exists() and path.samefile(table.sheet.path):
             raise ValueError(f"{path} is the input, which is never overwritten")
         if path and table.sheet.path.resolve() in path.resolve().parents:
-            raise ValueError(
-                f"{path} would become a part of the input: write it outside the folder"
-            )
-        taken = {name.casefold() for name in table.all_names}
+            raise ValueError(f"{path} would become a part of the input: put it outside")
+        taken = {name.casefold() for name in table.sheet.names}
         suffixes = ("" if n == 1 else f"_{n}" for n in count(1))
         groups = ([name + suffix for name in ADDED] for suffix in suffixes)
         self.added = next(group for group in groups if taken.isdisjoint(group))
-        self._header = [*(table.sheet.header or table.all_names), *self.added]
+        self._header = [*(table.sheet.header or table.sheet.names), *self.added]
         if self._suffix == ".xlsx":
             self._check_excel_limits()
 
@@ -81,13 +79,13 @@ class Labelled:
                 f"an Excel sheet holds {_EXCEL_ROWS:,} rows and {_EXCEL_COLUMNS:,} columns: "
                 "write .csv or .parquet instead"
             )
-        others = set(range(self.table.sheet.width)) - set(self.table.used)
+        sheet = self.table.sheet
         for chunk, _ in self.table.chunks():
-            for j in others:
-                for line, cell in zip(chunk.lines, as_cells(chunk.columns[j]), strict=True):
+            for j in set(range(sheet.width)) - set(self.table.used):
+                for line, cell in zip(chunk.lines, sheet.values(chunk, j), strict=True):
                     if len(_escaped(str(cell))) > _EXCEL_CHARACTERS:
                         raise ValueError(
-                            f"{self.table.sheet.place(line, j)} has more than Excel's "
+                            f"{sheet.place(line, j)} has more than Excel's "
                             f"{_EXCEL_CHARACTERS:,} characters in a cell: write .csv instead"
                         )
 
@@ -100,10 +98,7 @@ class Labelled:
             elif self._suffix == ".parquet":
                 self._write_parquet(draft, label)
             else:
-                # Excel needs the byte-order mark to see UTF-8, so a file that had one keeps it.
-                sheet = self.table.sheet
-                marked = isinstance(sheet, Delimited) and sheet.has_byte_order_mark
-                with open_text(draft, "w", "utf-8-sig" if marked else "utf-8") as file:
+                with open_text(draft, "w", self.table.sheet.copy_encoding) as file:
                     self.write_text(file, label)
 
     def _parts(self, label: Labeller) -> Iterator[tuple[Chunk, Floats, list[Column]]]:
@@ -127,7 +122,7 @@ class Labelled:
             sep = ","
         # Text that was only text in Excel or Parquet must not come alive in a spreadsheet.
         copied = as_text if sheet.sep else _inert
-        file.write(_joined([copied([name]) for name in self._header], sep))
+        file.write(_joined([copied(pa.array([str(name)])) for name in self._header], sep))
         for chunk, _, (labels, probabilities, outliers) in self._parts(label):
             distinct = probabilities.dictionary_encode()
             probabilities = as_text(distinct.dictionary)
@@ -143,10 +138,10 @@ class Labelled:
     def _write_excel(self, path: Path, label: Labeller) -> None:
         openpyxl, table = excel.library(), self.table
         book = openpyxl.Workbook(write_only=True)
-        sheet = book.create_sheet(getattr(table.sheet, "title", "clusters"))
+        sheet = book.create_sheet(table.sheet.title)
         sheet.freeze_panes = "A2"
 
-        def stored(cell: Cell) -> Any:
+        def stored(cell: Any) -> Any:
             suits = _suits_excel(cell)
             # openpyxl would round a float to 16 digits.
             if cell == "" or (suits and not (isinstance(cell, float) and len(str(cell)) > 16)):
@@ -160,11 +155,11 @@ class Labelled:
         try:
             sheet.append([stored(name) for name in self._header])
             for chunk, _, added in self._parts(label):
-                columns = [as_cells(column) for column in (*chunk.columns, *added)]
-                for j, name in enumerate(table.all_names):
+                columns = [table.sheet.values(chunk, j) for j in range(table.sheet.width)]
+                for j, name in enumerate(table.sheet.names):
                     if table.sheet.sep and name not in words:
                         columns[j] = [_typed(c, table.decimal, j in table.used) for c in columns[j]]
-                for row in zip(*columns, strict=True):
+                for row in zip(*columns, *map(as_values, added), strict=True):
                     sheet.append([stored(cell) for cell in row])
         finally:
             book.save(path)  # also removes the library's own temporary file
@@ -172,9 +167,9 @@ class Labelled:
     def _write_parquet(self, path: Path, label: Labeller) -> None:
         table, sheet = self.table, self.table.sheet
         # A line of units or a total's caption has no place in a column of floats.
-        as_floats = {} if table.has_asides else {j: at for at, j in enumerate(table.used)}
+        as_floats = {} if sheet.asides else {j: at for at, j in enumerate(table.used)}
         kinds = ("float64" if j in as_floats else "string" for j in range(sheet.width))
-        schema = pa.schema(zip(table.all_names, kinds, strict=True))
+        schema = pa.schema(zip(table.sheet.names, kinds, strict=True))
         schema = sheet.schema if isinstance(sheet, Parquet) else schema
         for name, kind in zip(self.added, ("int64", "float64", "bool"), strict=True):
             schema = schema.append(pa.field(name, kind))
@@ -187,7 +182,7 @@ class Labelled:
                     columns = [
                         pa.array(values[:, as_floats[j]], from_pandas=True)
                         if j in as_floats
-                        else pc.if_else(pc.equal(cells := as_text(column), ""), None, cells)
+                        else pc.if_else(pc.equal(column, ""), None, column)
                         for j, column in enumerate(columns)
                     ]
                 writer.write_table(pa.table([*columns, *added], schema=schema))
@@ -195,10 +190,10 @@ class Labelled:
 
 def _inert(column: Column) -> Column:
     cells = as_text(column)
-    is_numbers = not isinstance(column, list) and pa.types.is_primitive(column.type)
+    is_numbers = pa.types.is_primitive(column.type)
     if is_numbers or not pc.any(pc.match_substring_regex(cells, r"^\s*[-+=@]")).as_py():
         return cells
-    return as_text([inert(cell) for cell in cells.to_pylist()])
+    return pa.array(map(inert, cells.to_pylist()), TEXT)
 
 
 def _joined(columns: list[Column], sep: str) -> str:
@@ -222,7 +217,7 @@ def _escaped(cell: str) -> str:
     return _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", cell)
 
 
-def _suits_excel(cell: Cell) -> bool:
+def _suits_excel(cell: Any) -> bool:
     """Whether Excel can hold the value as something other than text, without changing it."""
     if isinstance(cell, int | Decimal):
         return -(10**15) < cell < 10**15 and len(_digits(str(cell))) <= 15
@@ -242,7 +237,7 @@ def _digits(written: str) -> str:
     return re.sub(r"[eE].*|\D", "", written).strip("0")
 
 
-def _typed(cell: str, decimal: str, is_fitted: bool) -> Cell:
+def _typed(cell: str, decimal: str, is_fitted: bool) -> Any:
     """The cell as a number if that loses nothing: no unit, no digit, and no zeros of a code."""
     parsed = parse(cell, decimal)
     if parsed is None or parsed[1] or not isfinite(parsed[0]):

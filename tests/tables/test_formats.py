@@ -366,3 +366,27 @@ def test_text_does_not_become_a_formula_in_csv(tmp_path, source):
     path = written(table, tmp_path / "b.csv")
     assert cells_of(path) == ["'=name", *("'" + cell for cell in live), *harmless]
     assert pd.read_csv(path)["x"].equals(frame["x"])
+
+
+@pytest.mark.parametrize("categories", [[7, 3, 7], [0.5, 1.5, 0.5], ["7", "3", "7"], list("aba")])
+def test_a_categorical_is_left_out_whatever_it_holds(tmp_path, categories):
+    table = parquet(tmp_path, pd.DataFrame({"x": X, "group": pd.Categorical(categories)}))
+    assert (table.names, table.left_out) == (["x"], {"group": "category"})
+
+
+def test_a_categorical_of_numbers_can_be_asked_for(tmp_path):
+    table = parquet(tmp_path, pd.DataFrame({"x": X, "group": pd.Categorical([7, 3, 7])}))
+    assert_array_equal(read(table.sheet.path, columns=["group"]).frame(), [[7], [3], [7]])
+
+
+def test_excels_own_numbers_have_no_say_on_the_decimal_mark(tmp_path):
+    rows = [["x", "y"], [1.125, 0.1 + 0.7], ["2,5", -1e-300], ["1.250", 3.375]]
+    table = read(workbook(tmp_path / "a.xlsx", data=rows))
+    assert_array_equal(table.frame(), [[1.125, 0.1 + 0.7], [2.5, -1e-300], [1250, 3.375]])
+
+
+def test_a_formula_without_a_result_matters_only_among_the_numbers(tmp_path):
+    rows = [*ROWS, ["=A2", DAY, 3.5], ["Total", None, "=SUM(C2:C6)"]]
+    assert read(workbook(tmp_path / "a.xlsx", data=rows)).n_rows == 5
+    with pytest.raises(ValueError, match=r"cell C7.*no stored result"):
+        read(tmp_path / "a.xlsx", Options(keep_lines=[range(7, 8)], missing=["inf"]))

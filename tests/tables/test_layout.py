@@ -1,6 +1,8 @@
 """Separators, titles, headers and rows that are not data."""
 
+import csv
 import gzip
+import io
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from evoclust.tables import _delimited as delimited
 from evoclust.tables import _sheet as sheet
 
 HEADER = "kind,length,mass"
@@ -31,6 +34,7 @@ SAME = {
     "space after separator": CLEAN.replace(",", ", "),
     "space before quotes": CLEAN.replace("\na,", '\n"a, b",').replace(",375", ', "375"'),
     "all quoted": '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"',
+    "all quoted, with spaces": '"' + CLEAN.strip().replace(",", '", "').replace("\n", '"\n"') + '"',
     "byte-order mark": "\ufeff" + CLEAN,
     "windows": CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
@@ -266,3 +270,32 @@ def test_long_plain_stretches_are_read_as_single_rows_are(load, monkeypatch, odd
 def test_a_stray_quote_is_found_in_a_long_plain_stretch(load, small_chunks, row):
     with pytest.raises(ValueError, match="line 302 has a double quote"):
         load(f"{HEADER}\n{BODY * 25}{row}\n{BODY * 25}")
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
+@given(
+    notes=st.lists(st.lists(st.text(',"\r\n a', max_size=4), max_size=2), min_size=1, max_size=9),
+    sep=st.sampled_from(",\t\u00a7"),
+)
+def test_cells_and_lines_are_those_of_the_csv_module(load, small_chunks, notes, sep):
+    file = io.StringIO(newline="")
+    rows = [["x", "y", "a", "b"], *(["1.5", "2", *cells] for cells in notes * 20)]
+    csv.writer(file, delimiter=sep).writerows(rows)
+    reader = csv.reader(io.StringIO(file.getvalue(), newline=""), delimiter=sep)
+    ends = [reader.line_num for _ in reader]
+    chunks = [chunk for chunk, _ in load(file.getvalue(), sep=sep, ragged=True).chunks()]
+    assert [line for chunk in chunks for line in chunk.lines] == [end + 1 for end in ends[:-1]]
+    cells = [list(map(str, row)) for chunk in chunks for row in zip(*chunk.columns, strict=True)]
+    assert cells == [[*row, "", ""][:4] for row in rows[1:]]
+
+
+def test_an_unclosed_quote_does_not_swallow_a_large_file(load, small_chunks, monkeypatch):
+    monkeypatch.setattr(delimited, "LONGEST_CELL", 1000)
+    with pytest.raises(ValueError, match="line 2 has a double quote that does not enclose"):
+        load(f'{HEADER}\n"a\n{BODY * 25}",1,2\n')
+
+
+def test_the_foot_is_found_under_rows_of_many_lines(load, small_chunks):
+    rows = "".join(f'"a{chr(10) * 7}b",{i}.5,{i % 7}\n' for i in range(100))
+    table = load(f"{HEADER}\n{rows}Total,1,2\n" + "Source: the survey\n" * 15)
+    assert_array_equal(table.frame()["length"], np.arange(100) + 0.5)
