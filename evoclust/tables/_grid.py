@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from evoclust._arrays import Bools, Ints
@@ -106,8 +107,8 @@ class Grid(Sheet):
             within = (self.layout.start <= lines) & (lines <= end)
             roles = np.full(len(lines), DATA)
             roles[is_odd & within] = [self._role(*row, foot) for row in batch.rows(is_odd & within)]
-            if within.any():
-                table = batch.table.slice(within.argmax(), within.sum())
+            if within.any():  # not a slice, which `if_else` in pyarrow 16 garbles
+                table = batch.table if within.all() else batch.table.filter(pa.array(within))
                 yield Chunk(lines[within], roles[within], [column.chunk(0) for column in table])
 
     def _role(self, line: int, cells: list[str], foot: dict[int, str]) -> int:

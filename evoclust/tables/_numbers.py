@@ -57,7 +57,7 @@ class Converter:
     def why_not(self, j: int, column: Column) -> str | None:
         """Why a column is no measurement; None if it is one, perhaps with stray words in it."""
         values, units = self._read(column, ".,")
-        numbers, words = column.filter(~np.isnan(values)), column.filter(units == _WORD)
+        numbers, words = (pc.filter(column, mask) for mask in (~np.isnan(values), units == _WORD))
         # One word typed again and again, such as "unknown", does not make a column text.
         if len(numbers) < len(words) and len(numbers.unique()) <= 2 * len(words.unique()):
             dates = [bool(DATE.fullmatch(text(cell))) for cell in words[:1000].to_pylist()]
