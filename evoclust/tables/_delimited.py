@@ -127,7 +127,8 @@ class Delimited(Grid):
 
     def _unpadded(self, lines: list[str], sep: str) -> str:
         """The lines as one text, without spaces that only align the cells."""
-        joined = "".join(lines).removesuffix("\n") + "\n"
+        joined = "".join(lines)
+        joined += "" if joined.endswith("\n") else "\n"
         if sep != " " and not self._spaced:
             return joined
         kept = f'{_OPEN_QUOTE}"?' if self.options.quotes else ""
