@@ -65,7 +65,7 @@ def link_by_likeness(mixture: Mixture) -> tuple[Ints, Floats]:
 
 def _lump_orders(mixture: Mixture) -> list[Student]:
     """A lump is no richer in shape than its neurons."""
-    all_round = all(isinstance(neuron.order, Ball) for neuron in mixture.neurons)
+    all_round = all(neuron.order.is_diagonal for neuron in mixture.neurons)
     return [Ball()] if all_round else [Ball(), Ellipsoid()]
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from evoclust._arrays import Floats, Ints
 from evoclust._links.mixture import Mixture
 from evoclust.neurons import Ellipsoid
-from evoclust.neurons._student import Student
 
 #: A patch is straight enough once an ellipsoid loses fewer nats a row than this on it.
 _STRAIGHT = 0.5
@@ -30,7 +29,7 @@ def patches_of(mixture: Mixture, index: int) -> Iterator[Patch]:
     X, prior, neuron = mixture.X, mixture.prior, mixture.neurons[index]
     claims, costs = mixture.claims[index], mixture.costs[index]
     rows = np.flatnonzero(claims)
-    if isinstance(neuron.order, Student) or claims.sum() < 2 * _FEWEST_ROWS:
+    if not neuron.order.bends or claims.sum() < 2 * _FEWEST_ROWS:
         yield Patch(index, rows, claims[rows], *(each[index] for each in mixture.moments))
         return
     ellipsoid, whole, waiting = Ellipsoid(), claims.sum(), [(rows, 0)]

@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 
 from evoclust._arrays import Floats
+from evoclust._mixture.em import Gene, expect, gather, maximise
 from evoclust._mixture.solution import Solution
 from evoclust.neurons import Neuron, Prior
-from evoclust.neurons._kernels import claim, share_out
 from evoclust.scale._source import Arrays, Chunk, Source
 
 Prepare: TypeAlias = Callable[[Chunk], tuple[Floats, Floats]]
@@ -40,8 +40,9 @@ def refine(
     counts, total, *statistics = source.total(partial(_gather, bare, prepare), n_jobs)
     neurons = solution.neurons
     if statistics:
-        prior = _prior(solution, sample, float(total))
-        neurons = tuple(map(partial(_update, prior), neurons, statistics, counts))
+        prior = replace(solution.prior or Prior.plain(sample), n_rows=float(total), shape_price=0.0)
+        learned = maximise(_genes(solution), counts, statistics, prior)
+        neurons = tuple(Neuron(order, tensor) for order, tensor, _ in learned)
     background = 0.0
     if solution.background > 0:
         background = max(1 - counts.sum() / total, _LEAST_SHARE)
@@ -59,14 +60,12 @@ def _gather(solution: Solution, prepare: Prepare, chunk: Chunk) -> Arrays:
         return counts * (1 - solution.background), weights.sum()
     if not len(X):
         return np.zeros(n_neurons), 0.0, *[0.0] * n_neurons
-    shares = solution.costs(X)
-    share_out(shares, np.log(solution.weights), np.full(len(X), -solution.background_cost))
-    counts = claim(shares, weights, weights)[:, 0]
-    statistics = [
-        order.gather(X, share, tensor) if count > 0 else 0.0
-        for (order, tensor), share, count in zip(solution.neurons, shares, counts, strict=True)
-    ]
-    return counts, weights.sum(), *statistics
+    held = expect(X, weights, _genes(solution), np.full(len(X), -solution.background_cost))
+    return held.counts, weights.sum(), *gather(X, _genes(solution), held)
+
+
+def _genes(solution: Solution) -> list[Gene]:
+    return [Gene(*neuron, w) for neuron, w in zip(solution.neurons, solution.weights, strict=True)]
 
 
 def _winners(solution: Solution, X: Floats) -> np.ndarray:
@@ -75,12 +74,3 @@ def _winners(solution: Solution, X: Floats) -> np.ndarray:
     if solution.rule == "nearest" and solution.distance is not None:
         return solution.distance.nearest(X, solution.centres)[0]
     return solution.costs(X).argmin(axis=0)
-
-
-def _update(prior: Prior, neuron: Neuron, statistics: Floats, count: float) -> Neuron:
-    tensor = neuron.order.update(statistics, neuron.tensor, prior) if count > 0 else None
-    return neuron if tensor is None else Neuron(neuron.order, tensor)
-
-
-def _prior(solution: Solution, sample: Floats, n_rows: float) -> Prior:
-    return replace(solution.prior or Prior.plain(sample), n_rows=n_rows, shape_price=0.0)

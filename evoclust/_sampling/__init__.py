@@ -2,5 +2,6 @@
 
 from evoclust._sampling.draws import draw, thin
 from evoclust._sampling.pool import Pool, survey
+from evoclust._sampling.seeds import choose, kmeans_plusplus
 
-__all__ = ["Pool", "draw", "survey", "thin"]
+__all__ = ["Pool", "choose", "draw", "kmeans_plusplus", "survey", "thin"]

@@ -42,6 +42,11 @@ class Distance(Component):
         return False
 
     @property
+    def is_angular(self) -> bool:
+        """Whether it rises with the angle between two rows, and ignores their lengths."""
+        return False
+
+    @property
     def centre_power(self) -> float:
         """The q for which `centre` minimises the weighted sum of ``distance ** q``."""
         return 2.0

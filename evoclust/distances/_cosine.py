@@ -18,6 +18,10 @@ class Cosine(Distance):
     """
 
     @property
+    def is_angular(self) -> bool:
+        return True
+
+    @property
     def centre_power(self) -> float:
         return 1.0
 

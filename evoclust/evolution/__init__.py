@@ -1,8 +1,10 @@
 """The messy genetic algorithm, its operators, and growth by splitting."""
 
+from evoclust._mixture.em import Gene
+from evoclust._mixture.learning import Change
 from evoclust._strategy import Strategy
 from evoclust.evolution._breeding import description_length
-from evoclust.evolution._chromosome import Change, Chromosome, Gene
+from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._crossover import cut_and_splice
 from evoclust.evolution._growing import Growing
 from evoclust.evolution._habitat import Habitat

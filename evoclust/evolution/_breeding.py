@@ -7,9 +7,10 @@ from typing import TypeAlias
 import numpy as np
 
 from evoclust._arrays import Ints
-from evoclust.evolution._chromosome import Chromosome, Gene
+from evoclust._mixture.em import Gene
+from evoclust._mixture.learning import MOST_BACKGROUND
+from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
-from evoclust.evolution._learning import MOST_BACKGROUND
 from evoclust.evolution._mutation import Mutation, mutate, sprout
 from evoclust.evolution._repair import repair
 from evoclust.evolution._seeding import genes_of, scatter_cells
@@ -125,9 +126,9 @@ class Breeder:
         While neurons are still wide they starve the background, and learning alone would not
         bring it back.
         """
-        claims = chromosome.claims
-        sparse = claims @ (chromosome.log_density + self.habitat.log_volume) < 0
-        thin_rows = chromosome.log_density + self.habitat.log_volume < np.log(MOST_BACKGROUND)
+        over_even = chromosome.log_density + self.habitat.log_volume
+        sparse = chromosome.responsibilities.totals(over_even) < 0
+        thin_rows = over_even < np.log(MOST_BACKGROUND)
         share = self.habitat.weights @ thin_rows / self.habitat.n_rows
         if sparse.all() or share < max(2 * chromosome.background, _NOTICEABLE):
             return chromosome

@@ -10,9 +10,10 @@ import numpy as np
 
 from evoclust._component import Component
 from evoclust._io import archive
-from evoclust.evolution._chromosome import Chromosome, Gene
+from evoclust._mixture.em import Gene
+from evoclust._mixture.learning import learn
+from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
-from evoclust.evolution._learning import learn
 
 _FORMAT, _VERSION = "evoclust checkpoint", 1
 
@@ -105,6 +106,6 @@ class Checkpoint:
         prior = replace(
             self.habitat.prior, shape=np.array(state["shape"]), shape_price=state["shape_price"]
         )
-        chromosome = learn(self.habitat, genes, 0, state["background"], prior)
+        chromosome = Chromosome.of(learn(self.habitat, genes, 0, state["background"], prior))
         chromosome.fitness.values = (state["fitness"],)
         return chromosome

@@ -3,7 +3,8 @@
 import numpy as np
 
 from evoclust._arrays import Floats
-from evoclust.evolution._chromosome import Chromosome, Gene
+from evoclust._mixture.em import Gene
+from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
 
 
@@ -21,5 +22,5 @@ def cut_and_splice(
 
 
 def _mostly_in(parent: Chromosome, region: Floats) -> list[Gene]:
-    inside = parent.claims @ (region - 0.5) >= 0
+    inside = parent.responsibilities.totals(region - 0.5) >= 0
     return [gene for gene, keep in zip(parent, inside, strict=True) if keep]

@@ -33,7 +33,10 @@ class Decoder:
         """
         fitness, home = chromosome.fitness.values[0], self.nursery
         if polish and self.nursery is not self.habitat:
-            home, chromosome = self.habitat, polishing.polish(self.habitat, chromosome)
+            home, chromosome = (
+                self.habitat,
+                Chromosome.of(polishing.polish(self.habitat, chromosome)),
+            )
         neurons = tuple(Neuron(order, tensor) for order, tensor, _ in chromosome)
         levels, prices = np.arange(len(neurons))[None], np.zeros(1)
         if self.links:

@@ -7,10 +7,12 @@ from typing import TypeAlias
 import numpy as np
 
 from evoclust._arrays import Floats, Ints
-from evoclust.evolution._chromosome import Change, Chromosome, Gene
+from evoclust._mixture.em import Gene, take
+from evoclust._mixture.learning import Change, try_change
+from evoclust._sampling import choose
+from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
-from evoclust.evolution._learning import try_change
-from evoclust.evolution._seeding import born, draw_index
+from evoclust.evolution._seeding import born
 
 Mutation: TypeAlias = Callable[[Chromosome, int, Habitat, np.random.Generator], Change | None]
 
@@ -26,13 +28,12 @@ def mutate_tensor(
 
     Noise on a tensor's elements would rarely leave it a density; this suits every order.
     """
-    gene, claims = chromosome.genes[at], chromosome.claims[at].copy()
-    rows = np.flatnonzero(claims)
+    rows, weights = chromosome.responsibilities.of(at)
     if not len(rows):
         return None
-    jolted = claims[rows] * rng.standard_exponential(len(rows)) ** 4
-    claims[rows] = jolted * (claims.sum() / jolted.sum())
-    return _change([at], [born(habitat, claims, chromosome.prior, [gene.order])])
+    jolted, claims = weights * rng.standard_exponential(len(rows)) ** 4, np.zeros(len(habitat.X))
+    claims[rows] = jolted * (weights.sum() / jolted.sum())
+    return _change([at], [born(habitat, claims, chromosome.prior, [chromosome.genes[at].order])])
 
 
 def mutate_order(
@@ -44,26 +45,26 @@ def mutate_order(
         return None
     if habitat.is_very_wide:  # the next order only
         others = [min(others, key=lambda order: order.n_parameters(habitat.X.shape[1]))]
-    return _change([at], [born(habitat, chromosome.claims[at], chromosome.prior, others)])
+    claims = chromosome.responsibilities.summed([at])
+    return _change([at], [born(habitat, claims, chromosome.prior, others)])
 
 
 def split(
     chromosome: Chromosome, at: int, habitat: Habitat, rng: np.random.Generator
 ) -> Change | None:
     """Cut a gene's rows in two across a random direction, most often a long one."""
-    claims = chromosome.claims[at]
-    rows = np.flatnonzero(claims)
+    rows, weights = chromosome.responsibilities.of(at)
     if len(rows) < 2:
         return None
-    X, weights = habitat.take(rows), claims[rows]
+    X = take(habitat.X, rows)
     X = X - weights @ X / weights.sum()
     direction = rng.standard_normal(X.shape[1])
     for _ in range(rng.integers(4)):
         direction = weights * (X @ direction) @ X
         direction /= np.abs(direction).max() or 1.0
-    half = np.zeros_like(claims)
-    half[rows] = weights * (X @ direction > 0)
-    return _change([at], [born(habitat, part, chromosome.prior) for part in (half, claims - half)])
+    halves = np.zeros((2, len(habitat.X)))
+    halves[(X @ direction > 0).astype(np.int64), rows] = weights
+    return _change([at], [born(habitat, half, chromosome.prior) for half in halves])
 
 
 def partners(chromosome: Chromosome, at: int) -> Ints:
@@ -80,8 +81,8 @@ def merge(
         return None
     chances = chromosome.overlap[at] + 1e-9
     chances[at] = 0
-    pair = [at, draw_index(chances, rng)]
-    claims = chromosome.claims[pair].sum(axis=0)
+    pair = [at, int(choose(chances, 1, rng)[0])]
+    claims = chromosome.responsibilities.summed(pair)
     parents = [chromosome.genes[j].order for j in pair]
     orders = [order for order in habitat.orders if order in parents or not habitat.is_very_wide]
     return _change(pair, [born(habitat, claims, chromosome.prior, orders)])

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from evoclust.evolution._chromosome import Change, Chromosome
+from evoclust._mixture.learning import Change, Mixture, learn, try_change
 from evoclust.evolution._habitat import NEIGHBOURS, Habitat
-from evoclust.evolution._learning import learn, try_change
 from evoclust.evolution._mutation import surprise
 from evoclust.evolution._seeding import born
 
@@ -17,10 +16,12 @@ _STEPS = 3
 _STRAYS, _MOST_RECRUITS = 200, 10
 
 
-def polish(habitat: Habitat, chromosome: Chromosome) -> Chromosome:
+def polish(habitat: Habitat, chromosome: Mixture) -> Mixture:
     """Learn from all of `habitat`, and add a gene for each knot of stray rows that pays for it."""
     prior = replace(chromosome.prior, n_rows=habitat.n_rows)
-    chromosome = learn(habitat, chromosome.genes, _STEPS, chromosome.background, prior)
+    chromosome = learn(
+        habitat, chromosome.genes, _STEPS, chromosome.background, prior, habitat.min_genes
+    )
     for _ in range(min(_MOST_RECRUITS, habitat.max_genes - len(chromosome))):
         strays = np.argsort(chromosome.log_density, kind="stable")[:_STRAYS]
         index, lengths = habitat.distance.neighbours(
@@ -36,5 +37,7 @@ def polish(habitat: Habitat, chromosome: Chromosome) -> Chromosome:
         if not gain > 0:
             break
         genes = [*chromosome.genes, *change.genes]
-        chromosome = learn(habitat, genes, 1, chromosome.background, chromosome.prior)
+        chromosome = learn(
+            habitat, genes, 1, chromosome.background, chromosome.prior, habitat.min_genes
+        )
     return chromosome

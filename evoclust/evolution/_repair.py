@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evoclust.evolution._chromosome import Chromosome, Gene
+from evoclust._mixture.em import Gene
+from evoclust._mixture.learning import learn, support
+from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
-from evoclust.evolution._learning import employment, learn
 from evoclust.evolution._mutation import split
 from evoclust.evolution._seeding import genes_of
 
@@ -31,17 +32,19 @@ def repair(
             f"no neuron of order {names} can describe these rows of {habitat.X.shape[1]} "
             "column(s); add order 1 or 2 to orders"
         )
-    start = (parent.background, parent.prior) if parent else ()
-    chromosome = learn(habitat, genes, steps, *start)
+    start = (parent.background, parent.prior) if parent else (0.01, None)
+    chromosome = Chromosome.of(learn(habitat, genes, steps, *start, habitat.min_genes))
     for attempt in range(2 * habitat.min_genes + 2):
-        work = employment(chromosome.genes, chromosome.claims @ (habitat.copies / habitat.weights))
+        work = support(chromosome.genes, chromosome.responsibilities, habitat.multiplicity)
         busy = (work >= 1) | (work == work.max())
         if attempt > 1 and len(chromosome) >= habitat.min_genes:
             break
         if busy.all() and len(chromosome) >= habitat.min_genes:
             break
         slots = [[gene] if keep else [] for gene, keep in zip(chromosome, busy, strict=True)]
-        burden = chromosome.claims @ (chromosome.log_density.max() + 1 - chromosome.log_density)
+        burden = chromosome.responsibilities.totals(
+            chromosome.log_density.max() + 1 - chromosome.log_density
+        )
         for at in np.argsort(-burden * busy)[: max(habitat.min_genes - busy.sum(), 0)]:
             if change := split(chromosome, int(at), habitat, rng):
                 slots[at] = list(change.genes)
@@ -49,5 +52,6 @@ def repair(
         genes += [g for g in chromosome if not any(g is kept for kept in genes)][
             : max(habitat.min_genes - len(genes), 0)
         ]
-        chromosome = learn(habitat, genes, steps, chromosome.background, chromosome.prior)
+        start = chromosome.background, chromosome.prior
+        chromosome = Chromosome.of(learn(habitat, genes, steps, *start, habitat.min_genes))
     return chromosome

@@ -6,18 +6,11 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from evoclust._arrays import Floats, Ints
-from evoclust.evolution._chromosome import Gene
+from evoclust._mixture.em import Gene
+from evoclust._mixture.learning import fit_gene
+from evoclust._sampling import kmeans_plusplus
 from evoclust.evolution._habitat import Habitat
 from evoclust.neurons import NeuronOrder, Prior
-
-#: A new neuron need not look at rows of which it is offered less than this share.
-_FAINT = 0.003
-
-
-def draw_index(chances: Floats, rng: np.random.Generator) -> int:
-    """A position, drawn in proportion to `chances`."""
-    running = np.cumsum(chances)
-    return min(int(np.searchsorted(running, running[-1] * rng.random(), "right")), len(chances) - 1)
 
 
 def born(
@@ -27,24 +20,7 @@ def born(
 
     It has whichever of `orders` describes them best; by default the habitat's first order.
     """
-    rows = (claims > _FAINT * habitat.weights).nonzero()[0]
-    if not len(rows):
-        return None
-    X, tamed = habitat.take(rows), claims[rows]
-    count = float(tamed.sum())
-    if habitat.tameness is not None:
-        tamed *= habitat.tameness[rows]
-        tamed *= count / tamed.sum()
-    genes = [
-        Gene(order, tensor, count / habitat.n_rows)
-        for order in orders or [habitat.first_order]
-        if (tensor := order.start(X, tamed, prior)) is not None
-    ]
-    if len(genes) > 1:
-        return min(
-            genes, key=lambda g: tamed @ g.order.cost(X, g.tensor) + g.order.price(g.tensor, prior)
-        )
-    return genes[0] if genes else None
+    return fit_gene(habitat, claims, prior, orders or [habitat.first_order])
 
 
 def genes_of(habitat: Habitat, labels: Ints) -> list[Gene]:
@@ -66,16 +42,8 @@ def scatter_cells(habitat: Habitat, count: int, rng: np.random.Generator, *, win
     keeps a cell on one arm of a spiral.
     """
     X = np.ascontiguousarray(habitat.X)
-    labels, nearest = np.zeros(len(X), dtype=np.int64), np.full(len(X), np.inf)
-    chances, seeds = habitat.tame_weights, []
-    for cell in range(count):
-        seeds.append(draw_index(chances, rng))
-        lengths = habitat.distance.checked_pairwise(X, X[seeds[-1:]])[:, 0]
-        labels[lengths < nearest] = cell
-        np.minimum(nearest, lengths, out=nearest)
-        if not nearest.max() > 0:
-            break
-        chances = habitat.tame_weights * np.square(nearest / nearest.max())
+    seeds = kmeans_plusplus(X, habitat.damped_weights, count, habitat.distance, rng)
+    labels = habitat.distance.nearest(X, X[seeds])[0]
     if winding and len(seeds) > 1:
         sources = dijkstra(habitat.graph, indices=seeds, min_only=True, return_predecessors=True)[2]
         labels = np.where(sources >= 0, labels[np.maximum(sources, 0)], labels)

@@ -7,15 +7,15 @@ import numpy as np
 
 from evoclust._mixture.solution import Solution
 from evoclust._strategy import Problem
-from evoclust.distances import Cosine, Minkowski
-from evoclust.neurons import Ball, Neuron, Prior
+from evoclust.distances import Minkowski
+from evoclust.neurons import Neuron, Prior
 from evoclust.neurons._directional import Directional, directions
 from evoclust.neurons._kernels import share_out
 
 
 def in_geometry(problem: Problem, search: Callable[[Problem], Solution]) -> Solution:
     """Run `search` on the problem, or on its rows' directions if its distance is the cosine."""
-    if not isinstance(problem.distance, Cosine):
+    if not problem.distance.is_angular:
         return search(problem)
     on_sphere, prior, as_model = directions(problem.X), Prior.plain(problem.X), problem.as_model
 
@@ -35,16 +35,11 @@ def in_geometry(problem: Problem, search: Callable[[Problem], Solution]) -> Solu
             hall_of_fame=tuple(map(lift, solution.hall_of_fame)),
         )
 
-    # The chord between two directions rises with their cosine distance.
-    orders = tuple(
-        Ball() if isinstance(order, Ball) and isinstance(order.distance, Cosine) else order
-        for order in problem.orders
-    )
     projected = replace(
         problem,
         X=on_sphere,
         distance=Minkowski(),
-        orders=orders,
+        orders=tuple(order.on_sphere() for order in problem.orders),
         denormalise=np.asarray,
         as_model=as_model and (lambda solution: as_model(lift(solution))),
     )

@@ -42,6 +42,10 @@ class Ball(Student):
         return self.distance is None or self.distance.log_unit_volume(1) is not None
 
     @property
+    def can_evolve(self) -> bool:
+        return True  # an unknown volume is estimated
+
+    @property
     def is_diagonal(self) -> bool:
         return True
 
@@ -61,6 +65,10 @@ class Ball(Student):
 
     def with_distance(self, distance: Distance) -> Self:
         return self if self.distance is not None else replace(self, distance=distance)
+
+    def on_sphere(self) -> Self:
+        # The chord between two directions rises with their angle.
+        return replace(self, distance=None) if self.distance and self.distance.is_angular else self
 
     def n_parameters(self, d: int) -> int:
         return d + 1

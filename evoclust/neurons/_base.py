@@ -66,6 +66,10 @@ class NeuronOrder(Component):
 
     #: The shape in a word, for summaries.
     shape: ClassVar[str] = "custom"
+    #: Whether a neuron can bend or have a hole. Those that cannot are born first.
+    bends: ClassVar[bool] = False
+    #: Whether `update` reads ``prior.shape``, which a mixture must then pay for.
+    uses_common_shape: ClassVar[bool] = False
 
     @property
     def label(self) -> int | str:
@@ -76,6 +80,11 @@ class NeuronOrder(Component):
     def is_density(self) -> bool:
         """Whether ``exp(-cost)`` integrates to 1. If not, scores come from `moments`."""
         return True
+
+    @property
+    def can_evolve(self) -> bool:
+        """Whether `cost` is near enough to a density to compete with other orders."""
+        return self.is_density
 
     @property
     def is_diagonal(self) -> bool:
@@ -145,6 +154,10 @@ class NeuronOrder(Component):
 
     def with_distance(self, distance: Distance) -> Self:
         """This order as it is under the estimator's distance; most orders do not depend on it."""
+        return self
+
+    def on_sphere(self) -> Self:
+        """This order as it is on rows of length 1, where an angular distance has done its work."""
         return self
 
     def tensor_size(self, d: int) -> int | None:

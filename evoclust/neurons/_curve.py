@@ -29,6 +29,8 @@ class Curve(NeuronOrder):
     """
 
     shape: ClassVar[str] = "curve"
+    bends: ClassVar[bool] = True
+    uses_common_shape: ClassVar[bool] = True
 
     order: int = 3
 

@@ -21,7 +21,6 @@ from evoclust.neurons._kernels import (
     add_moments,
     combine,
     load_block,
-    load_weighted_block,
     square_distances,
     student_constant,
 )
@@ -103,18 +102,17 @@ def curve_gather(columns: Floats, weights: Floats, tensor: Floats) -> Floats:
     block, work, kept = np.empty((d, BLOCK)), np.empty((m + 4, BLOCK)), np.empty(BLOCK)
     statistics = np.zeros(4 + m + m * m)
     angle, q = work[-4], work[-2]
-    start = 0
-    while start < len(weights):
-        size, start = load_weighted_block(columns, weights, start, centre, block, kept)
+    for start in range(0, len(weights), BLOCK):
+        size, own = load_block(columns, start, centre, block), weights[start:]
         _unroll(block, size, tensor, work)
         count = fourth = fifth = sixth = 0.0
         for i in range(size):
-            term = kept[i] * (angle[i] * angle[i]) ** 2
-            count += kept[i]
+            term = own[i] * (angle[i] * angle[i]) ** 2
+            count += own[i]
             fourth += term
             fifth += term * angle[i]
             sixth += term * angle[i] * angle[i]
-            kept[i] *= (TAIL + d - 1) / (TAIL + q[i])
+            kept[i] = own[i] * (TAIL + d - 1) / (TAIL + q[i])
         for index, total in enumerate((count, fourth, fifth, sixth)):
             statistics[index] += total
         second = statistics[4 + m :].reshape(m, m)

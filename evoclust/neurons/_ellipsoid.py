@@ -17,6 +17,7 @@ class Ellipsoid(Student):
     """A Student-t with a full covariance, which leans toward the clusters' common shape."""
 
     shape: ClassVar[str] = "ellipsoid"
+    uses_common_shape: ClassVar[bool] = True
 
     @property
     def label(self) -> int:

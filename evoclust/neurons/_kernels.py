@@ -19,9 +19,6 @@ BLOCK = 256
 #: cannot buy a neuron of its own.
 TAIL = 10.0
 
-#: A row's share in a neuron is dropped below this, so that `gather` can skip the row.
-NEGLIGIBLE_SHARE = 1e-4
-
 
 def columns_of(X: Floats) -> Floats:
     """The rows as the kernels take them; no copy if `X` is in Fortran order."""
@@ -43,22 +40,6 @@ def load_block(columns: Floats, start: int, centre: Floats, block: Floats) -> in
         for i in range(size):
             target[i] = source[i] - shift
     return size
-
-
-@kernel
-def load_weighted_block(
-    columns: Floats, weights: Floats, start: int, centre: Floats, block: Floats, kept: Floats
-) -> tuple[int, int]:
-    """Like `load_block` for rows of non-zero weight; return how many, and where to go on."""
-    size = 0
-    while start < len(weights) and size < block.shape[1]:
-        if weights[start] != 0:
-            kept[size] = weights[start]
-            for a in range(len(centre)):
-                block[a, size] = columns[a, start] - centre[a]
-            size += 1
-        start += 1
-    return size, start
 
 
 @kernel
@@ -144,14 +125,13 @@ def student_gather(columns: Floats, weights: Floats, tensor: Floats) -> Floats:
     centre, whitener = tensor[2 : 2 + d], tensor[2 + d :].reshape(-1, d)
     block, line, q, kept = np.empty((d, BLOCK)), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
     statistics = np.zeros(len(tensor))
-    start = 0
-    while start < len(weights):
-        size, start = load_weighted_block(columns, weights, start, centre, block, kept)
+    for start in range(0, len(weights), BLOCK):
+        size, own = load_block(columns, start, centre, block), weights[start:]
         square_distances(block, size, whitener, line, q)
         count = damped = 0.0
         for i in range(size):
-            count += kept[i]
-            kept[i] *= (TAIL + d) / (TAIL + q[i])
+            count += own[i]
+            kept[i] = own[i] * (TAIL + d) / (TAIL + q[i])
             damped += kept[i]
         statistics[0] += count
         statistics[1] += damped
@@ -193,20 +173,3 @@ def share_out(costs: Floats, log_weights: Floats, rest: Floats) -> Floats:
             for i in range(len(top)):
                 cost[i] *= total[i]
     return density
-
-
-@kernel
-def claim(shares: Floats, weights: Floats, copies: Floats) -> Floats:
-    """Weigh responsibilities (K, n) in place and drop the negligible.
-
-    Returns, for each neuron, the weight that it claims and the number of rows (K, 2).
-    """
-    totals = np.empty((len(shares), 2))
-    for j in range(len(shares)):
-        share, count, rows = shares[j], 0.0, 0.0
-        for i in range(len(weights)):
-            rows += share[i] * copies[i]
-            share[i] = share[i] * weights[i] if share[i] > NEGLIGIBLE_SHARE else 0.0
-            count += share[i]
-        totals[j, 0], totals[j, 1] = count, rows
-    return totals

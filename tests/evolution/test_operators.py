@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from evoclust.evolution._evidence import as_evidence
+from evoclust.evolution._learning import employment, learn, try_change
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evoclust as ec
 from evoclust import evolution
-from evoclust.evolution._evidence import as_evidence
-from evoclust.evolution._learning import employment, learn, try_change
 from evoclust.evolution._mutation import mutate
 from evoclust.evolution._repair import repair
 from evoclust.evolution._seeding import genes_of, scatter_cells

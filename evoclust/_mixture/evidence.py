@@ -1,0 +1,172 @@
+"""Turn weighted rows, with their repeats and ties, into evidence that a density can explain.
+
+A density gives a value that occurs twice unbounded likelihood. So each value is taken to stand
+for the gap between its column's values, and a repeated row is new evidence only as often as
+its values would coincide by chance. Rows are merged and put in a fixed order, so that a weight
+of 2 and a row written twice are the same thing.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from evoclust._arrays import Bools, Floats, Ints
+from evoclust.neurons import Prior
+
+#: The background's box is wider than the rows by this log factor for each column but the
+#: first, up to a limit. In a plane, real noise then still costs less there than in a neuron,
+#: while an evenly filled cluster does not; in many dimensions it takes only far outliers.
+_WIDENING, _MOST_WIDENING = 0.088, 0.5
+
+#: Standardised rows with less variance than this along a direction are flat in it.
+_FLAT = 1e-4
+
+#: A table of very few distinct rows keeps up to this many of its repeats as evidence.
+_LEAST_EVIDENCE = 100
+_MOST_EVIDENCE = 20_000
+
+#: A value is wild if it lies this many times the span of the middle 98% beyond that span.
+_WILD = 3.0
+
+#: No neuron is thinner than this share of a column's variance.
+_THINNEST = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Distinct rows, and what a mixture may assume about them.
+
+    Attributes
+    ----------
+    X : ndarray of shape (n, d)
+        Normalised rows, in Fortran order.
+    weights : ndarray of shape (n,)
+    copies : ndarray of shape (n,)
+        How many independent rows each stands for: 1, but for repeats in discrete columns.
+    source : ndarray of shape (n,)
+        The row of the problem that each row came from.
+    floor, units : ndarray of shape (d,)
+        As in `Prior`.
+    """
+
+    X: Floats
+    weights: Floats
+    copies: Floats
+    source: Ints
+    floor: Floats
+    units: Floats
+
+    @cached_property
+    def multiplicity(self) -> Floats:
+        """Independent rows for each unit of weight."""
+        return self.copies / self.weights
+
+    @cached_property
+    def n_rows(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def prior(self) -> Prior:
+        """The prior before any cluster is known."""
+        return Prior(self.floor, np.eye(len(self.floor)), self.units, self.n_rows)
+
+    @cached_property
+    def box(self) -> Floats:
+        """The corners of the background."""
+        tame = tame_cells(self.X)
+        low = self.X.min(axis=0, where=tame, initial=np.inf)
+        high = self.X.max(axis=0, where=tame, initial=-np.inf)
+        widening = np.exp(min(_WIDENING * max(len(low) - 1, 1), _MOST_WIDENING))
+        margin = (widening - 1) / 2 * (high - low) + 2 * np.sqrt(self.floor)
+        return np.array([low - margin, high + margin])
+
+    @cached_property
+    def log_volume(self) -> float:
+        return float(np.log(self.box[1] - self.box[0]).sum())
+
+    @cached_property
+    def damping(self) -> Floats | None:
+        """1 for each row, but next to 0 for a wild one, which must stretch no new neuron.
+
+        None if no row is wild.
+        """
+        beyond = 2 * (np.abs(self.X - self.box.mean(axis=0)) / (self.box[1] - self.box[0])).max(
+            axis=1
+        )
+        return np.clip(beyond, 1, 1e50) ** -4 if beyond.max() > 1 else None
+
+    @cached_property
+    def damped_weights(self) -> Floats:
+        return self.weights if self.damping is None else self.weights * self.damping
+
+    @cached_property
+    def span(self) -> Floats:
+        """The projection (d, d) onto the directions in which the rows vary at all.
+
+        Where a column is a sum or a copy of others, no neuron should pay for being flat.
+        """
+        n, d = self.X.shape
+        if n <= 2 * d:  # so few rows are flat by chance
+            return np.eye(d)
+        covariance = np.atleast_2d(np.cov(self.X.T, aweights=self.damped_weights, ddof=0))
+        scales = np.sqrt(np.diag(covariance) + self.floor)
+        variances, axes = np.linalg.eigh(covariance / scales / scales[:, None])
+        free = axes[:, variances > _FLAT]
+        return scales[:, None] * (free @ free.T) / scales
+
+
+class Distinct(NamedTuple):
+    X: Floats
+    weights: Floats
+    copies: Floats
+    source: Ints
+    floor: Floats
+
+
+def as_evidence(X: Floats, weights: Floats) -> Distinct:
+    order = np.lexsort(X.T[::-1])
+    starts = np.flatnonzero(np.r_[True, (X[order[1:]] != X[order[:-1]]).any(axis=1)])
+    source, counts = order[starts], np.add.reduceat(weights[order], starts)
+    # The lightest row sets the unit, so that repeating a whole table adds no evidence.
+    X, chance = (
+        X[source],
+        np.full(len(source), counts.sum() / max(counts.min(), 1e-9 * counts.max())),
+    )
+    gaps, ties = np.zeros(X.shape[1]), np.zeros(X.shape[1])
+    for a, column in enumerate(X.T):
+        values, which, repeats = np.unique(column, return_inverse=True, return_counts=True)
+        if len(values) > 1:
+            steps = np.diff(values)
+            gaps[a], ties[a] = np.median(steps), np.square(repeats / len(X)).sum() - 1 / len(X)
+            # Only on a lattice does a row's own value say that another could land on it.
+            own = 0 if gaps[a] < 1.5 * steps.min() else counts
+            chance *= (np.bincount(which, counts)[which] - own) / counts.sum()
+    copies = np.minimum(counts, np.maximum(np.round(20 * chance), _LEAST_EVIDENCE / len(X)))
+    copies = np.maximum(copies * min(1, _MOST_EVIDENCE / copies.sum()), 1)
+
+    variance = np.var(X, axis=0, where=tame_cells(X))
+    variance[gaps == 0] = variance[gaps > 0].mean() if gaps.any() else 1.0
+    # With the variance of an even spread over the gap, parting the values of a discrete column
+    # gains nothing. A column that is mostly one value, such as zero, may have narrow gaps.
+    floor = np.maximum(gaps**2 / 12, variance * ties**2) + variance * _THINNEST
+    return Distinct(X, effective(counts, copies), copies, source, np.maximum(floor, 1e-290))
+
+
+def effective(weights: Floats, copies: Floats | float = 1.0) -> Floats:
+    """Weights that sum to the number of equal rows that would carry as much information.
+
+    Each weight is taken to be divided among so many independent `copies` of its row.
+    """
+    weights = weights / weights.max()
+    return weights * (weights.sum() / (np.square(weights) / copies).sum())
+
+
+def tame_cells(X: Floats) -> Bools:
+    """Which cells are not wildly far from the rest of their column."""
+    ordered = np.sort(X, axis=0)
+    trim = min(1 + len(X) // 100, (len(X) - 1) // 4)
+    low, high = ordered[trim], ordered[-1 - trim]
+    reach = np.where(high > low, _WILD * (high - low), np.inf)
+    return (low - reach <= X) & (high + reach >= X)
