@@ -130,9 +130,9 @@ def _heavy_length(order: Student, X: Floats, weights: Floats, prior: Prior) -> f
         assert tensor is not None
         tensor = order.update(order.gather(X, weights, tensor), tensor, prior)
     assert tensor is not None
-    q = TAIL * np.expm1((order.cost(X, tensor) - tensor[0]) * 2 / (TAIL + d))
+    q = tensor[-1] * np.expm1((order.cost(X, tensor) - tensor[0]) * 2 / (tensor[-1] + d))
     # The floor counts as distance here, or shrinking the scale would get beneath it.
-    blur = np.square(tensor[2 + d :].reshape(-1, d)).sum(axis=0) @ prior.floor
+    blur = np.square(tensor[2 + d : -1].reshape(-1, d)).sum(axis=0) @ prior.floor
     lengths = []
     for tail in _HEAVY_TAILS:
         scale = np.median(q + blur) / d
@@ -142,6 +142,6 @@ def _heavy_length(order: Student, X: Floats, weights: Floats, prior: Prior) -> f
         constant = (
             gammaln(tail / 2) - gammaln((tail + d) / 2) + d / 2 * np.log(tail * np.pi * scale)
         )
-        constant += tensor[0] - student_constant(d) - blur / 2
+        constant += tensor[0] - student_constant(d, tensor[-1]) - blur / 2
         lengths.append(weights @ (constant + (tail + d) / 2 * np.log1p((q + blur) / scale / tail)))
     return min(lengths) + order.price(tensor, prior) + prior.parameter_price

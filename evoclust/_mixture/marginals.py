@@ -48,7 +48,7 @@ def completed(neuron: Neuron, Z: Floats, gaps: Bools) -> Floats:
 
 def marginal_cost(neuron: Neuron, Z: Floats, gaps: Bools) -> Floats:
     """Minus the log density of the cells that each row has. Every row must have a gap."""
-    tail, costs = neuron.order.degrees_of_freedom, np.empty(len(Z))
+    tail, costs = neuron.order.degrees_of_freedom(neuron.tensor), np.empty(len(Z))
     for law in _laws(neuron, Z, gaps, _DRAWS if tail is None else 1):
         costs[law.rows] = _averaged_cost(neuron, law) if tail is None else _student_cost(law, tail)
     return costs

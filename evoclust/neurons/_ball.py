@@ -10,8 +10,8 @@ from evoclust._arrays import Floats
 from evoclust.compiling import kernel
 from evoclust.distances import Distance, Minkowski
 from evoclust.neurons._base import Prior
-from evoclust.neurons._kernels import TAIL, student_constant
-from evoclust.neurons._student import INFLATION, Student, student_noise
+from evoclust.neurons._kernels import TAIL, TAILS, choose_tail, student_constant
+from evoclust.neurons._student import Student, inflation, student_noise
 
 #: Directions along which a distance with no known unit ball is compared with the Euclidean.
 _PROBES = 64
@@ -21,7 +21,8 @@ class Ball(Student):
     """A centre and one radius: a Student-t in the distance from the centre.
 
     A Euclidean ball is round either in normalised space or in the user's units, whichever
-    fits better, so that a normaliser does not turn a circle into an ellipse.
+    fits better, so that a normaliser does not turn a circle into an ellipse. Only it learns
+    its tails.
 
     Parameters
     ----------
@@ -50,10 +51,6 @@ class Ball(Student):
         return True
 
     @property
-    def degrees_of_freedom(self) -> float | None:
-        return None if self._other_distance else TAIL
-
-    @property
     def _other_distance(self) -> Distance | None:
         return None if self.distance is None or self.distance.is_euclidean else self.distance
 
@@ -74,16 +71,19 @@ class Ball(Student):
         return d + 1
 
     def n_floats(self, d: int) -> int:
-        return 2 + 2 * d
+        return self.tensor_size(d)
 
-    def blank(self, d: int) -> Floats:
-        return np.zeros(2 + 2 * d)
+    def tensor_size(self, d: int) -> int:
+        return 3 + 2 * d
+
+    def degrees_of_freedom(self, tensor: Floats) -> float | None:
+        return None if self._other_distance else float(tensor[-1])
 
     def centre(self, tensor: Floats) -> Floats:
         return tensor[2 : 1 + len(tensor) // 2]
 
     def deviations(self, tensor: Floats) -> Floats:
-        return math.sqrt(INFLATION) * self._scales(tensor)
+        return math.sqrt(inflation(tensor[-1])) * self._scales(tensor)
 
     def about(self, centre: Floats, spread: float, step: float | None = None) -> Floats:
         """The tensor for rows whose root mean square distance from `centre` is `spread`.
@@ -92,16 +92,16 @@ class Ball(Student):
         """
         d = len(centre)
         spread = spread if spread > 0 else 1e-6 * (np.abs(centre).max() or 1.0)
-        radius = spread / math.sqrt(d * INFLATION)
-        constant = student_constant(d) + d * math.log(radius)
+        radius = spread / math.sqrt(d * inflation(TAIL))
+        constant = student_constant(d, TAIL) + d * math.log(radius)
         if distance := self._other_distance:
             constant += _log_volume_ratio(distance, centre, step or spread)
-        return np.concatenate([[constant, 0.0], centre, np.full(d, 1 / radius)])
+        return np.concatenate([[constant, 0.0], centre, np.full(d, 1 / radius), [TAIL]])
 
     def cost(self, X: Floats, tensor: Floats) -> Floats:
         if (distance := self._other_distance) is None:
             return super().cost(X, tensor)
-        radii = distance.checked_pairwise(X, self.centre(tensor)[None])[:, 0] * tensor[-1]
+        radii = distance.checked_pairwise(X, self.centre(tensor)[None])[:, 0] * tensor[-2]
         return tensor[0] + (TAIL + X.shape[1]) * np.log(np.hypot(1, radii / math.sqrt(TAIL)))
 
     def gather(self, X: Floats, weights: Floats, tensor: Floats | None) -> Floats:
@@ -111,10 +111,10 @@ class Ball(Student):
         X, weights, centre = X[weights > 0], weights[weights > 0], self.centre(tensor)
         lengths = distance.checked_pairwise(X, centre[None])[:, 0]
         # Under a fractional norm lengths are too large to square, so they go in radii.
-        unit = 1 / tensor[-1] if tensor[-1] else _diagonal(distance, len(centre))
-        damped = weights * (TAIL + len(centre)) / (TAIL + (lengths * tensor[-1]) ** 2)
-        flat = np.concatenate([[0, 0], centre, np.zeros(len(centre))])
-        statistics = super().gather(X, damped, flat)
+        unit = 1 / tensor[-2] if tensor[-2] else _diagonal(distance, len(centre))
+        damped = weights * (TAIL + len(centre)) / (TAIL + (lengths * tensor[-2]) ** 2)
+        flat = np.concatenate([[0, 0], centre, np.zeros(len(centre)), [TAIL]])
+        statistics = super().gather(X, damped, flat)[: -len(TAILS)]
         statistics[0] = weights.sum()
         return np.append(statistics, damped @ (lengths / unit) ** 2)
 
@@ -124,30 +124,30 @@ class Ball(Student):
         d = len(prior.floor)
         tensor = self.blank(d) if tensor is None else tensor
         if (distance := self._other_distance) is None:
-            return _update(statistics, tensor, prior.units, prior.floor)
+            return _update(statistics, tensor, prior.units, prior.floor, prior.parameter_price)
         damped, first, second = statistics[1], statistics[2 : 2 + d], statistics[2 + d : -1]
         # Lengths were measured from the old centre; they shrink as the Euclidean ones do.
         before = second.sum() / damped
         after = max(before - np.square(first / damped).sum(), 0.0) + prior.floor.sum()
-        unit = 1 / tensor[-1] if tensor[-1] else _diagonal(distance, d)
+        unit = 1 / tensor[-2] if tensor[-2] else _diagonal(distance, d)
         mean_square = statistics[-1] / damped * (TAIL + d) / TAIL
         ratio = unit * math.sqrt(mean_square / before) if mean_square * before > 0 else 1.0
-        step = math.sqrt(after * INFLATION)
+        step = math.sqrt(after * inflation(TAIL))
         return self.about(self.centre(tensor) + first / damped, ratio * step, step)
 
     def moments(self, tensor: Floats) -> tuple[Floats, Floats]:
-        return self.centre(tensor), np.diag(INFLATION * self._scales(tensor) ** 2)
+        return self.centre(tensor), np.diag(self.deviations(tensor) ** 2)
 
     def sample(self, tensor: Floats, n: int, rng: np.random.Generator) -> Floats:
         centre = self.centre(tensor)
-        return centre + student_noise(n, len(centre), rng) * self._scales(tensor)
+        return centre + student_noise(n, len(centre), tensor[-1], rng) * self._scales(tensor)
 
     def _scales(self, tensor: Floats) -> Floats:
         """Of each column; under another distance, those of the round ball of equal volume."""
         d = len(tensor) // 2 - 1
         if self._other_distance is None:
-            return 1 / tensor[2 + d :]
-        return np.full(d, math.exp((tensor[0] - student_constant(d)) / d))
+            return 1 / tensor[2 + d : -1]
+        return np.full(d, math.exp((tensor[0] - student_constant(d, TAIL)) / d))
 
 
 def _diagonal(distance: Distance, d: int) -> float:
@@ -167,20 +167,21 @@ def _log_volume_ratio(distance: Distance, centre: Floats, step: float) -> float:
 
 
 @kernel
-def _update(statistics: Floats, tensor: Floats, units: Floats, floor: Floats) -> Floats:
+def _update(statistics: Floats, tensor: Floats, units: Floats, floor: Floats, price: float) -> Floats:
     d = len(floor)
     count, damped = statistics[0], statistics[1]
     new = np.empty(len(tensor))
+    new[-1], factor = choose_tail(statistics, tensor, d, price)
     plain = scaled = log_units = 0.0
     for a in range(d):
         shift = statistics[2 + a] / damped
         new[2 + a] = tensor[2 + a] + shift
-        variance = max(statistics[2 + d + a] / damped - shift * shift, 0.0)
+        variance = factor * max(statistics[2 + d + a] / damped - shift * shift, 0.0)
         plain += variance / d
         scaled += variance * units[a] ** 2 / d
         log_units += math.log(units[a]) / d
     in_user_units = scaled < plain * math.exp(2 * log_units)
-    new[0], new[1] = student_constant(d), 0.0
+    new[0], new[1] = student_constant(d, new[-1]), price * (new[-1] != TAIL)
     for a in range(d):
         variance = (scaled / units[a] ** 2 if in_user_units else plain) + floor[a]
         new[2 + d + a] = 1 / math.sqrt(variance)

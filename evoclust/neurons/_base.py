@@ -92,11 +92,6 @@ class NeuronOrder(Component):
         return False
 
     @property
-    def degrees_of_freedom(self) -> float | None:
-        """If a neuron is the Student-t with its `moments`, its tails; marginals are then exact."""
-        return None
-
-    @property
     def fewest_rows(self) -> float:
         """A neuron that claims fewer rows only memorises them, and is idle."""
         return 2.5
@@ -128,6 +123,10 @@ class NeuronOrder(Component):
     def deviations(self, tensor: Floats) -> Floats:
         """The standard deviation in each column, of shape (d,)."""
         return np.sqrt(np.diag(self.moments(tensor)[1]))
+
+    def degrees_of_freedom(self, tensor: Floats) -> float | None:
+        """If the neuron is the Student-t with its `moments`, its tails; marginals are then exact."""
+        return None
 
     def checked_cost(self, X: Floats, tensor: Floats) -> Floats:
         """`cost`, or an error that names the order if its result is unusable."""

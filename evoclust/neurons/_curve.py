@@ -9,8 +9,8 @@ from evoclust._arrays import Floats
 from evoclust.neurons._base import NeuronOrder, Prior
 from evoclust.neurons._circles import fit_circle
 from evoclust.neurons._curve_kernels import curve_cost, curve_gather, curve_update, unpack
-from evoclust.neurons._kernels import columns_of
-from evoclust.neurons._student import INFLATION, student_noise
+from evoclust.neurons._kernels import TAIL, columns_of
+from evoclust.neurons._student import inflation, student_noise
 
 #: Beyond this order the waves are dependent to within rounding on all but a closed ring.
 MAX_ORDER = 32
@@ -98,7 +98,7 @@ class Curve(NeuronOrder):
     def moments(self, tensor: Floats) -> tuple[Floats, Floats]:
         angles, shares = _angles(tensor, 128)
         root = np.linalg.inv(self._parts(tensor)[3])
-        root *= np.sqrt(INFLATION * len(root))
+        root *= np.sqrt(inflation(TAIL) * len(root))
         # Points one scaled step to either side along each axis have the offsets' covariance.
         steps = np.vstack([root.T, -root.T])
         points = _place(
@@ -112,7 +112,7 @@ class Curve(NeuronOrder):
         angles, shares = _angles(tensor, 1024)
         drawn = rng.choice(angles, n, p=shares) + (angles[1] - angles[0]) * (rng.random(n) - 0.5)
         root = np.linalg.inv(self._parts(tensor)[3])
-        return _place(self._parts(tensor), drawn, student_noise(n, len(root), rng) @ root.T)
+        return _place(self._parts(tensor), drawn, student_noise(n, len(root), TAIL, rng) @ root.T)
 
 
 def _angles(tensor: Floats, n: int) -> tuple[Floats, Floats]:

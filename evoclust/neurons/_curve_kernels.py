@@ -254,7 +254,7 @@ def curve_update(statistics: Floats, tensor: Floats, shape: Floats, floor: Float
     blurred = (sixth ** (1 / 3) + 15 ** (1 / 3) * along / radius**2) ** 3
     new[2], log_integral = _fit_angles(max(blurred, (thickness / radius) ** 6))
     new[1] += count * new[2] * (blurred - sixth)
-    new[0] = student_constant(d - 1) + log_det / 2 + log_integral
+    new[0] = student_constant(d - 1, TAIL) + log_det / 2 + log_integral
     if radius * (1 - math.cos(min((6 * sixth) ** (1 / 6), math.pi))) < 2 * thickness:
         new[1] += _BAR_CHARGE * count
     if not radius >= TIGHTEST * thickness:

@@ -9,8 +9,8 @@ from evoclust._arrays import Floats
 from evoclust.compiling import kernel
 from evoclust.neurons._base import Prior
 from evoclust.neurons._covariance import shrink, whiten
-from evoclust.neurons._kernels import student_constant
-from evoclust.neurons._student import INFLATION, Student, student_noise
+from evoclust.neurons._kernels import TAIL, choose_tail, student_constant
+from evoclust.neurons._student import Student, inflation, student_noise
 
 
 class Ellipsoid(Student):
@@ -26,48 +26,52 @@ class Ellipsoid(Student):
     def n_parameters(self, d: int) -> int:
         return d + d * (d + 1) // 2
 
-    def blank(self, d: int) -> Floats:
-        return np.zeros(2 + d + d * d)
+    def tensor_size(self, d: int) -> int:
+        return 3 + d + d * d
 
     def about(self, centre: Floats, covariance: Floats) -> Floats:
         """The tensor with these moments."""
         d = len(centre)
         tensor = self.blank(d)
         tensor[2 : 2 + d] = centre
-        scale = np.ascontiguousarray(covariance) / INFLATION
-        tensor[0] = student_constant(d) + whiten(scale, tensor[2 + d :].reshape(d, d)) / 2
+        scale = np.ascontiguousarray(covariance) / inflation(TAIL)
+        tensor[0] = student_constant(d, TAIL) + whiten(scale, tensor[2 + d : -1].reshape(d, d)) / 2
         return tensor
 
     def update(self, statistics: Floats, tensor: Floats | None, prior: Prior) -> Floats | None:
         if not statistics[1] > 0:
             return None
-        tensor = np.zeros_like(statistics) if tensor is None else tensor
-        return _update(statistics, tensor, prior.shape, prior.floor)
+        tensor = self.blank(len(prior.floor)) if tensor is None else tensor
+        return _update(statistics, tensor, prior.shape, prior.floor, prior.parameter_price)
 
     def moments(self, tensor: Floats) -> tuple[Floats, Floats]:
         centre, root = _centre_and_root(tensor)
-        return centre, INFLATION * root @ root.T
+        return centre, inflation(tensor[-1]) * root @ root.T
 
     def sample(self, tensor: Floats, n: int, rng: np.random.Generator) -> Floats:
         centre, root = _centre_and_root(tensor)
-        return centre + student_noise(n, len(centre), rng) @ root.T
+        return centre + student_noise(n, len(centre), tensor[-1], rng) @ root.T
 
 
 def _centre_and_root(tensor: Floats) -> tuple[Floats, Floats]:
-    d = isqrt(len(tensor) - 2)
-    return tensor[2 : 2 + d], np.linalg.inv(tensor[2 + d :].reshape(d, d)).astype(np.float64)
+    d = isqrt(len(tensor) - 3)
+    return tensor[2 : 2 + d], np.linalg.inv(tensor[2 + d : -1].reshape(d, d)).astype(np.float64)
 
 
 @kernel
-def _update(statistics: Floats, tensor: Floats, shape: Floats, floor: Floats) -> Floats:
+def _update(
+    statistics: Floats, tensor: Floats, shape: Floats, floor: Floats, price: float
+) -> Floats:
     d = len(floor)
     count, damped, first = statistics[0], statistics[1], statistics[2 : 2 + d]
     new, scatter = np.empty(len(tensor)), np.empty((d, d))
+    new[-1], factor = choose_tail(statistics, tensor, d, price)
     for a in range(d):
         new[2 + a] = tensor[2 + a] + first[a] / damped
         for b in range(a + 1):
-            scatter[a, b] = (statistics[2 + d + a * d + b] - first[a] * first[b] / damped) / damped
-    previous, whitener = tensor[2 + d :].reshape(d, d), new[2 + d :].reshape(d, d)
-    log_det, new[1] = shrink(scatter, count, shape, floor, previous, whitener)
-    new[0] = student_constant(d) + log_det / 2
+            product = statistics[2 + d + a * d + b] - first[a] * first[b] / damped
+            scatter[a, b] = factor * product / damped
+    previous, whitener = tensor[2 + d : -1].reshape(d, d), new[2 + d : -1].reshape(d, d)
+    log_det, penalty = shrink(scatter, count, shape, floor, previous, whitener)
+    new[0], new[1] = student_constant(d, new[-1]) + log_det / 2, penalty + price * (new[-1] != TAIL)
     return new

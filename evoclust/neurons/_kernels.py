@@ -15,9 +15,12 @@ from evoclust.neurons._elementary import exp, log
 
 BLOCK = 256
 
-#: Degrees of freedom of every neuron's tails: near Gaussian in the core, yet a stray row
-#: cannot buy a neuron of its own.
+#: Degrees of freedom of a neuron's tails, unless its rows pay for others: near Gaussian in the
+#: core, yet a stray row cannot buy a neuron of its own.
 TAIL = 10.0
+
+#: The tails that a ball or an ellipsoid may learn: heavy, usual, and as good as Gaussian.
+TAILS = (4.0, TAIL, 200.0)
 
 
 def columns_of(X: Floats) -> Floats:
@@ -26,9 +29,28 @@ def columns_of(X: Floats) -> Floats:
 
 
 @kernel
-def student_constant(d: int) -> float:
+def student_constant(d: int, tail: float) -> float:
     """The cost at the centre of a Student-t of unit scale."""
-    return math.lgamma(TAIL / 2) - math.lgamma((TAIL + d) / 2) + d * math.log(TAIL * math.pi) / 2
+    return math.lgamma(tail / 2) - math.lgamma((tail + d) / 2) + d * math.log(tail * math.pi) / 2
+
+
+@kernel
+def _log_rescaling(tail: float, other: float) -> float:
+    """What the log scale matrix gains under `other` tails, if log q is to keep its mean."""
+    return 1 / tail + 1 / (3 * tail**2) - 1 / other - 1 / (3 * other**2)
+
+
+@kernel
+def choose_tail(statistics: Floats, tensor: Floats, d: int, price: float) -> tuple[float, float]:
+    """The tails that cost the gathered rows least, and the factor for their scale matrix."""
+    best = tail = tensor[-1]
+    least = np.inf if tensor[2 + d] else -np.inf  # a blank tensor has measured no distance
+    for at, other in enumerate(TAILS):
+        constant = student_constant(d, other) + d / 2 * _log_rescaling(tail, other)
+        cost = statistics[0] * constant + statistics[at - len(TAILS)] + price * (other != TAIL)
+        if cost < least:
+            best, least = other, cost
+    return best, math.exp(_log_rescaling(tail, best))
 
 
 @kernel
@@ -104,38 +126,46 @@ def add_moments(
 
 @kernel
 def student_cost(columns: Floats, tensor: Floats) -> Floats:
-    """Costs under a tensor ``[constant, penalty, centre, whitener]``."""
+    """Costs under a tensor ``[constant, penalty, centre, whitener, tail]``."""
     d, n = columns.shape
-    centre, whitener = tensor[2 : 2 + d], tensor[2 + d :].reshape(-1, d)
+    centre, whitener, tail = tensor[2 : 2 + d], tensor[2 + d : -1].reshape(-1, d), tensor[-1]
     block, line, cost = np.empty((d, BLOCK)), np.empty(BLOCK), np.empty(n)
-    constant, power = tensor[0], (TAIL + d) / 2
+    constant, power = tensor[0], (tail + d) / 2
     for start in range(0, n, BLOCK):
         size = load_block(columns, start, centre, block)
         q = cost[start : start + size]
         square_distances(block, size, whitener, line, q)
         for i in range(size):
-            q[i] = constant + power * log(1 + q[i] * (1 / TAIL))
+            q[i] = constant + power * log(1 + q[i] * (1 / tail))
     return cost
 
 
 @kernel
 def student_gather(columns: Floats, weights: Floats, tensor: Floats) -> Floats:
-    """``[sum w, sum wu, sum wu dx, sum wu dx dx']``, where u damps rows in the tails."""
+    """``[sum w, sum wu, sum wu dx, sum wu dx dx']``, where u damps rows in the tails.
+
+    Then follows, for each of the `TAILS`, the part of the rows' cost that depends on q.
+    """
     d = len(columns)
-    centre, whitener = tensor[2 : 2 + d], tensor[2 + d :].reshape(-1, d)
+    centre, whitener, tail = tensor[2 : 2 + d], tensor[2 + d : -1].reshape(-1, d), tensor[-1]
     block, line, q, kept = np.empty((d, BLOCK)), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
-    statistics = np.zeros(len(tensor))
+    statistics = np.zeros(len(tensor) - 1 + len(TAILS))
     for start in range(0, len(weights), BLOCK):
         size, own = load_block(columns, start, centre, block), weights[start:]
         square_distances(block, size, whitener, line, q)
         count = damped = 0.0
         for i in range(size):
             count += own[i]
-            kept[i] = own[i] * (TAIL + d) / (TAIL + q[i])
+            kept[i] = own[i] * (tail + d) / (tail + q[i])
             damped += kept[i]
         statistics[0] += count
         statistics[1] += damped
-        second = statistics[2 + d :].reshape(-1, d)
+        for at, other in enumerate(TAILS):
+            total, shrunk = 0.0, math.exp(-_log_rescaling(tail, other)) / other
+            for i in range(size):
+                total += own[i] * log(1 + q[i] * shrunk)
+            statistics[at - len(TAILS)] += total * (other + d) / 2
+        second = statistics[2 + d : -len(TAILS)].reshape(-1, d)
         add_moments(block, size, kept, line, statistics[2 : 2 + d], second)
     return statistics
 

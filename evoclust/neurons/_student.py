@@ -6,28 +6,31 @@ from evoclust._arrays import Floats
 from evoclust.neurons._base import NeuronOrder, Prior
 from evoclust.neurons._kernels import TAIL, columns_of, student_cost, student_gather
 
-#: A Student-t's covariance is this multiple of its scale matrix.
-INFLATION = TAIL / (TAIL - 2)
+
+def inflation(tail: float) -> float:
+    """A Student-t's covariance is this multiple of its scale matrix."""
+    return tail / (tail - 2)
 
 
-def student_noise(n: int, d: int, rng: np.random.Generator) -> Floats:
+def student_noise(n: int, d: int, tail: float, rng: np.random.Generator) -> Floats:
     """Rows from the Student-t of unit scale."""
-    return rng.standard_normal((n, d)) * np.sqrt(TAIL / rng.chisquare(TAIL, (n, 1)))
+    return rng.standard_normal((n, d)) * np.sqrt(tail / rng.chisquare(tail, (n, 1)))
 
 
 class Student(NeuronOrder):
-    """A tensor is ``[cost at the centre, price of the shape, centre, whitener]``, flat."""
-
-    @property
-    def degrees_of_freedom(self) -> float | None:
-        return TAIL
-
-    def blank(self, d: int) -> Floats:
-        """A tensor of zeros, under which all rows weigh alike."""
-        raise NotImplementedError
+    """A tensor is ``[cost at the centre, price of the shape, centre, whitener, tail]``, flat."""
 
     def tensor_size(self, d: int) -> int:
-        return len(self.blank(d))
+        raise NotImplementedError
+
+    def degrees_of_freedom(self, tensor: Floats) -> float | None:
+        return float(tensor[-1])
+
+    def blank(self, d: int) -> Floats:
+        """A tensor under which all rows weigh alike."""
+        tensor = np.zeros(self.tensor_size(d))
+        tensor[-1] = TAIL
+        return tensor
 
     def gather(self, X: Floats, weights: Floats, tensor: Floats | None) -> Floats:
         tensor = self.blank(X.shape[1]) if tensor is None else tensor
