@@ -34,3 +34,4 @@ from .neurons import Prior as Prior
 from .normalisers import Normaliser as Normaliser
 
 __version__: str
+from ._sampling import kmeans_plusplus as kmeans_plusplus

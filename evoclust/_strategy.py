@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -45,8 +45,6 @@ class Problem:
         From the user's units to those of `X`, and back.
     report : callable
         Takes a row of history as the search goes, to show progress.
-    as_model : callable or None
-        Wraps a `Solution` as a fitted estimator, for callbacks.
     """
 
     X: Floats
@@ -63,7 +61,6 @@ class Problem:
     normalise: Callable[[Floats], Floats] = _unchanged
     denormalise: Callable[[Floats], Floats] = _unchanged
     report: Callable[[dict[str, Any]], None] = _ignore
-    as_model: Callable[[Solution], Any] | None = None
 
 
 class Strategy(Component):
@@ -82,12 +79,15 @@ class Strategy(Component):
     max_rows : int or None
         Above this many rows, `search` gets a sample and the neurons are then refined on all
         rows. None means every row of a table that is in memory.
+    recruits : bool
+        If true, refinement may add clusters that were too rare for the sample.
     """
 
     uses: ClassVar[frozenset[str]] = frozenset()
     needs_k: ClassVar[bool] = False
     online: ClassVar[bool] = False
     max_rows: ClassVar[int | None] = None
+    recruits: ClassVar[bool] = False
 
     @property
     def must_repeat(self) -> bool:
@@ -102,6 +102,10 @@ class Strategy(Component):
     def renumber(self, solution: Solution, numbers: Ints) -> Solution:
         """Make cluster i ``numbers[i]``. Extend it if the solution's extras name clusters."""
         return replace(solution, clusters=numbers[solution.clusters])
+
+    def previewing(self, as_model: Callable[[Solution], Any]) -> Self:
+        """This strategy, with any solution that it shows on the way put through `as_model`."""
+        return self
 
     def cluster_limits(self) -> tuple[int, int | None]:
         """The least and most clusters that these settings can make."""

@@ -62,4 +62,6 @@ def scene(seed: int) -> DataSet:
         cores.append(part[core])
     X, labels = np.vstack(parts), np.arange(1, k + 1).repeat([len(part) for part in parts])
     noise = rng.uniform(X.min(axis=0), X.max(axis=0), (rng.choice([0, 0, len(X) // 12]), 2))
-    return DataSet(f"scene/{seed}", np.vstack([X, noise]), [np.r_[labels, [0] * len(noise)].astype(int)])
+    return DataSet(
+        f"scene/{seed}", np.vstack([X, noise]), [np.r_[labels, [0] * len(noise)].astype(int)]
+    )

@@ -69,14 +69,13 @@ def fit(
             normalise=encoding.encode,
             denormalise=encoding.decode,
             report=report,
-            as_model=preview,
         )
         resumed = earlier.solution if earlier and is_resumable(earlier.solution) else None
-        solution = search(strategy, problem, resumed, sample.is_partial)
+        solution = search(strategy.previewing(preview), problem, resumed, sample.is_partial)
 
     # Refine.
     if sample.is_partial:
-        solution = refine(solution, table, encoding, sample.imputer, Z, n_jobs)
+        solution = refine(solution, table, encoding, sample.imputer, Z, settings)
 
     # Label.
     has_runners_up = solution.alternatives or solution.hall_of_fame

@@ -6,6 +6,7 @@ import numpy as np
 
 from evoclust._arrays import Floats
 from evoclust._estimator.encode import Encoding
+from evoclust._estimator.settings import Settings
 from evoclust._mixture import refining
 from evoclust._mixture.imputation import Imputer, discounts, has_enough
 from evoclust._mixture.solution import Solution
@@ -18,10 +19,13 @@ def refine(
     encoding: Encoding,
     imputer: Imputer | None,
     Z: Floats,
-    n_jobs: int,
+    settings: Settings,
 ) -> Solution:
     """Learn from every chunk, prepared as the sample `Z` was."""
-    return refining.refine(solution, table, partial(_prepare, encoding, imputer), Z, n_jobs)
+    prepare = partial(_prepare, encoding, imputer)
+    orders = settings.orders if settings.strategy.recruits and solution.prior else ()
+    most = settings.n_clusters or settings.max_clusters or table.n_rows
+    return refining.refine(solution, table, prepare, Z, settings.n_jobs, orders, most)
 
 
 def _prepare(encoding: Encoding, imputer: Imputer | None, chunk: Chunk) -> tuple[Floats, Floats]:

@@ -1,147 +1,99 @@
-"""Clusters in many dimensions: link neurons where one simple lump explains them together.
-
-Rows that vary in many directions are too sparse to show a valley or its absence. There, skew
-and heavy tails are what makes one cluster take several neurons.
-"""
+"""Whether neurons only stand in for one single-peaked lump that is skewed or has hard edges."""
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import ndtri
 
-from evoclust._arrays import Bools, Floats, Ints
-from evoclust._links.mixture import Mixture
+from evoclust._arrays import Floats, Ints
+from evoclust._mixture.em import expect, take
+from evoclust._mixture.evidence import Evidence
+from evoclust._mixture.learning import Mixture, fit_gene, learn, price
 from evoclust.neurons import Ball, Ellipsoid, Prior
-from evoclust.neurons._kernels import TAIL, share_out, student_constant
-from evoclust.neurons._student import Student
-
-#: How far beyond a column's end the origin of its logarithm may lie, in spans of the column.
-_LOG_SHIFTS = 4.0 ** np.arange(-5, 1)
-
-#: Degrees of freedom of a heavy-tailed lump.
-_HEAVY_TAILS = (1.5, 3.0)
 
 #: A lump is judged on the rows of which its neurons hold this share; others would set its ends.
-_HELD = 0.02
+_HELD = 0.1
+
+#: Nats that chance gives a mixture for each parameter, when it may choose where to use them.
+_CHANCE = 1.5
+
+# How far beyond a column's end the origin of its logarithm may lie, in spans of the column.
+_LOG_SHIFTS = 4.0 ** np.arange(-6, 1)
 
 
-def link_by_likeness(mixture: Mixture) -> tuple[Ints, Floats]:
-    """Join the two clusters that lose least by being one neuron, until all are one.
+def is_one_lump(evidence: Evidence, mixture: Mixture, members: Ints) -> bool:
+    """Whether a Gaussian copula with single-peaked columns describes these neurons' rows.
 
-    Returns each neuron's cluster after 0, 1, ... K - 1 links, and for each of those levels the
-    nats that it loses by describing every linked cluster as one lump.
+    It must do so as briefly as the neurons do, and leave no groups among the rows' normal scores.
     """
-    K, d, order = len(mixture.neurons), mixture.X.shape[1], _lump_orders(mixture)[-1]
-    origin = order.blank(d)
-    origin[2 : 2 + d] = mixture.claims.sum(axis=0) @ mixture.X / mixture.counts.sum()
-
-    def length(statistics: Floats) -> float:
-        tensor = order.update(statistics, origin, mixture.prior)
-        return (
-            0.0
-            if tensor is None
-            else statistics[0] * (tensor[0] - np.log(statistics[0])) + tensor[1]
-        )
-
-    sums = [order.gather(mixture.X, claims, origin) for claims in mixture.claims]
-    alone = [length(statistics) for statistics in sums]
-    losses = np.full((K, K), np.inf)
-    for i, j in zip(*np.triu_indices(K, 1), strict=True):
-        losses[i, j] = length(sums[i] + sums[j]) - alone[i] - alone[j]
-
-    groups, lost = np.arange(K), np.zeros(K)
-    levels, prices, saved = [groups.copy()], [0.0], slack(mixture)
-    for _ in range(K - 1):
-        one, other = divmod(int(losses.argmin()), K)
-        groups[groups == other] = one
-        sums[one] = sums[one] + sums[other]
-        alone[one], losses[other], losses[:, other] = length(sums[one]), np.inf, np.inf
-        for j in np.setdiff1d(groups, one):
-            losses[min(one, j), max(one, j)] = length(sums[one] + sums[j]) - alone[one] - alone[j]
-        members = groups == one
-        lost[one], lost[other] = max(excess(mixture, members) + saved[members].sum(), 0), 0
-        levels.append(np.unique(groups, return_inverse=True)[1])
-        prices.append(lost.sum())
-    return np.array(levels), np.array(prices)
-
-
-def _lump_orders(mixture: Mixture) -> list[Student]:
-    """A lump is no richer in shape than its neurons."""
-    all_round = all(neuron.order.is_diagonal for neuron in mixture.neurons)
-    return [Ball()] if all_round else [Ball(), Ellipsoid()]
-
-
-def slack(mixture: Mixture) -> Floats:
-    """The nats that each neuron would save by being a lump of independent columns itself.
-
-    Without that allowance, a large Gaussian would pay for a neuron's tails with a small cluster.
-    """
-    saved = np.zeros(len(mixture.neurons))
-    for j, (order, tensor) in enumerate(mixture.neurons):
-        if len(rows := np.flatnonzero(mixture.claims[j] > _HELD * mixture.weights)) > 1:
-            claims = mixture.claims[j, rows]
-            own = claims @ mixture.costs[j, rows] + order.price(tensor, mixture.prior)
-            saved[j] = max(own - _independent_length(mixture.X[rows], claims, mixture.prior), 0)
-    return saved
-
-
-def excess(mixture: Mixture, members: Bools, *, heavy: bool = True) -> float:
-    """The description length of these neurons' rows as one lump, less that by the neurons."""
-    weights, prior = mixture.claims[members].sum(axis=0), mixture.prior
-    rows = np.flatnonzero(weights > _HELD * mixture.weights)
+    held, prior = mixture.responsibilities, mixture.prior
+    weights = held.summed(members)
+    rows = np.flatnonzero(weights > _HELD * evidence.weights)
     if len(rows) < 2:
+        return True
+    X, weights = take(evidence.X, rows), weights[rows]
+    share = sum(mixture.genes[j].share for j in members)
+    genes = [
+        gene._replace(share=gene.share / share) for gene in (mixture.genes[j] for j in members)
+    ]
+    density = expect(X, weights, genes, np.full(len(rows), -np.inf)).log_density
+    scores, d = _normal_scores(X), X.shape[1]
+    lump = _length_of_columns(X, weights, prior) + min(_length_of_copula(scores, weights, prior), 0)
+    if lump > price(genes, prior) - weights @ density:
+        return False
+
+    floor = np.var(scores - _normal_scores(X, ties=False), axis=0) + 1 / len(rows)
+    copies, is_pile = evidence.copies[rows], evidence.is_pile[rows]
+    scored = Evidence(scores, weights, copies, rows, floor, np.ones(d), is_pile)
+    parts = [held.summed([j])[rows] for j in members]
+    return _length_in_parts(scored, [weights]) <= _length_in_parts(scored, parts) + 1
+
+
+def _length_in_parts(evidence: Evidence, parts: list[Floats]) -> float:
+    """With a ball or an ellipsoid for each part, at prices that only make up for chance."""
+    lengths, discount = [], max(1 - _CHANCE / evidence.prior.parameter_price, 0)
+    for order in (Ball(), Ellipsoid()):
+        genes = [fit_gene(evidence, part, evidence.prior, [order]) for part in parts]
+        mixture = learn(evidence, [gene for gene in genes if gene], 4)
+        lengths.append(mixture.description_length - discount * price(mixture.genes, mixture.prior))
+    return min(lengths)
+
+
+def _normal_scores(X: Floats, ties: bool = True) -> Floats:
+    """Each column's ranks as quantiles of the standard normal; equal values may share one."""
+    ranks = np.empty(X.shape, order="F")
+    for column, out in zip(X.T, ranks.T, strict=True):
+        order = column.argsort()
+        ordered, places = column[order], np.arange(len(X)) + 0.5
+        if ties:
+            places = (ordered.searchsorted(ordered) + ordered.searchsorted(ordered, "right")) / 2
+        out[order] = places
+    return ndtri(ranks / len(X))
+
+
+def _length_of_copula(scores: Floats, weights: Floats, prior: Prior) -> float:
+    """What the scores' correlations add to the length of independent columns."""
+    scores = scores[:, np.ptp(scores, axis=0) > 0]
+    n, d = scores.shape
+    if n <= 2 * d or d < 2:
         return 0.0
-    X, weights, counts = np.asfortranarray(mixture.X[rows]), weights[rows], mixture.counts[members]
-    costs = np.ascontiguousarray(mixture.costs[members][:, rows])
-    density = share_out(costs, np.log(counts / counts.sum()), np.full(len(rows), -np.inf))
-    price = sum(
-        order.price(t, prior)
-        for (order, t), own in zip(mixture.neurons, members, strict=True)
-        if own
-    )
-    lump = _independent_length(X, weights, prior)
-    if heavy:
-        lump = min(lump, *(_heavy_length(o, X, weights, prior) for o in _lump_orders(mixture)))
-    return lump - (price - weights @ density)
+    log_det = np.linalg.slogdet(np.corrcoef(scores.T) + 1e-6 * np.eye(d))[1]
+    return float(weights.sum() / 2 * log_det + d * (d - 1) / 2 * prior.parameter_price)
 
 
-def _independent_length(X: Floats, weights: Floats, prior: Prior) -> float:
-    """With independent columns, each even, Gaussian, or log-normal to either side."""
+def _length_of_columns(X: Floats, weights: Floats, prior: Prior) -> float:
+    """With independent columns, each even, Gaussian, or exponential or log-normal to one side."""
     count, shares = weights.sum(), weights / weights.sum()
     low, high, gaussian = X.min(axis=0), X.max(axis=0), (np.log(2 * np.pi) + 1) / 2
-    even = np.log(high - low + np.sqrt(12 * prior.floor))
-    best = np.minimum(even, gaussian + np.log(shares @ np.square(X - shares @ X) + prior.floor) / 2)
     # Only the side of the longer tail is worth trying.
     from_end = np.where(shares @ X < (low + high) / 2, X - low, high - X)
+    costs = [
+        np.log(high - low + np.sqrt(12 * prior.floor)),
+        gaussian + np.log(shares @ np.square(X - shares @ X) + prior.floor) / 2,
+        1 + np.log(shares @ from_end + np.sqrt(prior.floor)),
+    ]
     for shift in _LOG_SHIFTS:
-        lengths = from_end + np.maximum(shift * (high - low), 3 * np.sqrt(prior.floor))
+        lengths = from_end + np.maximum(shift * (high - low), np.sqrt(12 * prior.floor))
         logs = np.log(lengths)
         mean = shares @ logs
         variance = shares @ np.square(logs - mean) + prior.floor * (shares @ np.square(1 / lengths))
-        best = np.minimum(
-            best, gaussian + np.log(variance) / 2 + mean + prior.parameter_price / count
-        )
-    return count * best.sum() + (2 * len(best) + 1) * prior.parameter_price
-
-
-def _heavy_length(order: Student, X: Floats, weights: Floats, prior: Prior) -> float:
-    """As one neuron of this order, but with heavier tails."""
-    d = X.shape[1]
-    tensor = order.start(X, weights, prior)
-    for _ in range(4):
-        assert tensor is not None
-        tensor = order.update(order.gather(X, weights, tensor), tensor, prior)
-    assert tensor is not None
-    q = tensor[-1] * np.expm1((order.cost(X, tensor) - tensor[0]) * 2 / (tensor[-1] + d))
-    # The floor counts as distance here, or shrinking the scale would get beneath it.
-    blur = np.square(tensor[2 + d : -1].reshape(-1, d)).sum(axis=0) @ prior.floor
-    lengths = []
-    for tail in _HEAVY_TAILS:
-        scale = np.median(q + blur) / d
-        for _ in range(5):
-            damped = weights / (tail + (q + blur) / scale)
-            scale = damped @ (q + blur) / damped.sum() / d
-        constant = (
-            gammaln(tail / 2) - gammaln((tail + d) / 2) + d / 2 * np.log(tail * np.pi * scale)
-        )
-        constant += tensor[0] - student_constant(d, tensor[-1]) - blur / 2
-        lengths.append(weights @ (constant + (tail + d) / 2 * np.log1p((q + blur) / scale / tail)))
-    return min(lengths) + order.price(tensor, prior) + prior.parameter_price
+        costs.append(gaussian + np.log(variance) / 2 + mean + prior.parameter_price / count)
+    return count * np.min(costs, axis=0).sum() + (2 * X.shape[1] + 1) * prior.parameter_price

@@ -22,7 +22,7 @@ from evoclust.neurons._kernels import share_out
 _NEGLIGIBLE = 1e-4
 
 #: A neuron that is responsible for less than this share of the weight has nothing to learn from.
-_LEAST_SHARE = 1e-12
+LEAST_SHARE = 1e-12
 
 
 class Gene(NamedTuple):
@@ -69,6 +69,11 @@ class Responsibilities:
         """``matrix @ values`` for a value (n,) of each row, without building the matrix."""
         return _totals(self.starts, self.rows, self.weights, values)
 
+    def winners(self, weights: Floats) -> Ints:
+        """The neuron that holds most of each row's `weights`, or -1 if the rest holds over half."""
+        winners, held = _winners(self.starts, self.rows, self.weights, len(weights))
+        return np.where(held > weights / 2, winners, -1)
+
     @cached_property
     def matrix(self) -> csr_array:
         shape = len(self.counts), len(self.log_density)
@@ -86,7 +91,8 @@ def expect(X: Floats, weights: Floats, genes: Sequence[Gene], rest: Floats) -> R
     for j, (order, tensor, share) in enumerate(genes):
         shares[j], log_shares[j] = order.cost(X, tensor), log(share)
     log_density = share_out(shares, log_shares, rest)
-    return Responsibilities(*_compress(shares, weights), log_density)
+    starts, rows, held, counts = _compress(shares, weights)
+    return Responsibilities(starts, rows, held, counts, log_density)
 
 
 def gather(X: Floats, genes: Sequence[Gene], held: Responsibilities) -> list[Any]:
@@ -105,8 +111,8 @@ def maximise(
     learned = []
     for (order, tensor, _), count, sums in zip(genes, counts.tolist(), statistics, strict=True):
         share = count / prior.n_rows
-        new = order.update(sums, tensor, prior) if share > _LEAST_SHARE else None
-        learned.append(Gene(order, tensor if new is None else new, max(share, _LEAST_SHARE)))
+        new = order.update(sums, tensor, prior) if share > LEAST_SHARE else None
+        learned.append(Gene(order, tensor if new is None else new, max(share, LEAST_SHARE)))
     return learned
 
 
@@ -115,13 +121,13 @@ def _compress(shares: Floats, weights: Floats) -> tuple[Ints, Ints, Floats, Floa
     starts, counts = np.zeros(len(shares) + 1, dtype=np.int64), np.zeros(len(shares))
     size = 1
     for share in shares.ravel():
-        size += share > _NEGLIGIBLE
+        size += int(share > _NEGLIGIBLE)
     rows, held = np.empty(size, dtype=np.int64), np.empty(size)
     size = 0
     for j in range(len(shares)):
         for i in range(len(weights)):  # no branch: an entry is overwritten unless it counts
             rows[size], held[size] = i, shares[j, i] * weights[i]
-            size += shares[j, i] > _NEGLIGIBLE
+            size += int(shares[j, i] > _NEGLIGIBLE)
         starts[j + 1] = size
         for weight in held[starts[j] : size]:
             counts[j] += weight
@@ -135,3 +141,14 @@ def _totals(starts: Ints, rows: Ints, weights: Floats, values: Floats) -> Floats
         for at in range(starts[j], starts[j + 1]):
             totals[j] += weights[at] * values[rows[at]]
     return totals
+
+
+@kernel
+def _winners(starts: Ints, rows: Ints, weights: Floats, n: int) -> tuple[Ints, Floats]:
+    winners, most, held = np.zeros(n, dtype=np.int64), np.zeros(n), np.zeros(n)
+    for j in range(len(starts) - 1):
+        for at in range(starts[j], starts[j + 1]):
+            held[rows[at]] += weights[at]
+            if weights[at] > most[rows[at]]:
+                winners[rows[at]], most[rows[at]] = j, weights[at]
+    return winners, held

@@ -92,7 +92,7 @@ def fit_gene(
         if (tensor := order.start(X, weights, prior)) is not None
     ]
     if len(genes) > 1:
-        return min(genes, key=lambda g: weights @ g.order.cost(X, g.tensor) + _price([g], prior))
+        return min(genes, key=lambda g: weights @ g.order.cost(X, g.tensor) + price([g], prior))
     return genes[0] if genes else None
 
 
@@ -121,7 +121,7 @@ def learn(
             genes = [Gene(order, tensor, share * scale) for order, tensor, share in genes]
         noise = log(background) - evidence.log_volume
         held = expect(X, weights, genes, np.full(len(X), noise))
-        previous, length = length, _price(genes, prior) - float(weights @ held.log_density)
+        previous, length = length, price(genes, prior) - float(weights @ held.log_density)
         length += prior.shape_price * any(gene.order.uses_common_shape for gene in genes)
         if step == steps or abs(previous - length) < _SETTLED * len(genes):
             break
@@ -153,7 +153,7 @@ def try_change(
     X, weights = take(evidence.X, rows), evidence.weights[rows]
 
     def length(genes: Sequence[Gene]) -> float:
-        return _price(genes, prior) + prior.n_rows * sum([gene.share for gene in genes])
+        return price(genes, prior) + prior.n_rows * sum([gene.share for gene in genes])
 
     start += length([mixture.genes[j] for j in positions])
     if not genes:
@@ -164,14 +164,17 @@ def try_change(
         previous, gain = gain, start - length(genes) + float(weights.dot(held.log_density))
         progress = gain - previous
         hopeless = gain + progress * (steps - step) < 0
-        if step == steps or not progress >= _SETTLED or hopeless:
+        # A change that is sure to pay will learn the rest with the whole mixture.
+        is_sure = step and gain > 1 and len(positions)
+        if step == steps or not progress >= _SETTLED or hopeless or is_sure:
             break
         genes = maximise(genes, held.counts, gather(X, genes, held), prior)
     is_idle = min(support(genes, held, evidence.multiplicity[rows]).tolist()) < 1
     return -np.inf if is_idle else gain, Change(positions, genes)
 
 
-def _price(genes: Sequence[Gene], prior: Prior) -> float:
+def price(genes: Sequence[Gene], prior: Prior) -> float:
+    """Nats that it takes to state the genes."""
     return sum([order.price(tensor, prior) for order, tensor, _ in genes])
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
+from evoclust._mixture.em import Gene
 from evoclust._mixture.scoring import score
 from evoclust.distances import Distance
 from evoclust.neurons import Ball, Ellipsoid, Neuron, Prior
@@ -48,6 +49,8 @@ class Solution:
         A row of numbers for each generation or step.
     alternatives, hall_of_fame : tuple of Solution
         Good answers with another number of clusters, and the fittest individuals.
+    replicates : tuple of Solution
+        The answers of independent searches, by which the estimator tells how stable this one is.
     prior : Prior or None
         What the neurons were fitted under, and are fitted under again when they are refined.
     fences : ndarray of shape (n_clusters,), or None
@@ -69,6 +72,7 @@ class Solution:
     hall_of_fame: tuple["Solution", ...] = ()
     prior: Prior | None = None
     fences: Floats | None = None
+    replicates: tuple["Solution", ...] = ()
 
     @classmethod
     def from_prototypes(
@@ -111,6 +115,11 @@ class Solution:
     def centres(self) -> Floats:
         """The centre of each neuron, of shape (K, d)."""
         return np.array([order.centre(tensor) for order, tensor in self.neurons])
+
+    @cached_property
+    def genes(self) -> tuple[Gene, ...]:
+        """Each neuron with its weight, as learning takes them."""
+        return tuple(Gene(*n, w) for n, w in zip(self.neurons, self.weights.tolist(), strict=True))
 
     @cached_property
     def members(self) -> dict[int, Ints]:

@@ -1,26 +1,19 @@
-"""A weighted sample that keeps the shape of the density, and small clusters too."""
+"""Weighted samples of rows in memory."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from evoclust._arrays import Floats, Ints
-from evoclust._sampling.islands import ENOUGH_ROWS, find_islands
-from evoclust._sampling.strata import stratify
 
 # Stratifying this many rows for each one kept removes most of the sampling noise.
-_OVERSAMPLING = 7
-_LEAF_ROWS = 12
-# What islands may gain, as shares of the table's weight: each of them, and all together.
-_LARGEST_ISLAND = 0.025
-_ALL_ISLANDS = 0.25
+_OVERSAMPLING = 5
 
 
 def thin(X: Floats, weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """Choose `size` rows to stand for all.
 
-    Every region gets rows in proportion to its weight, with less noise than in a random draw.
-    The exception is a small, compact, isolated group. That is drawn at a higher rate, and its
-    rows weigh as much as any other, so that it is still evidence of a cluster. Its share of the
-    sample is therefore too high, until the solution is refined on all rows.
+    They are taken at even steps along the leaves of a k-d tree, so every region gets rows in
+    proportion to its weight, with less noise than in a random draw.
 
     Parameters
     ----------
@@ -36,28 +29,22 @@ def thin(X: Floats, weights: Floats, size: int, rng: np.random.Generator) -> tup
     weights : ndarray of the same shape
         They add up to the total of the weights given.
     """
-    n, d = X.shape
-    if n <= size:
-        return np.arange(n), weights
+    if len(X) <= size:
+        return np.arange(len(X)), weights
     total = weights.sum()
-    index, weights = draw(weights, max(_OVERSAMPLING * size, ENOUGH_ROWS), rng)
-    shuffle = rng.permutation(len(index))
-    rows, order, nodes = stratify(X[index[shuffle]], _LEAF_ROWS)
-    index, weights = index[shuffle[order]], weights[shuffle[order]]
-
-    # A neuron's price grows with the dimension, and so must the rows that pay for it.
-    share = min((40 + 2 * d) / size, _LARGEST_ISLAND)
-    gain = np.zeros(len(rows))
-    for members in find_islands(rows, nodes, share):
-        # No more than keeping every row: the sample must not claim evidence that never was.
-        boost = np.clip(share * total / weights[members].sum(), 1, len(rows) / size)
-        gain[members] = (boost - 1) * weights[members]
-    if gain.any():
-        weights = weights + gain * min(1.0, _ALL_ISLANDS * total / gain.sum())
-
+    index, weights = draw(weights, _OVERSAMPLING * size, rng)
+    rows = X[index]
+    tree = KDTree(rows[:, column_order(rows)], 8, compact_nodes=False, balanced_tree=False)
+    index, weights = index[tree.indices], weights[tree.indices]
     kept, weights = _systematic(weights, size, rng)
     rising = np.argsort(index[kept])
     return index[kept[rising]], weights[rising] * (total / weights.sum())
+
+
+def column_order(X: Floats) -> Ints:
+    """An order of the columns that depends on their values, and not on where they stand."""
+    with np.errstate(over="ignore"):
+        return np.lexsort([*X[:16], X.mean(axis=0).astype(np.float32)])
 
 
 def draw(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:

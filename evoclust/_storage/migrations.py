@@ -7,7 +7,8 @@ from evoclust._estimator.encode import Encoding
 from evoclust._estimator.state import ClusterStatistics, FittedState
 from evoclust._mixture.solution import Solution
 from evoclust._storage.packing import Unpacker
-from evoclust.neurons import Prior
+from evoclust.neurons import Directional, NeuronOrder, Prior
+from evoclust.neurons._migrations import from_version_1
 from evoclust.scale import Columns
 
 
@@ -21,7 +22,16 @@ class Version1(Unpacker):
         return super().content(_retagged(tree))
 
     def make(self, tag: str, body: Any) -> Any:
+        if tag == "$solution":
+            body["neurons"] = [_neuron(*neuron) for neuron in body["neurons"]]
         return _state(body) if tag == "$learned" else super().make(tag, body)
+
+
+def _neuron(order: NeuronOrder, tensor: Any) -> tuple[NeuronOrder, Any]:
+    new = from_version_1(order, tensor)
+    if isinstance(order, Directional) and len(new) > len(tensor):
+        order = replace(order, layout=(-1,))
+    return order, new
 
 
 def _each(parts: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._crossover import cut_and_splice
 from evoclust.evolution._growing import Growing
 from evoclust.evolution._habitat import Habitat
+from evoclust.evolution._loop import Evolution, Fitness, Individual, tournament
 from evoclust.evolution._messy import MessyGA
 from evoclust.evolution._mutation import dissolve, merge, mutate_order, mutate_tensor, split, sprout
 from evoclust.evolution._run import Generation
@@ -17,10 +18,13 @@ __all__ = [
     "BUILT_IN",
     "Change",
     "Chromosome",
+    "Evolution",
+    "Fitness",
     "Gene",
     "Generation",
     "Growing",
     "Habitat",
+    "Individual",
     "MessyGA",
     "born",
     "cut_and_splice",
@@ -31,6 +35,7 @@ __all__ = [
     "mutate_tensor",
     "split",
     "sprout",
+    "tournament",
 ]
 
 BUILT_IN: dict[str, type[Strategy]] = {"messy_ga": MessyGA, "growing": Growing}

@@ -1,6 +1,7 @@
 """How individuals come about: founders from seeds, and offspring from parents."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -11,7 +12,15 @@ from evoclust._mixture.em import Gene
 from evoclust._mixture.learning import MOST_BACKGROUND
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
-from evoclust.evolution._mutation import Mutation, mutate, sprout
+from evoclust.evolution._linking import Linker
+from evoclust.evolution._mutation import (
+    Mutation,
+    merge,
+    mutate,
+    mutate_order,
+    mutate_tensor,
+    sprout,
+)
 from evoclust.evolution._repair import repair
 from evoclust.evolution._seeding import genes_of, scatter_cells
 
@@ -29,22 +38,21 @@ _NOTICEABLE = 0.01
 #: Learning steps for fresh seeds, and after a variation.
 _FIRST_STEPS, _STEPS = 8, 3
 
-#: Rounds of local search. The younger founders need only offer good regions to crossover.
-_MOST_ROUNDS, _YOUNGER_ROUNDS = 50, 3
+#: Rounds of local search for one individual.
+_MOST_ROUNDS = 50
 
 #: The most seeds of a founder: curves and mazes in a plane need many, wide tables few.
 _SEEDS_FLAT, _SEEDS_WIDE, _ROWS_PER_SEED = 64, 16, 8
 
 
 def description_length(chromosome: Chromosome, habitat: Habitat) -> float:
-    """The default fitness: nats to state the neurons, and then the rows given them."""
+    """Nats to state the neurons, and then the rows given them."""
     return chromosome.description_length
 
 
-def clear_gain(before: Chromosome, after: Chromosome) -> bool:
-    """Whether fitness improved by more than a few more learning steps would give."""
-    least = 1 + before.prior.n_rows / 700 + len(before) / 2
-    return after.fitness.values[0] < before.fitness.values[0] - least
+def clear_gain(gain: float, chromosome: Chromosome) -> bool:
+    """Whether a gain is more than a few more learning steps would give this chromosome."""
+    return gain > 1 + chromosome.prior.n_rows / 700 + len(chromosome) / 2
 
 
 @dataclass(frozen=True)
@@ -55,70 +63,75 @@ class Breeder:
     mutations: Mapping[Mutation, float]
     crossover: Crossover
     crossover_rate: float
-    objective: Objective
+    objective: Objective | None
+    linker: Linker | None
     interrupted: Callable[[], bool]
 
-    def evaluate(self, chromosome: Chromosome) -> Chromosome:
-        if not chromosome.fitness.valid:
-            value = float(self.objective(chromosome, self.habitat))
-            chromosome.fitness.values = (np.inf if np.isnan(value) else value,)
-        return chromosome
+    def evaluate(self, chromosome: Chromosome) -> float:
+        """The user's objective, or by default all that the neurons and the links cost."""
+        if self.objective is None:
+            return chromosome.description_length + chromosome.link_price
+        value = float(self.objective(chromosome, self.habitat))
+        return np.inf if np.isnan(value) else value
 
-    def seed_counts(self, population: int, eldest: Chromosome | None) -> list[int]:
-        """How many seeds founders get.
+    def link(self, chromosome: Chromosome, *parents: Chromosome) -> Chromosome:
+        return self.linker.link(chromosome, parents) if self.linker else chromosome
 
-        The first gets many, and merges its way down. The others start about where it ended.
-        """
-        n, d = self.habitat.X.shape
-        least, most = self.habitat.min_genes, self.habitat.max_genes
-        if eldest is None:
+    def with_genes(self, least: int, most: int) -> "Breeder":
+        """This breeder with other bounds on a chromosome's length."""
+        habitat = copy(self.habitat)  # unlike `replace`, this keeps the neighbours
+        vars(habitat).update(min_genes=least, max_genes=most)
+        return replace(self, habitat=habitat)
+
+    def for_line_of(self, parent: Chromosome) -> "Breeder":
+        """A line that has one neuron for each of more clusters than are evident keeps to that."""
+        borders, k = parent.borders, self.habitat.min_genes
+        is_plain = borders is not None and borders.n_evident < len(parent) == k
+        return self.with_genes(k, k) if is_plain else self
+
+    def found(self, start: Ints | None, rank: int, rng: np.random.Generator) -> Chromosome:
+        """A founder from labels, or from more seeds than it needs, after local search."""
+        habitat, (n, d) = self.habitat, self.habitat.X.shape
+        if start is None:
             many = min(n // _ROWS_PER_SEED, _SEEDS_FLAT if d <= 3 else _SEEDS_WIDE)
-            counts = np.array([max(many, 1.5 * least)])
-        else:
-            counts = np.geomspace(1.3 * len(eldest) + 2, 0.7 * len(eldest), population - 1)
-        return np.clip(counts.round(), least, most).astype(int).tolist()
-
-    def found(self, start: int | Ints, rank: int, rng: np.random.Generator) -> Chromosome:
-        """A founder from so many seeds, or from labels, improved by local search."""
-        if isinstance(start, int):
-            start = scatter_cells(self.habitat, start, rng, winding=rank % 2 == 0)
-        founder = repair(self.habitat, genes_of(self.habitat, start), _FIRST_STEPS, rng)
-        founder = self.climb(
-            founder, self.mutations, rng, _YOUNGER_ROUNDS if rank else _MOST_ROUNDS
-        )
-        return self._with_noise(founder, rng)
+            count = min(max(many, round(1.5 * habitat.min_genes)), habitat.max_genes)
+            start = scatter_cells(habitat, count, rng, winding=rank % 2 == 0)
+        founder = repair(habitat, genes_of(habitat, start), _FIRST_STEPS, rng)
+        return self._with_noise(self.climb(founder, rng), rng)
 
     def breed(self, mother: Chromosome, father: Chromosome, rng: np.random.Generator) -> Chromosome:
-        child = mother
+        child, parents = mother, [mother]
         if rng.random() < self.crossover_rate:
             genes = self.crossover(mother, father, self.habitat, rng)
-            child = repair(self.habitat, genes, _STEPS, rng, mother)
-        return self._mutant(child, self.mutations, rng, daring=True)
+            child, parents = repair(self.habitat, genes, _STEPS, rng, mother), [mother, father]
+        return self.link(self._mutant(child, self.mutations, rng, daring=True), *parents)
 
-    def mature(
-        self, chromosome: Chromosome, rng: np.random.Generator, *mutations: Mutation
-    ) -> Chromosome:
-        """Try these mutations, if they are in use, on every gene."""
-        rates = {mutation: 1.0 for mutation in mutations if self.mutations.get(mutation)}
-        return self.climb(chromosome, rates, rng, _YOUNGER_ROUNDS if len(rates) > 1 else 1)
-
-    def climb(
-        self,
-        chromosome: Chromosome,
-        rates: Mapping[Mutation, float],
-        rng: np.random.Generator,
-        rounds: int,
-    ) -> Chromosome:
-        """Local search: keep the mutants that are fitter, until one is not clearly so."""
-        best = self.evaluate(chromosome)
-        for _ in range(rounds):
+    def climb(self, best: Chromosome, rng: np.random.Generator) -> Chromosome:
+        """Local search on the genes, until not even a sweep over all of them clearly pays."""
+        # A jolt is a leap in the dark, which is for offspring to take.
+        usual = {m: rate for m, rate in self.mutations.items() if rate and m is not mutate_tensor}
+        sweep = usual | {m: 1.0 for m in (merge, mutate_order) if m in usual}
+        rates, least = usual, self._worth(best)
+        for _ in range(_MOST_ROUNDS):
             if self.interrupted():
                 break
-            parent, mutant = best, self._mutant(best, rates, rng, daring=False)
-            best = mutant if mutant.fitness > best.fitness else best
-            if not clear_gain(parent, mutant):
+            mutant = self._mutant(best, rates, rng, daring=False)
+            gain, is_shorter = least - (value := self._worth(mutant)), len(mutant) < len(best)
+            if gain > 0:
+                best, least = mutant, value
+            if clear_gain(gain, best) or (gain > 0 and is_shorter):
+                rates = usual
+            elif rates is sweep:
                 break
+            else:
+                rates = sweep
         return best
+
+    def _worth(self, chromosome: Chromosome) -> float:
+        """What local search goes by. Links would take most of its time, and change little."""
+        if self.objective is None:
+            return chromosome.description_length
+        return self.evaluate(self.link(chromosome))
 
     def _with_noise(self, chromosome: Chromosome, rng: np.random.Generator) -> Chromosome:
         """Hand the sparsest genes' rows to the background, if that is fitter.
@@ -134,8 +147,8 @@ class Breeder:
             return chromosome
         genes = [gene for gene, drop in zip(chromosome, sparse, strict=True) if not drop]
         noisy = replace(chromosome, background=min(2 * share, MOST_BACKGROUND))
-        trial = self.evaluate(repair(self.habitat, genes, _FIRST_STEPS, rng, noisy))
-        return trial if trial.fitness > chromosome.fitness else chromosome
+        trial = repair(self.habitat, genes, _FIRST_STEPS, rng, noisy)
+        return min(chromosome, trial, key=self._worth)
 
     def _mutant(
         self,
@@ -151,10 +164,8 @@ class Breeder:
             m: rate / len(parent) if m is sprout else rate * boost for m, rate in rates.items()
         }
         # Description length screens mutations, so it must not where it is not the fitness.
-        screen = self.objective is description_length
+        screen = self.objective is None
         genes = mutate(parent, self.habitat, rates, rng, daring=daring, screen=screen)
         if genes is None and not daring:
             return parent
-        return self.evaluate(
-            repair(self.habitat, genes or parent.genes, _STEPS + 2 * daring, rng, parent)
-        )
+        return repair(self.habitat, genes or parent.genes, _STEPS + 2 * daring, rng, parent)

@@ -2,30 +2,40 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from evoclust._arrays import Ints
 from evoclust._component import Component
 from evoclust._io import archive
 from evoclust._mixture.em import Gene
 from evoclust._mixture.learning import learn
+from evoclust._strategy import Problem
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
+from evoclust.neurons._migrations import from_version_1
 
-_FORMAT, _VERSION = "evoclust checkpoint", 1
+_FORMAT, _VERSION = "evoclust checkpoint", 2
+
+#: Settings that change where a run stops or what it tells, but not its course.
+_NOT_OF_THE_COURSE = ("generations", "max_time", "callback", "checkpoint", "interruptible", "init")
+
+#: Neurons that gain this many nats a cell from a few more steps were fitted to other rows.
+_MISFIT = 0.03
 
 
-@dataclass
-class Progress:
-    """All that one generation hands to the next."""
+class State(NamedTuple):
+    """All that one generation hands to the next. Version 1 had no founders and no links."""
 
     population: list[Chromosome]
-    fame: list[Chromosome] = field(default_factory=list)
-    history: list[dict[str, Any]] = field(default_factory=list)
-    stagnant: int = 0
+    fame: list[Chromosome]
+    founders: list[Chromosome]
+    history: list[dict[str, Any]]
+    stagnant: int
 
 
 def fingerprint(value: Any) -> str:
@@ -45,48 +55,82 @@ def fingerprint(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A file that belongs to one run, which `settings` and the habitat's rows identify."""
+    """A file that belongs to one run, which the other fields identify."""
 
     path: str | os.PathLike[str]
+    strategy: Component
+    problem: Problem
+    seed: int
     habitat: Habitat
-    data: str
-    settings: str
+    start: Ints | None
 
-    def write(self, progress: Progress) -> None:
-        state = {
-            "format": _FORMAT,
-            "version": _VERSION,
-            "data": self.data,
-            "settings": self.settings,
-            "population": [self._pack(chromosome) for chromosome in progress.population],
-            "fame": [self._pack(chromosome) for chromosome in progress.fame],
-            "history": progress.history,
-            "stagnant": progress.stagnant,
-        }
-        archive.write(self.path, state)
+    def write(self, state: State, size: int) -> None:
+        """`size` is that of the sample that the population lives on."""
+        tree = {"format": _FORMAT, "version": _VERSION, **self._digests(), **state._asdict()}
+        tree["size"] = size
+        for key in State._fields[:3]:
+            tree[key] = [self._pack(chromosome) for chromosome in tree[key]]
+        try:
+            archive.write(self.path, tree)
+        except OSError as error:
+            reason = f"cannot write the checkpoint: {error.strerror or error}"
+            raise OSError(error.errno, reason, os.fspath(self.path)) from error
 
-    def read(self) -> Progress | None:
-        """The saved state, or None if the run has not begun."""
+    def read(self, sample: Callable[[int | None], Habitat]) -> State | None:
+        """The saved state, on the `sample` of the saved size; None if the run has not begun."""
         path = Path(self.path)
         if not path.exists():
             if not path.parent.is_dir():
                 raise ValueError(f"cannot keep a checkpoint at {path}: no such directory")
             return None
-        state = archive.read(path)
-        if not isinstance(state, dict) or state.get("format") != _FORMAT:
+        tree = archive.read(path)
+        if not isinstance(tree, dict) or tree.get("format") != _FORMAT:
             raise ValueError(f"{path} is not a checkpoint; choose another path")
-        if state["version"] > _VERSION:
+        if (version := tree["version"]) > _VERSION:
             raise ValueError(
                 f"the checkpoint {path} is from a newer evoclust; upgrade to resume it"
             )
-        for key, mine in (("settings", self.settings), ("data", self.data)):
-            if state[key] != mine:
-                raise ValueError(
-                    f"the checkpoint {path} is from a run with other {key}; "
-                    "delete it or choose another path"
-                )
-        population, fame = ([self._unpack(c) for c in state[key]] for key in ("population", "fame"))
-        return Progress(population, fame, state["history"], state["stagnant"])
+        # Version 1 drew other samples, and its seed and labels went with them.
+        if version > 1 or (self.problem.rows is None and self.start is None):
+            self._require(tree["settings"] == self._digests()["settings"], "settings")
+        self._require(version == 1 or tree["data"] == self._digests()["data"], "data")
+        sampled = replace(self, habitat=sample(tree.get("size")))
+        population, fame, founders = (
+            [sampled._unpack(each, version) for each in tree.get(key, ())]
+            for key in State._fields[:3]
+        )
+        if version == 1:
+            self._require(sampled._is_of_these_rows(population[0], tree["population"][0]), "data")
+        return State(population, fame, founders, tree["history"], tree["stagnant"])
+
+    def _is_of_these_rows(self, best: Chromosome, saved: dict[str, Any]) -> bool:
+        """Version 1's digest was of rows as it weighed them, so its neurons must vouch instead."""
+        habitat, problem = self.habitat, self.problem
+        is_plain = len(habitat.X) == len(problem.X) and not np.ptp(problem.weights)
+        if is_plain and not getattr(self.strategy, "fitness", None):
+            return abs(best.description_length - saved["fitness"]) < 0.1
+        moved = learn(habitat, best.genes, 3, best.background, best.prior)
+        gain = best.description_length - moved.description_length
+        return gain < _MISFIT * habitat.n_rows * habitat.X.shape[1]
+
+    def _require(self, is_same: bool, what: str) -> None:
+        if not is_same:
+            raise ValueError(
+                f"the checkpoint {self.path} is from a run with other {what}; "
+                "delete it or choose another path"
+            )
+
+    def _digests(self) -> dict[str, str]:
+        problem, habitat = self.problem, self.habitat
+        settings = self.strategy.get_params(deep=False)
+        course = {name: value for name, value in settings.items() if name not in _NOT_OF_THE_COURSE}
+        limits = [problem.n_clusters, problem.min_clusters, problem.max_clusters]
+        return {
+            "settings": fingerprint(
+                [course, limits, self.seed, habitat.distance, habitat.orders, self.start]
+            ),
+            "data": fingerprint([habitat.X, habitat.weights, habitat.units]),
+        }
 
     def _pack(self, chromosome: Chromosome) -> dict[str, Any]:
         return {
@@ -96,16 +140,22 @@ class Checkpoint:
             "background": float(chromosome.background),
             "shape": chromosome.prior.shape,
             "shape_price": chromosome.prior.shape_price,
-            "fitness": chromosome.fitness.values[0],
+            "clusters": chromosome.clusters,
+            "link_price": chromosome.link_price,
         }
 
-    def _unpack(self, state: dict[str, Any]) -> Chromosome:
-        genes = [
-            Gene(self.habitat.orders[at], np.array(t), share) for at, t, share in state["genes"]
-        ]
+    def _unpack(self, tree: dict[str, Any], version: int) -> Chromosome:
+        habitat, genes = self.habitat, []
+        self._require(tree["shape"].shape == habitat.prior.shape.shape, "data")
+        for at, tensor, share in tree["genes"]:
+            self._require(at < len(habitat.orders), "settings")
+            order = habitat.orders[at]
+            tensor = np.array(tensor if version > 1 else from_version_1(order, tensor))
+            self._require(order.tensor_size(len(habitat.floor)) in (None, tensor.size), "settings")
+            genes.append(Gene(order, tensor, share))
         prior = replace(
-            self.habitat.prior, shape=np.array(state["shape"]), shape_price=state["shape_price"]
+            habitat.prior, shape=np.array(tree["shape"]), shape_price=tree["shape_price"]
         )
-        chromosome = Chromosome.of(learn(self.habitat, genes, 0, state["background"], prior))
-        chromosome.fitness.values = (state["fitness"],)
-        return chromosome
+        chromosome = Chromosome.of(learn(habitat, genes, 0, tree["background"], prior))
+        links = {key: tree[key] for key in ("clusters", "link_price") if version > 1}
+        return replace(chromosome, **links)

@@ -16,7 +16,7 @@ def cut_and_splice(
     Genes have no position on a messy chromosome, so the cut is made where they act: the child
     inherits whole regions, and its length is free.
     """
-    heights = habitat.X @ rng.standard_normal(habitat.X.shape[1])
+    heights = habitat.X @ habitat.random_direction(rng)
     above = (heights > heights[rng.integers(len(heights))]).astype(np.float64)
     return _mostly_in(mother, above) + _mostly_in(father, 1 - above)
 

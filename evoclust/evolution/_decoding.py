@@ -1,87 +1,99 @@
-"""From chromosomes to solutions: link the neurons, and choose the number of clusters."""
+"""From chromosomes to solutions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from evoclust._arrays import Floats
-from evoclust._links import Mixture, link
+from evoclust._arrays import Floats, Ints
+from evoclust._mixture.refining import refine
 from evoclust._mixture.solution import Solution
 from evoclust._strategy import Problem
-from evoclust.evolution import _polishing as polishing
+from evoclust.distances import Minkowski
+from evoclust.evolution._breeding import Breeder
 from evoclust.evolution._chromosome import Chromosome
-from evoclust.evolution._habitat import Habitat
+from evoclust.evolution._habitat import NEIGHBOURS, Habitat
+from evoclust.evolution._repair import repair
 from evoclust.neurons import Neuron
+from evoclust.scale import as_source
 
 _MOST_ALTERNATIVES = 8
 
 
-@dataclass(frozen=True)
-class Decoder:
-    """Turns chromosomes that evolved in `nursery` into solutions for all of `habitat`."""
+def as_solution(chromosome: Chromosome, habitat: Habitat) -> Solution:
+    shares = np.array([gene.share for gene in chromosome])
+    return Solution(
+        tuple(Neuron(order, tensor) for order, tensor, _ in chromosome),
+        shares * (1 - chromosome.background) / shares.sum(),
+        chromosome.clusters,
+        background=float(chromosome.background),
+        box=habitat.box,
+        fitness=chromosome.fitness.values[0] if chromosome.fitness.valid else np.nan,
+        prior=chromosome.prior,
+    )
 
-    problem: Problem
-    habitat: Habitat
-    nursery: Habitat
-    links: bool
 
-    def readings(self, chromosome: Chromosome, *, polish: bool = False) -> list[Solution]:
-        """The chromosome with each number of links, from none up.
+def as_answer(chromosome: Chromosome, habitat: Habitat) -> Solution:
+    """`as_solution`, with rows in every cluster."""
+    solution = as_solution(chromosome, habitat)
+    return with_rows_in_each(solution, habitat.X, habitat.min_genes, habitat)
 
-        With `polish` it first learns from all the evidence.
-        """
-        fitness, home = chromosome.fitness.values[0], self.nursery
-        if polish and self.nursery is not self.habitat:
-            home, chromosome = (
-                self.habitat,
-                Chromosome.of(polishing.polish(self.habitat, chromosome)),
-            )
-        neurons = tuple(Neuron(order, tensor) for order, tensor, _ in chromosome)
-        levels, prices = np.arange(len(neurons))[None], np.zeros(1)
-        if self.links:
-            mixture = Mixture(home.X, home.weights, neurons, chromosome.claims, chromosome.prior)
-            levels, prices = link(mixture)
-        prior, shares = chromosome.prior, np.array([gene.share for gene in chromosome])
-        unlinked = Solution(
-            neurons,
-            shares * (1 - chromosome.background) / shares.sum(),
-            levels[0],
-            background=float(chromosome.background),
-            box=self.habitat.box,
-            prior=prior,
+
+def alternatives(
+    winner: Chromosome, breeder: Breeder, problem: Problem, rng: np.random.Generator
+) -> list[Solution]:
+    """The winner with more links or fewer, and with one more cluster if that takes a neuron."""
+    habitat, linker, K, k = breeder.habitat, breeder.linker, len(winner), winner.n_clusters
+    high, found = problem.max_clusters or np.inf, []
+    if linker:
+        borders = linker.borders(winner)
+        tree, price = borders.hierarchy(winner.clusters), linker.pricing(winner, borders)
+        allowed = [other for other in range(problem.min_clusters, K + 1) if k != other <= high]
+        nearest = sorted(allowed, key=lambda other: abs(other - k))[:_MOST_ALTERNATIVES]
+        # The level that the widest gap in the odds sets apart may be far off, and is as real.
+        marked = K - 1 - int(np.diff(borders.odds[tree]).argmax()) if K > 2 else k
+        solution = as_solution(winner, habitat)
+        for other in {*nearest, marked} & {*allowed}:
+            clusters = borders.clusters(tree[: K - other])
+            fitness = solution.fitness - winner.link_price + price(clusters)
+            found.append(replace(solution, clusters=clusters, fitness=fitness))
+    if K == k < min(high, habitat.max_genes) and not breeder.interrupted():
+        longer = repair(breeder.with_genes(k + 1, k + 1).habitat, winner.genes, 5, rng, winner)
+        if linker:
+            price = linker.pricing(longer, linker.borders(longer))
+            longer = replace(longer, link_price=price(longer.clusters))
+        found.append(replace(as_solution(longer, habitat), fitness=breeder.evaluate(longer)))
+    return found
+
+
+def by_group(problem: Problem, groups: Ints, fitness: float) -> Solution:
+    """The level at which each group of repeats is a cluster: more parameters, and no evidence."""
+    centres = problem.X[np.unique(groups, return_index=True)[1]]
+    spread = float(np.sqrt(np.square(problem.X - centres[groups]).sum(axis=1).mean()))
+    fitness += centres.size * np.log(len(centres)) / 2
+    counts = np.bincount(groups, problem.weights).astype(np.float64)
+    return Solution.from_prototypes(centres, Minkowski(), counts, spread, fitness=fitness)
+
+
+def on_all_rows(solution: Solution, n_sampled: int, whole: Habitat, most: int) -> Solution:
+    """Refine a solution that evolved on a sample, and recruit the clusters that it missed."""
+    # A neuron on a handful of sampled rows would cling to them, and hide the cluster that they
+    # are of. Without it, that cluster is recruited whole.
+    order = np.argsort(solution.weights)
+    is_scant = solution.weights[order] * n_sampled < NEIGHBOURS
+    kept = np.sort(order[~(is_scant & (np.cumsum(solution.weights[order]) < 0.01))])
+    used, clusters = np.unique(solution.clusters[kept], return_inverse=True)
+    if len(kept) < len(order) and len(used) >= whole.min_genes:
+        neurons = tuple(solution.neurons[j] for j in kept)
+        solution = replace(
+            solution, neurons=neurons, weights=solution.weights[kept], clusters=clusters
         )
-        return [
-            replace(unlinked, clusters=_by_size(clusters, shares), fitness=float(fitness + price))
-            for clusters, price in zip(levels, prices, strict=True)
-        ]
-
-    def best(self, readings: Sequence[Solution], *, polish: bool = False) -> Solution:
-        """The fittest reading that has an allowed number of clusters, with rows in each."""
-        low = self.problem.n_clusters or self.problem.min_clusters
-        high = self.problem.n_clusters or self.problem.max_clusters or np.inf
-        solution = min(
-            readings, key=lambda s: (max(low - s.n_clusters, s.n_clusters - high, 0), s.fitness)
-        )
-        return employ(solution, self.problem.X if polish else self.nursery.X, low, self.habitat)
-
-    def alternatives(self, readings: Sequence[Solution], chosen: Solution) -> tuple[Solution, ...]:
-        """The fittest reading for each other number of clusters, fittest first."""
-        low, high = self.problem.min_clusters, self.problem.max_clusters or np.inf
-        found: dict[int, Solution] = {}
-        for solution in sorted(readings, key=lambda s: s.fitness):
-            if low <= solution.n_clusters <= high and solution.n_clusters != chosen.n_clusters:
-                found.setdefault(solution.n_clusters, solution)
-        nearest = sorted(found, key=lambda k: abs(k - chosen.n_clusters))[:_MOST_ALTERNATIVES]
-        return tuple(solution for k, solution in found.items() if k in nearest)
+    source = as_source(whole.X, whole.weights)
+    for orders in ((), whole.orders, ()):
+        solution = refine(solution, source, lambda chunk: chunk[:2], whole.X, 1, orders, most)
+    return with_rows_in_each(solution, whole.X, whole.min_genes, whole)
 
 
-def _by_size(clusters: np.ndarray, shares: Floats) -> np.ndarray:
-    """Number clusters from the largest down."""
-    return np.argsort(np.argsort(-np.bincount(clusters, shares), kind="stable"))[clusters]
-
-
-def employ(solution: Solution, X: Floats, least: int, habitat: Habitat) -> Solution:
+def with_rows_in_each(solution: Solution, X: Floats, least: int, habitat: Habitat) -> Solution:
     """Drop clusters that win no row; while fewer than `least` remain, give a row its own.
 
     Rows are only ever singled out where a table has little more than `least` distinct ones.

@@ -8,11 +8,11 @@ import numpy as np
 from evoclust._arrays import Ints
 from evoclust._mixture.solution import Solution
 from evoclust._strategy import Problem, Strategy
-from evoclust.evolution._decoding import employ
+from evoclust.evolution._decoding import with_rows_in_each
+from evoclust.evolution._directions import in_geometry
 from evoclust.evolution._habitat import Habitat
 from evoclust.evolution._messy import MessyGA
 from evoclust.evolution._run import require_within_limit
-from evoclust.evolution._sphere import in_geometry
 
 
 @dataclass
@@ -66,7 +66,8 @@ class Growing(Strategy):
                     )
 
     def search(self, problem: Problem) -> Solution:
-        return in_geometry(problem, self._grow)
+        on_sphere, lift = in_geometry(problem)
+        return lift(self._grow(on_sphere))
 
     def renumber(self, solution: Solution, numbers: Ints) -> Solution:
         if "tree" in solution.extras:
@@ -165,7 +166,7 @@ def _assemble(problem: Problem, nodes: list[_Node], least: int) -> Solution:
     solution = Solution(
         tuple(neurons), weights, np.array(clusters), background=root.background, box=root.box
     )
-    solution = employ(solution, problem.X, least, Habitat.of(problem, least, least))
+    solution = with_rows_in_each(solution, problem.X, least, Habitat.of(problem, least, least))
     # A leaf whose neurons lost all their rows to other leaves is filed under where they went.
     labels = solution.assign(problem.X)
     final = {id(n): c for n, c in zip(solution.neurons, solution.clusters, strict=True)}

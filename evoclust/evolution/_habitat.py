@@ -1,6 +1,6 @@
 """The rows that a population lives on, and the limits that its chromosomes must keep."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,9 @@ from scipy.sparse import csr_array
 
 from evoclust._arrays import Floats, Ints
 from evoclust._mixture.em import take
-from evoclust._mixture.evidence import Evidence, as_evidence, effective
+from evoclust._mixture.evidence import Evidence
+from evoclust._mixture.ties import as_evidence, effective, near_repeats
+from evoclust._sampling import column_order
 from evoclust._sampling.draws import thin
 from evoclust._strategy import Problem
 from evoclust.distances import Distance
@@ -18,7 +20,7 @@ from evoclust.neurons import NeuronOrder
 NEIGHBOURS = 10
 
 #: In up to three columns, a row of a stratified sample is worth this many of a random one.
-_STRATIFIED = float(__import__("os").environ.get("STRAT", 2.5))
+_STRATIFIED = 2.5
 
 #: Above this many columns, genes are born as balls: a full covariance takes d ** 3 steps.
 _VERY_WIDE = 80
@@ -45,29 +47,35 @@ class Habitat(Evidence):
 
     @classmethod
     def of(cls, problem: Problem, min_genes: int, max_genes: int) -> "Habitat":
-        X, weights, copies, source, floor = as_evidence(problem.X, problem.weights)
-        middle = np.median(X, axis=0)
-        step = np.sqrt(floor)
+        evidence = as_evidence(problem.X, problem.weights)
+        middle, step = np.median(evidence.X, axis=0), np.sqrt(evidence.floor)
         ends = problem.denormalise(np.array([middle - 100 * step, middle + 100 * step]))
         units = np.abs(ends[1] - ends[0]) / (200 * step)
-        if not 0 < units.max() < _COMPARABLE * units.min():
-            units = np.ones(len(floor))
-        X, units = np.asfortranarray(X), units / units.max()
-        limits = problem.distance, problem.orders, min_genes, max_genes
-        return cls(X, weights, copies, source, floor, units, *limits)
+        if 0 < units.max() < _COMPARABLE * units.min():
+            evidence = replace(evidence, units=units / units.max())
+        known = {each.name: getattr(evidence, each.name) for each in fields(Evidence)}
+        known |= {"distance": problem.distance, "orders": problem.orders}
+        return cls(**known, min_genes=min_genes, max_genes=max_genes)
 
     def thinned(self, size: int, rng: np.random.Generator) -> "Habitat":
         """This habitat with at most `size` rows."""
         if len(self.X) <= size:
             return self
         rows, weights = thin(self.X, self.weights, size, rng)
-        copies = self.copies[rows]
-        weights = effective(weights, copies)
+        copies, is_pile = self.copies[rows], self.is_pile[rows]
+        weights *= effective(weights[~is_pile], copies[~is_pile]).sum() / weights[~is_pile].sum()
         if self.X.shape[1] <= 3:
             weights *= min(self.n_rows / weights.sum(), _STRATIFIED)
-        return replace(
-            self, X=take(self.X, rows), weights=weights, copies=copies, source=self.source[rows]
-        )
+        X, source = take(self.X, rows), self.source[rows]
+        return replace(self, X=X, weights=weights, copies=copies, source=source, is_pile=is_pile)
+
+    def random_direction(self, rng: np.random.Generator) -> Floats:
+        """A normal draw for each column, which goes with the column wherever it stands."""
+        return rng.standard_normal(len(self._places))[self._places]
+
+    @cached_property
+    def _places(self) -> Ints:
+        return np.argsort(column_order(self.X))
 
     @cached_property
     def first_order(self) -> NeuronOrder:
@@ -89,6 +97,14 @@ class Habitat(Evidence):
         )
 
     @cached_property
+    def mutual_neighbours(self) -> Ints:
+        """The pairs of rows of which each is among the other's nearest, of shape (pairs, 2)."""
+        index = self.neighbours[0]
+        rows, others = np.arange(len(index)).repeat(index.shape[1]), index.ravel()
+        is_mutual = (rows < others) & (index[others] == rows[:, None]).any(axis=1)
+        return np.column_stack([rows, others])[is_mutual]
+
+    @cached_property
     def graph(self) -> csr_array:
         """The neighbour graph. Lengths are squared, so that short paths keep to dense ground."""
         index, lengths = self.neighbours
@@ -98,3 +114,12 @@ class Habitat(Evidence):
             (lengths.ravel(), index.ravel().astype(np.int32), starts), (len(index),) * 2
         )
         return graph.maximum(graph.T).tocsr()
+
+
+def without_repeats(problem: Problem, least: int) -> tuple[Problem, Ints | None]:
+    """The problem with repeated measurements at their mean, and their groups, if `least` remain."""
+    groups = near_repeats(problem.X)
+    if groups is None or groups.max() < least:
+        return problem, None
+    sums = np.column_stack([np.bincount(groups, column) for column in problem.X.T])
+    return replace(problem, X=(sums / np.bincount(groups)[:, None])[groups]), groups

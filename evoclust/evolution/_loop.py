@@ -99,8 +99,14 @@ class Evolution:
                     individual.fitness.values = (np.inf if np.isnan(value) else value,)
             before = hall[0] if number else None
             self.population = toolbox.survive(self.population, offspring)
-            hall.update(tools.selBest(offspring, len(offspring)))
+            self.admit(offspring)
             gained = before is None or toolbox.improves(before, hall[0])
             self.stagnant = 0 if gained else self.stagnant + 1
             self.logbook.record(generation=number, **self.statistics.compile(self.population))
             yield self.logbook[-1]
+
+    def admit(self, individuals: Sequence[Any]) -> None:
+        """Update the hall of fame, in which an individual takes the place of a less fit twin."""
+        candidates = [*self.hall_of_fame, *individuals]
+        self.hall_of_fame.clear()
+        self.hall_of_fame.update(tools.selBest(candidates, len(candidates)))

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from evoclust._mixture.solution import Solution
 from evoclust._strategy import Problem, Strategy
 from evoclust.evolution._breeding import Crossover, Objective
+from evoclust.evolution._directions import in_geometry
 from evoclust.evolution._mutation import (
     Mutation,
     dissolve,
@@ -18,7 +19,6 @@ from evoclust.evolution._mutation import (
     sprout,
 )
 from evoclust.evolution._run import Generation, Run
-from evoclust.evolution._sphere import in_geometry
 from evoclust.evolution._starting import starting_labels
 
 _RATES: dict[str, tuple[tuple[Mutation, float], ...]] = {
@@ -67,6 +67,7 @@ class MessyGA(Strategy):
 
     uses: ClassVar[frozenset[str]] = frozenset({"distance", "orders"})
     max_rows: ClassVar[int | None] = 20_000
+    recruits: ClassVar[bool] = True
 
     population: int = 4
     generations: int = 30
@@ -134,6 +135,12 @@ class MessyGA(Strategy):
             for mutation, factor in mutations
         }
 
+    def previewing(self, as_model: Callable[[Solution], Any]) -> Self:
+        if (callback := self.callback) is None:
+            return self
+        return replace(self, callback=lambda generation: callback(generation.through(as_model)))
+
     def search(self, problem: Problem) -> Solution:
         start = None if self.init is None else starting_labels(self.init, problem)
-        return in_geometry(problem, lambda problem: Run(self, problem, start).solve())
+        on_sphere, lift = in_geometry(problem)
+        return lift(Run(self.previewing(lift), on_sphere, start).solve())

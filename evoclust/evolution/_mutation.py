@@ -8,7 +8,7 @@ import numpy as np
 
 from evoclust._arrays import Floats, Ints
 from evoclust._mixture.em import Gene, take
-from evoclust._mixture.learning import Change, try_change
+from evoclust._mixture.learning import Change, Mixture, try_change
 from evoclust._sampling import choose
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
@@ -50,7 +50,7 @@ def mutate_order(
 
 
 def split(
-    chromosome: Chromosome, at: int, habitat: Habitat, rng: np.random.Generator
+    chromosome: Mixture, at: int, habitat: Habitat, rng: np.random.Generator
 ) -> Change | None:
     """Cut a gene's rows in two across a random direction, most often a long one."""
     rows, weights = chromosome.responsibilities.of(at)
@@ -58,7 +58,7 @@ def split(
         return None
     X = take(habitat.X, rows)
     X = X - weights @ X / weights.sum()
-    direction = rng.standard_normal(X.shape[1])
+    direction = habitat.random_direction(rng)
     for _ in range(rng.integers(4)):
         direction = weights * (X @ direction) @ X
         direction /= np.abs(direction).max() or 1.0

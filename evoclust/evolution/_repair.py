@@ -32,8 +32,8 @@ def repair(
             f"no neuron of order {names} can describe these rows of {habitat.X.shape[1]} "
             "column(s); add order 1 or 2 to orders"
         )
-    start = (parent.background, parent.prior) if parent else (0.01, None)
-    chromosome = Chromosome.of(learn(habitat, genes, steps, *start, habitat.min_genes))
+    background, prior = (parent.background, parent.prior) if parent else (0.01, None)
+    chromosome = learn(habitat, genes, steps, background, prior, habitat.min_genes)
     for attempt in range(2 * habitat.min_genes + 2):
         work = support(chromosome.genes, chromosome.responsibilities, habitat.multiplicity)
         busy = (work >= 1) | (work == work.max())
@@ -52,6 +52,6 @@ def repair(
         genes += [g for g in chromosome if not any(g is kept for kept in genes)][
             : max(habitat.min_genes - len(genes), 0)
         ]
-        start = chromosome.background, chromosome.prior
-        chromosome = Chromosome.of(learn(habitat, genes, steps, *start, habitat.min_genes))
-    return chromosome
+        background, prior = chromosome.background, chromosome.prior
+        chromosome = learn(habitat, genes, steps, background, prior, habitat.min_genes)
+    return Chromosome.of(chromosome)

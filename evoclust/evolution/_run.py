@@ -1,46 +1,49 @@
 """One run of the messy genetic algorithm."""
 
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from deap import base, tools
+from sklearn.exceptions import ConvergenceWarning
 
 from evoclust._arrays import Ints
 from evoclust._mixture.solution import Solution
 from evoclust._parallel import thread_map
 from evoclust._strategy import Problem
+from evoclust.compiling import interruptions
 from evoclust.evolution._breeding import Breeder, clear_gain, description_length
-from evoclust.evolution._checkpoint import Checkpoint, Progress, fingerprint
+from evoclust.evolution._checkpoint import Checkpoint, State
 from evoclust.evolution._chromosome import Chromosome
-from evoclust.evolution._conclusion import conclude
 from evoclust.evolution._crossover import cut_and_splice
-from evoclust.evolution._decoding import Decoder
-from evoclust.evolution._habitat import Habitat
-from evoclust.evolution._mutation import merge, mutate_order
+from evoclust.evolution._decoding import alternatives, as_answer, as_solution, by_group, on_all_rows
+from evoclust.evolution._habitat import Habitat, without_repeats
+from evoclust.evolution._linking import Linker
+from evoclust.evolution._loop import Evolution, tournament
+from evoclust.evolution._repair import repair
 from evoclust.evolution._seeding import born
-from evoclust.evolution._selection import fittest, tournament
-from evoclust.neurons import BUILT_IN, Ball
 
 if TYPE_CHECKING:
     from evoclust.evolution._messy import MessyGA
 
-#: Evolution sees this many rows, or this many for each cluster asked for if that is more.
-_NURSERY_ROWS, _ROWS_PER_CLUSTER = 4000, 50
+#: Evolution sees this many rows, or this many for each cluster if that is much more.
+_SAMPLE_ROWS, _ROWS_PER_CLUSTER = 4000, 50
 
-#: Unless more clusters are asked for, a chromosome has at most so many genes, of so many rows.
-_MOST_GENES, _ROWS_PER_GENE = 300, 3
+#: A chromosome has at most one gene for so many rows.
+_ROWS_PER_GENE = 3
 
-#: Each individual holds a float for every row and gene, and the rows grow with the genes.
+#: A learning step takes time for every row and gene, and the rows grow with the genes.
 MOST_CLUSTERS = 1000
+
+#: Models whose log densities differ by less than this on average are the same model.
+_ALIKE = 0.02
 
 #: Below this many products per learning step and neuron, threads only contend for Python.
 _WORK_FOR_THREADS = 100_000
-
-#: Settings that change where a run stops or what it tells, but not its course.
-_NOT_OF_THE_COURSE = ("generations", "max_time", "callback", "checkpoint", "interruptible", "init")
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Generation:
     number: int
     population: tuple[Chromosome, ...]
     record: dict[str, Any]
-    _decoder: Decoder
+    _solve: Callable[[], Any]
 
     @property
     def best_fitness(self) -> float:
@@ -69,8 +72,11 @@ class Generation:
     @cached_property
     def model(self) -> Any:
         """The fittest individual as a fitted estimator."""
-        solution = self._decoder.best(self._decoder.readings(self.population[0]))
-        return (self._decoder.problem.as_model or (lambda same: same))(solution)
+        return self._solve()
+
+    def through(self, convert: Callable[[Any], Any]) -> "Generation":
+        """This generation with its `model` converted, if that is ever read."""
+        return replace(self, _solve=lambda: convert(self._solve()))
 
 
 def require_within_limit(problem: Problem) -> None:
@@ -81,141 +87,195 @@ def require_within_limit(problem: Problem) -> None:
         )
 
 
-def _try_orders(habitat: Habitat) -> None:
-    """Refuse an order that cannot compete, or evolution would just never choose it."""
-    for order in habitat.orders:
-        if not (order.is_density or isinstance(order, Ball)):
-            raise ValueError(f"{type(order).__name__} is not a density, so it cannot be evolved")
-        if type(order) in BUILT_IN.values():
-            continue
-        if gene := born(habitat, habitat.weights, habitat.prior, [order]):
-            order.checked_cost(habitat.X, gene.tensor)
-
-
 class Run:
     """Founders, then generations in which the fittest of parents and offspring survive."""
 
     def __init__(self, settings: "MessyGA", problem: Problem, start: Ints | None) -> None:
         require_within_limit(problem)
-        self.settings, self.problem = settings, problem
-        self.began = time.perf_counter()
+        self.settings, self.problem, self.start = settings, problem, start
+        self.began, self.interrupted = time.perf_counter(), False
         self.seed = int(problem.rng.integers(2**63))
-        self.interrupted = False
-        least = problem.n_clusters or problem.min_clusters
-        most = max(_MOST_GENES, 2 * least, min(problem.max_clusters or 0, MOST_CLUSTERS))
-        if not settings.links:
-            most = min(problem.n_clusters or problem.max_clusters or most, most)
-        rng = self._rng(0)
-        habitat = Habitat.of(problem, least, most)
-        most = max(least, min(most, int(habitat.n_rows) // _ROWS_PER_GENE))
-        habitat = replace(habitat, max_genes=most)
-        self.nursery = habitat.thinned(max(_NURSERY_ROWS, _ROWS_PER_CLUSTER * least), rng)
-        _try_orders(self.nursery)
-        self.decoder = Decoder(problem, habitat, self.nursery, settings.links)
-        crossover = settings.crossover or cut_and_splice
-        fitness = settings.fitness or description_length
-        self.breeder = Breeder(
-            self.nursery,
-            settings.rates,
-            crossover,
-            settings.crossover_rate,
-            fitness,
-            self._must_stop,
-        )
-        self.start = None if start is None else start[self.nursery.source]
-        self.checkpoint = self._checkpoint()
-        self.progress = Progress([])
+        self.least = least = problem.n_clusters or problem.min_clusters
+        self.most = problem.n_clusters or problem.max_clusters or MOST_CLUSTERS
+        merged, self.groups = without_repeats(problem, _ROWS_PER_GENE * least)
+        whole = Habitat.of(merged, least, least)
+        genes = min(MOST_CLUSTERS if settings.links else self.most, whole.n_rows // _ROWS_PER_GENE)
+        self.whole = replace(whole, max_genes=max(least, min(int(genes), MOST_CLUSTERS)))
+        self._settle(max(_SAMPLE_ROWS, _ROWS_PER_CLUSTER * least))
+        _try_orders(self.habitat)
+        self.founders: list[Chromosome] = []
+        toolbox = base.Toolbox()
+        toolbox.register("populate", self._populate)
+        toolbox.register("select", self._select)
+        toolbox.register("vary", self._vary)
+        toolbox.register("evaluate", lambda each: self.breeder.evaluate(each))
+        toolbox.register("survive", lambda old, new: self._fittest(old + new))
+        toolbox.register("improves", _improves)
+        self.evolution = Evolution(toolbox, tools.HallOfFame(settings.hall_of_fame, _alike))
 
     def solve(self) -> Solution:
         try:
-            self._evolve()
+            with interruptions():
+                self._evolve()
         except KeyboardInterrupt:
-            if not (self.settings.interruptible and self.progress.fame):
+            if not (self.settings.interruptible and self.founders):
                 raise
             self.interrupted = True
-        solution = conclude(self.progress.fame, self.decoder, self.breeder, self._rng(4))
-        extras = (
-            dict(solution.extras, interrupted=np.array(True))
-            if self.interrupted
-            else solution.extras
+        hall, problem = (
+            list(self.evolution.hall_of_fame) or self._fittest(self.founders),
+            self.problem,
         )
-        return replace(solution, extras=extras, history=tuple(self.progress.history))
+        if (fitness := hall[0].fitness.values[0]) == np.inf:
+            raise ValueError("MessyGA: fitness returned NaN or infinity for every chromosome")
+        others = alternatives(hall[0], self.breeder, problem, self._rng(4))
+        if self.groups is not None and self.groups.max() < (problem.max_clusters or MOST_CLUSTERS):
+            others.append(by_group(problem, self.groups, fitness))
+        fame = tuple(as_answer(chromosome, self.habitat) for chromosome in hall)
+        best = replace(
+            fame[0],
+            extras={"interrupted": np.array(True)} if self.interrupted else {},
+            history=tuple(self.evolution.logbook),
+            alternatives=tuple(sorted(others, key=lambda other: other.fitness)),
+            hall_of_fame=fame,
+            replicates=tuple(as_solution(each, self.habitat) for each in self.founders),
+        )
+        if self.habitat is not self.whole:
+            best = on_all_rows(best, len(self.habitat.X), self.whole, self.most)
+        if max(len(hall[0]), best.n_clusters) >= MOST_CLUSTERS > self.least:
+            warnings.warn(
+                f"evolution stopped at its limit of {MOST_CLUSTERS} neurons, so the rows may hold "
+                "more clusters than were found; strategy='kmeans' makes more",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return best
 
     def _evolve(self) -> None:
-        settings = self.settings
-        if saved := self.checkpoint and self.checkpoint.read():
-            self.progress = saved
-        elif self._advance(self._founders()):
-            return
-        while (
-            (number := len(self.progress.history)) <= settings.generations
-            and self.progress.stagnant < (settings.patience or np.inf)
-            and not self._must_stop()
-        ):
-            if self._advance(self._offspring(number)):
+        settings, evolution, checkpoint = self.settings, self.evolution, None
+        if settings.checkpoint is not None:
+            identity = settings, self.problem, self.seed, self.whole, self.start
+            checkpoint = Checkpoint(settings.checkpoint, *identity)
+            if state := checkpoint.read(self._settle):
+                self._resume(state)
+        for record in evolution.run(settings.generations, settings.patience):
+            population, seconds = evolution.population, time.perf_counter() - self.began
+            record.update(n_neurons=len(population[0]), seconds=seconds)
+            # A generation that was cut short is not the one that an unbroken run would have.
+            if checkpoint and not self._must_stop():
+                groups = population, list(evolution.hall_of_fame), self.founders
+                checkpoint.write(
+                    State(*groups, list(evolution.logbook), evolution.stagnant), self.size
+                )
+            self.problem.report(record)
+            solve = partial(as_answer, population[0], self.habitat)
+            generation = Generation(record["generation"], tuple(population), record, solve)
+            if (settings.callback and settings.callback(generation)) or self._must_stop():
                 return
-        if not self._must_stop():
-            winner = self.breeder.mature(self.progress.fame[0], self._rng(1), mutate_order, merge)
-            self.progress.fame = fittest([winner, *self.progress.fame], settings.hall_of_fame)
-            self.progress.history[-1].update(
-                best_fitness=winner.fitness.values[0], n_neurons=len(winner)
+        best = evolution.hall_of_fame[0]
+        climbed = self.breeder.for_line_of(best).climb(best, self._rng(1))
+        evolution.admit(self._fittest([self.breeder.link(climbed, best)]))
+        best = evolution.hall_of_fame[0]
+        evolution.logbook[-1].update(best_fitness=best.fitness.values[0], n_neurons=len(best))
+
+    def _settle(self, size: int | None = None) -> Habitat:
+        """Evolve on a sample of so many rows; by default on the same as before."""
+        if size is not None:
+            settings, self.size = self.settings, size
+            self.habitat = self.whole.thinned(size, self._rng(0))
+            self.breeder = Breeder(
+                self.habitat,
+                settings.rates,
+                settings.crossover or cut_and_splice,
+                settings.crossover_rate,
+                None if settings.fitness is description_length else settings.fitness,
+                Linker(self.habitat, self.least, self.most) if settings.links else None,
+                self._must_stop,
+            )
+        return self.habitat
+
+    def _populate(self) -> list[Chromosome]:
+        size, start = self.settings.population, self.start
+        start = None if start is None else start[self.habitat.source]
+
+        def found(breeder: Breeder, labels: Ints | None, rank: int) -> Chromosome:
+            return self.breeder.link(breeder.found(labels, rank, self._rng(2, 0, rank)))
+
+        self.founders = [eldest := found(self.breeder, start, 0)]  # something to return on Ctrl-C
+        self.founders += self._each(partial(found, self.breeder, start), range(1, size))
+        linker = self.breeder.linker
+        if linker and any(linker.is_forced(linker.borders(each)) for each in self.founders):
+            plain = self.breeder.with_genes(self.least, self.least)
+            starts = [linker.labels(eldest), *[start] * (size - 1)]
+            self.founders += self._each(lambda at: found(plain, starts[at], size + at), range(size))
+        self.founders = sorted(self.founders, key=self.breeder.evaluate)[:size]
+        needed = _ROWS_PER_CLUSTER * len(self.founders[0])
+        if 2 * self.size < min(needed, len(self.whole.X)) and not self._must_stop():
+            self._migrate(needed)
+        self._hear_founders()
+        return [self.breeder.link(founder) for founder in self.founders]
+
+    def _migrate(self, size: int) -> None:
+        """Move the founders to a larger sample, as they have too few rows for each gene."""
+        earlier, self.founders = self.founders, []
+        self._settle(size)
+
+        def moved(rank: int) -> Chromosome:
+            rng, breeder = self._rng(5, rank), self.breeder
+            start = replace(earlier[rank], prior=self.habitat.prior)
+            return breeder.link(
+                breeder.climb(repair(self.habitat, start.genes, 3, rng, start), rng)
             )
 
-    def _founders(self) -> list[Chromosome]:
-        size = self.settings.population
+        self.founders = [moved(0)]
+        self.founders += self._each(moved, range(1, len(earlier)))
 
-        def found(rank: int, seeds: int) -> Chromosome:
-            start = seeds if self.start is None else self.start
-            return self.breeder.found(start, rank, self._rng(2, 0, rank))
+    def _hear_founders(self) -> None:
+        """Make the founders' clusters the witnesses that all links are held to."""
+        if linker := self.breeder.linker:
+            witnesses = [linker.labels(founder) for founder in self.founders]
+            self.breeder = replace(self.breeder, linker=replace(linker, witnesses=witnesses))
 
-        eldest = found(0, self.breeder.seed_counts(size, None)[0])
-        self.progress.fame = [eldest]  # something to return on Ctrl-C
-        counts = self.breeder.seed_counts(size, eldest)
-        founders = [eldest, *self._each(lambda rank: found(rank, counts[rank - 1]), range(1, size))]
-        # Orders would otherwise settle one gene at a time, over many generations.
-        best = max(range(len(founders)), key=lambda rank: founders[rank].fitness)
-        founders[best] = self.breeder.mature(founders[best], self._rng(5), mutate_order)
-        return founders
+    def _resume(self, state: State) -> None:
+        evolution, linker = self.evolution, self.breeder.linker
+        self.founders = state.founders or [self.breeder.link(each) for each in state.population]
+        self._hear_founders()
 
-    def _offspring(self, number: int) -> list[Chromosome]:
-        size = self.settings.population
-        parents = tournament(self.progress.population, 2 * size, self._rng(3, number))
+        def restored(each: Chromosome) -> Chromosome:
+            if not state.founders:
+                return self.breeder.link(each)
+            return replace(each, borders=linker.borders(each) if linker else None)
 
+        evolution.population = self._fittest(list(map(restored, state.population)))
+        evolution.admit(self._fittest(list(map(restored, state.fame)), len(state.fame)))
+        evolution.logbook.extend(state.history)
+        evolution.stagnant = state.stagnant
+
+    def _select(self, population: list[Chromosome], number: int) -> list[Chromosome]:
+        return tournament(population, 2 * self.settings.population, self._rng(3, number))
+
+    def _vary(self, parents: list[Chromosome], number: int) -> list[Chromosome]:
         def breed(rank: int) -> Chromosome:
+            mother, father = parents[2 * rank : 2 * rank + 2]
             rng = self._rng(2, number, rank)
-            return self.breeder.breed(parents[rank], parents[size + rank], rng)
+            return self.breeder.for_line_of(mother).breed(mother, father, rng)
 
-        return self._each(breed, range(size))
+        return self._each(breed, range(len(parents) // 2))
+
+    def _fittest(self, candidates: list[Chromosome], count: int = 0) -> list[Chromosome]:
+        """A population of the fittest that differ from each other, fittest first."""
+        for each in candidates:
+            if not each.fitness.valid:
+                each.fitness.values = (self.breeder.evaluate(each),)
+        hall = tools.HallOfFame(count or self.settings.population, _alike)
+        hall.update(tools.selBest(candidates, len(candidates)))
+        return list(hall)
 
     def _each(self, make: Callable[[int], Chromosome], ranks: Sequence[int]) -> list[Chromosome]:
         """The individuals of these ranks, or as many as there is time for."""
-        n, d = self.nursery.X.shape
+        n, d = self.habitat.X.shape
         n_jobs = self.problem.n_jobs if n * d * d >= _WORK_FOR_THREADS else 1
         made = thread_map(lambda rank: None if self._must_stop() else make(rank), ranks, n_jobs)
         return [each for each in made if each is not None]
-
-    def _advance(self, newcomers: list[Chromosome]) -> bool:
-        """Select the next population and record it; return whether the callback says stop."""
-        old, settings = self.progress, self.settings
-        population = fittest(old.population + newcomers, settings.population)
-        fame = fittest(old.fame + newcomers, settings.hall_of_fame)
-        gained = not old.population or clear_gain(old.population[0], population[0])
-        record = {
-            "generation": len(old.history),
-            "best_fitness": population[0].fitness.values[0],
-            "mean_fitness": float(np.mean([each.fitness.values[0] for each in population])),
-            "n_neurons": len(population[0]),
-            "seconds": time.perf_counter() - self.began,
-        }
-        self.progress = Progress(
-            population, fame, [*old.history, record], 0 if gained else old.stagnant + 1
-        )
-        # A generation that was cut short is not the one that an unbroken run would have.
-        if self.checkpoint and not self._must_stop():
-            self.checkpoint.write(self.progress)
-        self.problem.report(record)
-        generation = Generation(len(old.history), tuple(population), record, self.decoder)
-        return bool(settings.callback and settings.callback(generation))
 
     def _rng(self, *stream: int) -> np.random.Generator:
         """A generator for one purpose, so that neither threads nor a resume change any draw."""
@@ -225,18 +285,21 @@ class Run:
         limit = self.settings.max_time
         return self.interrupted or (limit is not None and time.perf_counter() - self.began > limit)
 
-    def _checkpoint(self) -> Checkpoint | None:
-        if self.settings.checkpoint is None:
-            return None
-        problem, habitat = self.problem, self.nursery
-        course = {
-            k: v
-            for k, v in self.settings.get_params(deep=False).items()
-            if k not in _NOT_OF_THE_COURSE
-        }
-        limits = [problem.n_clusters, problem.min_clusters, problem.max_clusters]
-        settings = fingerprint(
-            [course, limits, self.seed, habitat.distance, habitat.orders, self.start]
-        )
-        data = fingerprint([habitat.X, habitat.weights, habitat.units])
-        return Checkpoint(self.settings.checkpoint, habitat, data, settings)
+
+def _try_orders(habitat: Habitat) -> None:
+    """Refuse an order that cannot compete, or evolution would just never choose it."""
+    few = habitat.weights * (np.arange(len(habitat.X)) % (1 + len(habitat.X) // 200) == 0)
+    for order in habitat.orders:
+        if not order.can_evolve:
+            raise ValueError(f"{type(order).__name__} is not a density, so it cannot be evolved")
+        if gene := born(habitat, few, habitat.prior, [order]):
+            order.checked_cost(np.asfortranarray(habitat.X[few > 0]), gene.tensor)
+
+
+def _improves(before: Chromosome, after: Chromosome) -> bool:
+    return clear_gain(before.fitness.values[0] - after.fitness.values[0], before)
+
+
+def _alike(one: Chromosome, other: Chromosome) -> bool:
+    shapes = [(sorted(str(g.order.label) for g in each), each.n_clusters) for each in (one, other)]
+    return shapes[0] == shapes[1] and np.abs(one.log_density - other.log_density).mean() < _ALIKE

@@ -24,8 +24,9 @@ def born(
 
 
 def genes_of(habitat: Habitat, labels: Ints) -> list[Gene]:
-    """A gene for each label; rows labelled below zero belong to none."""
-    genes = []
+    """A gene for each label and each pile; rows labelled below zero belong to none."""
+    genes, labels = [], labels.copy()
+    labels[habitat.is_pile] = labels.max() + 1 + np.arange(habitat.is_pile.sum())
     for label in np.unique(labels[labels >= 0]):
         claims = habitat.weights * (labels == label)
         gene = born(habitat, claims, habitat.prior) or born(

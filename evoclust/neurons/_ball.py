@@ -167,7 +167,9 @@ def _log_volume_ratio(distance: Distance, centre: Floats, step: float) -> float:
 
 
 @kernel
-def _update(statistics: Floats, tensor: Floats, units: Floats, floor: Floats, price: float) -> Floats:
+def _update(
+    statistics: Floats, tensor: Floats, units: Floats, floor: Floats, price: float
+) -> Floats:
     d = len(floor)
     count, damped = statistics[0], statistics[1]
     new = np.empty(len(tensor))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import log
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -71,6 +71,12 @@ class NeuronOrder(Component):
     #: Whether `update` reads ``prior.shape``, which a mixture must then pay for.
     uses_common_shape: ClassVar[bool] = False
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        # A parent's closed form for marginals would bypass a new cost.
+        if "cost" in vars(cls) and "degrees_of_freedom" not in vars(cls):
+            cls.degrees_of_freedom = NeuronOrder.degrees_of_freedom  # type: ignore[method-assign]
+
     @property
     def label(self) -> int | str:
         """What `EvoClust.orders_` shows for a neuron of this order."""
@@ -125,7 +131,7 @@ class NeuronOrder(Component):
         return np.sqrt(np.diag(self.moments(tensor)[1]))
 
     def degrees_of_freedom(self, tensor: Floats) -> float | None:
-        """If the neuron is the Student-t with its `moments`, its tails; marginals are then exact."""
+        """Those of the Student-t that the neuron is, if it is one; marginals are then exact."""
         return None
 
     def checked_cost(self, X: Floats, tensor: Floats) -> Floats:

@@ -5,7 +5,6 @@ same row written twice lead to the same picks.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from math import log, prod
 from typing import Any, TypeAlias
 
@@ -19,8 +18,6 @@ Ints: TypeAlias = NDArray[np.int64]
 
 # Moving an idle centre can leave another idle, though seldom twice running.
 _REFILL_ROUNDS = 20
-# Seeding weighs its trials on this many rows at a time, which stay in the cache.
-_BLOCK_ROWS = 8192
 
 
 class Picker:
@@ -88,26 +85,11 @@ def random_rows(problem: ec.Problem, count: int) -> Floats:
 
 
 def spread_rows(problem: ec.Problem, count: int) -> Floats:
-    """Rows drawn by Arthur and Vassilvitskii's k-means++, keeping the best of a few each time."""
-    X, weights, rng = problem.X, problem.weights, problem.rng
-    chosen = [Picker(weights).at(rng.random(1))[0]]
-    gaps = problem.distance.checked_pairwise(X, X[chosen])[:, 0]
-    for _ in range(count - 1):
-        # In units of the widest gap, so that squares stay finite.
-        unit = gaps.max() if gaps.max() > 0 else 1.0
-        trials = Picker(weights * (gaps / unit) ** 2).at(rng.random(2 + int(log(count))))
-        weigh = partial(_losses, problem, X[trials], gaps, unit)
-        losses = ec.thread_map(weigh, range(0, len(X), _BLOCK_ROWS), problem.n_jobs)
-        chosen.append(trials[first_least(np.sum(losses, axis=0))])
-        gaps = np.minimum(gaps, problem.distance.checked_pairwise(X, X[chosen[-1:]])[:, 0])
-    return X[chosen]
-
-
-def _losses(problem: ec.Problem, trials: Floats, gaps: Floats, unit: float, first: int) -> Floats:
-    """For each trial centre, the sum of squared gaps that it would leave in a block of rows."""
-    rows = slice(first, first + _BLOCK_ROWS)
-    found = problem.distance.checked_pairwise(problem.X[rows], trials).T
-    return np.square(np.minimum(found, gaps[rows]) / unit) @ problem.weights[rows]
+    """Rows drawn by k-means++, keeping the best of a few each time."""
+    X, weights, trials = problem.X, problem.weights, 2 + int(log(count))
+    return X[
+        ec.kmeans_plusplus(X, weights, count, problem.distance, problem.rng, trials, problem.n_jobs)
+    ]
 
 
 def first_least(values: Floats) -> int:

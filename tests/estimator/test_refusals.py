@@ -96,7 +96,7 @@ def with_centres(centres):
         (at(CENTRES, alternatives=(3,)), "runner-up"),
         (at(np.vstack([CENTRES, X[:1]])), "4 clusters, but max_clusters=3"),
         (with_centres(np.full((1, 3), np.nan)), "NaN"),
-        (with_centres(np.zeros((1, 2))), "size 6, where 3 columns need 8"),
+        (with_centres(np.zeros((1, 2))), "size 7, where 3 columns need 9"),
     ],
 )
 def test_a_faulty_strategy_is_named(strategy, message):

@@ -134,11 +134,13 @@ def test_a_strategy_can_show_a_solution_as_a_model():
     X, _ = blobs()
     shown = []
 
-    def answer(problem):
-        shown.append(problem.as_model(Means().search(problem)))
-        return shown[0].solution_
+    class Showing(Means):
+        def previewing(self, as_model):
+            return Scripted(
+                lambda problem: shown.append(as_model(self.search(problem))) or shown[0].solution_
+            )
 
-    model = ec.EvoClust(3, Scripted(answer)).fit(X)
+    model = ec.EvoClust(3, Showing()).fit(X)
     assert_array_equal(shown[0].labels_, model.labels_)
 
 

@@ -1,14 +1,17 @@
 """Every operator leaves a valid chromosome."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from evoclust.evolution._evidence import as_evidence
-from evoclust.evolution._learning import employment, learn, try_change
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.metrics import adjusted_rand_score
 
 import evoclust as ec
 from evoclust import evolution
+from evoclust._mixture.learning import learn, try_change
+from evoclust.evolution._linking import Linker
 from evoclust.evolution._mutation import mutate
 from evoclust.evolution._repair import repair
 from evoclust.evolution._seeding import genes_of, scatter_cells
@@ -71,7 +74,7 @@ def test_repair_replaces_an_idle_gene_and_fills_an_empty_chromosome(least):
     for genes in ([], [*make_chromosome(habitat, rng, 4).genes[:4], idle]):
         child = repair(habitat, genes, 3, rng)
         assert_valid(child, habitat)
-        assert employment(child.genes, child.claims.sum(axis=1)).min() >= 1
+        assert (child.claims.sum(axis=1) >= [gene.order.fewest_rows for gene in child]).all()
 
 
 def test_the_gain_of_a_local_change_is_what_the_whole_chromosome_gains():
@@ -88,11 +91,30 @@ def test_the_gain_of_a_local_change_is_what_the_whole_chromosome_gains():
     assert gain == pytest.approx(parent.description_length - child.description_length, abs=1)
 
 
-@given(seeds)
-def test_whole_weights_and_shuffled_repeats_are_the_same_evidence(seed):
+@given(seeds, bounds)
+def test_links_keep_the_bounds_and_cost_no_more_than_the_parents(seed, bounds):
     rng = np.random.default_rng(seed)
-    X, weights = rng.integers(0, 9, (50, 2)).astype(float), rng.integers(1, 5, 50)
-    repeated = rng.permutation(X.repeat(weights, axis=0))
-    one, other = as_evidence(X, weights * 1.0), as_evidence(repeated, np.ones(len(repeated)))
-    for field in ("X", "weights", "copies", "floor"):
-        assert getattr(one, field) == pytest.approx(getattr(other, field))
+    habitat = make_habitat(rng, bounds[0])
+    plain = Linker(habitat, bounds[0], sum(bounds))
+    witnesses = [plain.labels(plain.link(make_chromosome(habitat, rng))) for _ in range(3)]
+    linker, parent = (
+        replace(plain, witnesses=witnesses),
+        plain.link(make_chromosome(habitat, rng, 9)),
+    )
+    child = linker.link(parent, [parent])
+    price = linker.pricing(child, child.borders)
+    assert bounds[0] <= child.n_clusters <= sum(bounds)
+    assert child.link_price == price(child.clusters) <= price(parent.clusters)
+
+
+def test_witnesses_that_agree_overrule_weak_evidence():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, [4, 1], (1200, 2))
+    habitat = evolution.Habitat.of(
+        ec.Problem(X, np.ones(1200), rng, orders=(ec.Ellipsoid(),)), 1, 9
+    )
+    cells = habitat.X[:, 0].astype(int)
+    tiles = repair(habitat, genes_of(habitat, cells), 0, rng)
+    assert Linker(habitat, 1, 9).link(tiles).n_clusters == 1
+    linker = Linker(habitat, 1, 9, [cells // 2] * 3)
+    assert adjusted_rand_score(cells // 2, linker.labels(linker.link(tiles))) > 0.9

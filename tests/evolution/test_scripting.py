@@ -1,5 +1,7 @@
 """Steering a run: callbacks, limits, starts, operators of one's own, and checkpoints."""
 
+import errno
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -81,6 +83,20 @@ def test_own_fitness_decides_and_nan_is_the_worst():
     assert fit(init=TRUTH, fitness=seven, links=False, patience=6).n_clusters_ == 7
 
 
+def test_a_fitness_that_is_never_a_number_is_an_error():
+    with pytest.raises(ValueError, match="fitness returned NaN"):
+        fit(fitness=lambda chromosome, habitat: np.nan)
+
+
+def test_the_fitness_is_that_of_the_clusters_returned():
+    seen = []
+    model = fit(ROUGH, callback=seen.append)
+    assert model.fitness_ == model.history_["best_fitness"].iloc[-1] <= seen[-1].best_fitness
+    best = seen[-1].population[0]
+    assert best.fitness.values[0] == best.description_length + best.link_price
+    assert seen[-1].model.n_clusters_ == best.n_clusters < len(best)
+
+
 def test_the_hall_of_fame_and_the_alternatives_are_models():
     model = fit(ROUGH, hall_of_fame=3)
     fitnesses = [member.fitness_ for member in model.hall_of_fame_]
@@ -153,6 +169,22 @@ def test_a_checkpoint_never_overwrites_another_file(tmp_path):
         with pytest.raises(ValueError, match=name):
             fit(checkpoint=tmp_path / name)
     assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_a_checkpoint_that_cannot_be_written_is_named(tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match=r"cannot write the checkpoint.*No space.*long-run"):
+        fit(checkpoint=tmp_path / "long-run")
+
+
+def test_ctrl_c_inside_a_kernel_returns_the_best_so_far():
+    def inside_a_kernel(generation):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    assert fit(interruptible=True, callback=inside_a_kernel).solution_.interrupted
 
 
 def test_an_interruptible_run_returns_the_best_so_far():

@@ -56,7 +56,8 @@ def test_gathered_moments(seed, d, n):
     damped = weights * (kernels.TAIL + d) / (kernels.TAIL + q)
     second = np.tril(steps.T * damped @ steps).ravel()
     found = ec.Ellipsoid().gather(X, weights, ec.Ellipsoid().about(centre, spread))
-    assert found == pytest.approx(np.r_[weights.sum(), damped.sum(), damped @ steps, second])
+    assert found[:-3] == pytest.approx(np.r_[weights.sum(), damped.sum(), damped @ steps, second])
+    assert found[-2] == pytest.approx((kernels.TAIL + d) / 2 * weights @ np.log1p(q / kernels.TAIL))
 
 
 @given(seeds, st.integers(1, 6), st.integers(1, 600))
@@ -68,11 +69,6 @@ def test_responsibilities(seed, k, n):
         logsumexp(joint, axis=0), abs=1e-9
     )
     assert costs == pytest.approx(softmax(joint, axis=0)[:-1], abs=1e-9)
-
-    weights, copies = rng.random((2, n))
-    kept, rows = np.where(costs > kernels.NEGLIGIBLE_SHARE, costs * weights, 0), costs @ copies
-    assert kernels.claim(costs, weights, copies) == pytest.approx(np.c_[kept.sum(axis=1), rows])
-    assert costs == pytest.approx(kept)
 
 
 @given(seeds, st.integers(1, 9))

@@ -66,7 +66,7 @@ def test_the_background_takes_the_noise_and_wild_rows(X):
 def test_a_neuron_that_wins_nothing_and_a_chunk_of_no_weight_do_no_harm(X):
     before = rough([*CENTRES, [1e6, 1e6]])
     after = refine(before, as_source(X, np.arange(len(X)) > 10_000), as_it_is, X[:100])
-    assert after.neurons[2] is before.neurons[2]
+    assert after.neurons[2].tensor is before.neurons[2].tensor
     assert 0 < after.weights[2] < 1e-9
 
 

@@ -1,11 +1,12 @@
-"""The generational loop that `ESOM` and `EHON` share."""
+"""The selection that `ESOM` and `EHON` share."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
-import numpy as np
+from deap import base, tools
 
 import evoclust as ec
+from evoclust.evolution import Evolution, Individual, tournament
 
 Chromosome = TypeVar("Chromosome")
 
@@ -37,21 +38,24 @@ class Evolving(ec.Strategy):
         fitness: Callable[[Chromosome], float],
     ) -> tuple[Chromosome, tuple[dict[str, Any], ...]]:
         """The chromosome of lowest fitness, and a row of history for each generation."""
-        chromosomes = [create() for _ in range(self.population)]
-        values = np.array([fitness(chromosome) for chromosome in chromosomes])
-        history: list[dict[str, Any]] = []
-        for generation in range(self.generations):
-            rivals = problem.rng.integers(self.population, size=(2, self.population - 1, 2))
-            parents = np.where(values[rivals[0]] <= values[rivals[1]], rivals[0], rivals[1])
-            children = [breed(chromosomes[one], chromosomes[other]) for one, other in parents]
-            chromosomes = [chromosomes[values.argmin()], *children]
-            values = np.array([values.min(), *map(fitness, children)])
-            best, viable = float(values.min()), values[np.isfinite(values)]
-            mean = float(viable.mean()) if len(viable) else best
-            history.append({"generation": generation, "best_fitness": best, "mean_fitness": mean})
-            problem.report(history[-1])
-            if generation >= self.patience:
-                earlier = history[generation - self.patience]["best_fitness"]
-                if earlier - best <= _PROGRESS * abs(best):
-                    break
-        return chromosomes[values.argmin()], tuple(history)
+        size = self.population
+
+        def vary(parents: list[Individual], _: int) -> list[Individual]:
+            pairs = zip(parents[::2], parents[1::2], strict=True)
+            return [Individual(breed(one.genome, other.genome)) for one, other in pairs]
+
+        def improves(before: Individual, after: Individual) -> bool:
+            (old,), (new,) = before.fitness.values, after.fitness.values
+            return old - new > _PROGRESS * abs(new)
+
+        toolbox = base.Toolbox()
+        toolbox.register("populate", lambda: [Individual(create()) for _ in range(size)])
+        toolbox.register("select", lambda old, _: tournament(old, 2 * size - 2, problem.rng))
+        toolbox.register("vary", vary)
+        toolbox.register("evaluate", lambda individual: fitness(individual.genome))
+        toolbox.register("survive", lambda old, new: tools.selBest(old, 1) + new)
+        toolbox.register("improves", improves)
+        evolution = Evolution(toolbox)
+        for record in evolution.run(self.generations, self.patience):
+            problem.report(record)
+        return evolution.hall_of_fame[0].genome, tuple(evolution.logbook)

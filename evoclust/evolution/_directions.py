@@ -1,4 +1,4 @@
-"""Under the cosine distance only directions count, so evolution runs on the unit sphere."""
+"""Under an angular distance only directions count, so evolution runs on the unit sphere."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,11 +13,11 @@ from evoclust.neurons._directional import Directional, directions
 from evoclust.neurons._kernels import share_out
 
 
-def in_geometry(problem: Problem, search: Callable[[Problem], Solution]) -> Solution:
-    """Run `search` on the problem, or on its rows' directions if its distance is the cosine."""
+def in_geometry(problem: Problem) -> tuple[Problem, Callable[[Solution], Solution]]:
+    """The problem to search, and the map from its solutions to those of `problem`."""
     if not problem.distance.is_angular:
-        return search(problem)
-    on_sphere, prior, as_model = directions(problem.X), Prior.plain(problem.X), problem.as_model
+        return problem, lambda solution: solution
+    on_sphere, prior = directions(problem.X), Prior.plain(problem.X)
 
     def lift(solution: Solution) -> Solution:
         shares = solution.costs(on_sphere)
@@ -32,6 +32,7 @@ def in_geometry(problem: Problem, search: Callable[[Problem], Solution]) -> Solu
             solution,
             neurons=tuple(neurons),
             alternatives=tuple(map(lift, solution.alternatives)),
+            replicates=tuple(map(lift, solution.replicates)),
             hall_of_fame=tuple(map(lift, solution.hall_of_fame)),
         )
 
@@ -41,6 +42,5 @@ def in_geometry(problem: Problem, search: Callable[[Problem], Solution]) -> Solu
         distance=Minkowski(),
         orders=tuple(order.on_sphere() for order in problem.orders),
         denormalise=np.asarray,
-        as_model=as_model and (lambda solution: as_model(lift(solution))),
     )
-    return lift(search(projected))
+    return projected, lift
