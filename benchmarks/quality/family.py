@@ -1,12 +1,30 @@
-"""Mixtures that sweep what users' data varies in, and single bodies that must stay whole."""
+"""Mixtures that sweep what users' data varies in, and single bodies that must stay whole.
 
-from dataclasses import dataclass
+``python -m benchmarks.quality.family`` scores them and the scenes. Runs with different --parts or
+--draws may share one --out, and a later run with all of them prints the whole report.
+"""
+
+import argparse
+from dataclasses import asdict, dataclass
+from itertools import product
+from pathlib import Path
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.stats import multivariate_t, special_ortho_group
 
+from benchmarks.quality.peers import gmm_bic
+from benchmarks.quality.runs import Answer, measure
+from benchmarks.quality.scenes import scene
 from benchmarks.quality.suite import DataSet
+from benchmarks.quality.variants import default
+
+#: The numbers that the defaults were tuned on, and others.
+RECIPES = {"tuning": range(90), "held out": range(1000, 1060)}
+SCENES = {"tuning": range(120), "held out": range(1000, 1100)}
+#: A recipe is listed if our mean ARI is more than this below that of `gmm_bic`.
+MARGIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -101,3 +119,74 @@ BODIES = {
     "exponential": lambda rng, n, d: rng.exponential(size=(n, d)),
     "heavy-tailed": lambda rng, n, d: _correlated(rng, n, d) / np.sqrt(rng.chisquare(3, (n, 1))),
 }
+
+
+def _mixtures(options: argparse.Namespace) -> None:
+    methods = {"ours": default, "gmm_bic": lambda each, _, seed: Answer(gmm_bic(each, seed))}
+    rows = []
+    for part, numbers in RECIPES.items():
+        for number, draw in product(numbers[: options.first], options.draws):
+            if (recipe := Recipe.at_random(number)).rows > options.most_rows:
+                continue
+            data_set, best = recipe.draw(number + 10_000 * draw)
+            row = {"part": part, "number": number, "true": data_set.score(best, False)}
+            for name, method in methods.items():
+                run = measure(method, [data_set], [draw], options.out / name, [False]).iloc[0]
+                row |= {name: run["ari"], f"{name}_k": run["k"], f"{name}_s": run["seconds"]}
+            rows.append(row | {"kind": "Gaussian" if recipe.tails == np.inf else "heavy-tailed"})
+    if not rows:
+        raise SystemExit("--first and --most-rows leave no recipe")
+    means = pd.DataFrame(rows).groupby(["kind", "part", "number"]).mean()
+    means["behind"] = means["ours"] < means["gmm_bic"] - MARGIN
+    figures = dict.fromkeys(["true", "ours", "gmm_bic"], "mean")
+    figures |= dict.fromkeys(["ours_s", "gmm_bic_s", "behind"], "sum")
+    groups = means.groupby(["kind", "part"])
+    table = groups.agg(figures).assign(recipes=groups.size())
+    _show(f"Mixtures, k unknown: mean ARI of draws {list(options.draws)}, and seconds", table)
+    for kind, behind in means[means["behind"]].groupby("kind"):
+        recipes = [asdict(Recipe.at_random(n)) for n in behind.index.get_level_values("number")]
+        scores = behind[["true", "ours", "gmm_bic", "ours_k", "gmm_bic_k"]]
+        table = scores.join(pd.DataFrame(recipes, behind.index)).droplevel("kind")
+        _show(f"More than {MARGIN} below gmm_bic, {kind}", table)
+
+
+def _bodies(options: argparse.Namespace) -> None:
+    sizes, found = [n for n in (300, 3000, 30_000, 300_000) if n <= options.most_rows], {}
+    for case in product(BODIES, sizes, (2, 4, 10)):
+        runs = measure(default, [body(*case, 0)], [0], options.out / "ours", [False])
+        found[case] = runs["k"].item()
+    k = pd.Series(found).rename_axis(["body", "rows", "columns"])
+    _show(f"Bodies: one cluster in {(k == 1).sum()} of {len(k)}", k.unstack(["rows", "columns"]))
+
+
+def _scenes(options: argparse.Namespace) -> None:
+    runs = {
+        part: measure(default, list(map(scene, seeds[: options.first])), [0], options.out / "ours")
+        for part, seeds in SCENES.items()
+    }
+    scores = pd.concat(runs, names=["part"]).groupby(["part", "k_given"])["ari"]
+    _show("Scenes: mean ARI", scores.agg(ari="mean", scenes="size"))
+
+
+def _show(title: str, table: pd.DataFrame) -> None:
+    print(title, table.round(3).to_string(), sep="\n", end="\n\n", flush=True)
+
+
+def main() -> None:
+    parts = {"mixtures": _mixtures, "bodies": _bodies, "scenes": _scenes}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("benchmarks/results/family"))
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--draws", type=int, nargs="+", default=range(5), help="of each recipe")
+    parser.add_argument("--first", type=int, help="so many recipes and scenes of each range")
+    parser.add_argument("--most-rows", type=int, default=300_000, help="skip larger sets")
+    options = parser.parse_args()
+    if options.most_rows < 300:
+        parser.error("--most-rows must be at least 300")
+    default(scene(0), None, 0)  # load the compiled kernels before any timing
+    for part in options.parts:
+        parts[part](options)
+
+
+if __name__ == "__main__":
+    main()
