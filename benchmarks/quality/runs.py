@@ -72,7 +72,7 @@ def _record(method: Method, data_set: DataSet, k: int | None, seed: int, path: P
         start = time.perf_counter()
         answer = method(data_set, k, seed)
         seconds = time.perf_counter() - start
-    figures = {name.rstrip("_"): getattr(answer, name, np.nan) for name in Answer._fields}
+    figures = {name.rstrip("_"): getattr(answer, name) for name in Answer._fields}
     draft = path.with_suffix(f".draft-{os.getpid()}.npz")
     np.savez_compressed(draft, seconds=seconds, **figures)
     draft.replace(path)

@@ -9,6 +9,8 @@ from typing import Any
 
 import cloudpickle
 
+from evoclust._estimator import EvoClust
+
 # cloudpickle's list of modules to send by value is shared by the whole process.
 _BY_VALUE_LOCK = threading.Lock()
 
@@ -38,6 +40,8 @@ class _Pickler(cloudpickle.Pickler):
         self.seen: set[str] = set(cloudpickle.list_registry_pickle_by_value())
 
     def reducer_override(self, thing: Any) -> Any:
+        if type(thing) is EvoClust:  # most are thrown away, so none is rerun for its stability
+            return EvoClust, (), thing.__getstate__(defer=True)
         name = None
         if isinstance(thing, type | FunctionType | ModuleType):
             name = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__

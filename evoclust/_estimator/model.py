@@ -70,6 +70,8 @@ class EvoClust(ClusterMixin, Results):
     cluster_centers_ : ndarray of shape (n_clusters_, d)
     fitness_ : float
         Lower is better.
+    stability_ : float
+        From 0 to 1: the adjusted Rand index to expect with a fit from another seed.
     history_ : DataFrame
     alternatives_, hall_of_fame_ : list of EvoClust
         Fitted models with other numbers of clusters, and the fittest individuals.

@@ -15,6 +15,7 @@ from evoclust._estimator.sample import gather, thinned
 from evoclust._estimator.search import is_resumable, progress, search
 from evoclust._estimator.settings import Settings
 from evoclust._estimator.state import FittedState
+from evoclust._estimator.witnesses import Witnesses
 from evoclust._mixture.solution import Solution
 from evoclust._strategy import Problem
 from evoclust.scale import Source
@@ -72,6 +73,10 @@ def fit(
         )
         resumed = earlier.solution if earlier and is_resumable(earlier.solution) else None
         solution = search(strategy.previewing(preview), problem, resumed, sample.is_partial)
+    seeds = np.random.SeedSequence(seed, spawn_key=(batch, 0))
+    before = earlier.witnesses if earlier else None  # a loaded model has none
+    is_sample = sample.is_partial or (earlier is not None and before is None)
+    witnesses = Witnesses(strategy, problem, solution, seeds, is_sample).bounded(before)
 
     # Refine.
     if sample.is_partial:
@@ -79,7 +84,7 @@ def fit(
 
     # Label.
     has_runners_up = solution.alternatives or solution.hall_of_fame
-    state = state_of(solution, **(kept() if has_runners_up else {}))
+    state = state_of(solution, witnesses=witnesses, **(kept() if has_runners_up else {}))
     if is_batch:
         return label_batch(state, table, Z, sample.weights, n_jobs, resumed)
     return label(state, table, Z, sample.weights, n_jobs)

@@ -13,6 +13,7 @@ from evoclust._arrays import Floats
 from evoclust._estimator.encode import Encoding
 from evoclust._estimator.runners_up import labelled, runners_up, without_rows
 from evoclust._estimator.settings import is_whole, seed_of
+from evoclust._estimator.stability import stability
 from evoclust._estimator.state import FittedState
 from evoclust._estimator.summary import centres_and_spreads, summarise
 from evoclust._mixture.scoring import score
@@ -65,6 +66,14 @@ class Results(TransformerMixin, BaseEstimator):
     def fitness_(self) -> float:
         """The score by which this model was chosen over its alternatives; lower is better."""
         return float(self._state.solution.fitness)
+
+    @property
+    def stability_(self) -> float:
+        """From 0 to 1: the adjusted Rand index to expect with a fit from another seed.
+
+        It is worked out when first asked for, by reruns if the strategy left no replicates.
+        """
+        return stability(self._state, self.n_jobs).overall
 
     @property
     def history_(self) -> "pd.DataFrame":
@@ -180,12 +189,12 @@ class Results(TransformerMixin, BaseEstimator):
     def summary(self) -> "pd.DataFrame":
         """A row for each cluster, in the user's units. It needs no training data.
 
-        The columns are ``size``, ``share``, ``outliers``, ``shape`` and ``set_apart_by``, then
-        ``centre_<name>`` and ``spread_<name>`` for each column of the data.
+        The columns are ``size``, ``share``, ``outliers``, ``shape``, ``set_apart_by`` and
+        ``stability``, then ``centre_<name>`` and ``spread_<name>`` for each column of the data.
         """
         with suppress(AttributeError):  # a runner-up without its table keeps its estimates
             labelled(self._state, self.n_jobs)
-        return summarise(self._state)
+        return summarise(self._state, self.n_jobs)
 
     def normalise(self, X: Any) -> Floats:
         """Rows in the space of `solution_`. A missing cell stays NaN."""
@@ -202,10 +211,11 @@ class Results(TransformerMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in vars(self)
 
-    def __getstate__(self) -> dict[str, Any]:
-        fitted = self.__sklearn_is_fitted__()
-        stored = {"_fitted": without_rows(self._fitted, self.n_jobs)} if fitted else {}
-        return super().__getstate__() | stored
+    def __getstate__(self, defer: bool = False) -> dict[str, Any]:
+        if not self.__sklearn_is_fitted__():
+            return super().__getstate__()
+        stored = without_rows(self._fitted, self.n_jobs, defer)
+        return super().__getstate__() | {"_fitted": stored, "solution_": stored.solution}
 
     @property
     def _state(self) -> FittedState:

@@ -7,6 +7,7 @@ import numpy as np
 
 from evoclust._estimator.label import count, label, subsample
 from evoclust._estimator.sample import Sample
+from evoclust._estimator.stability import stability
 from evoclust._estimator.state import FittedState
 from evoclust._mixture.solution import Solution
 from evoclust._parallel import single_threaded_blas
@@ -29,7 +30,8 @@ def runner_up(state: FittedState, solution: Solution, n_jobs: int | None) -> Fit
     """Another solution of the same search, labelled on the rows that `state` kept."""
     assert state.rows is not None
     bare = replace(solution, alternatives=(), hall_of_fame=())
-    other, (X, weights, _) = replace(state, solution=bare, runners_up={}), state.rows.whole()
+    other = replace(state, solution=bare, runners_up={}, stability=None)
+    X, weights, _ = state.rows.whole()
     with single_threaded_blas():
         other = label(other, state.rows, state.encoding.encode(X), weights, n_jobs)
     if state.table is None:
@@ -68,15 +70,37 @@ def labelled(state: FittedState, n_jobs: int | None) -> FittedState:
     return state
 
 
-def without_rows(state: FittedState, n_jobs: int | None) -> FittedState:
-    """The state as it is pickled or saved: with its runners-up, and with no training row."""
+def without_rows(state: FittedState, n_jobs: int | None, defer: bool = False) -> FittedState:
+    """The state as it is pickled or saved: with runners-up and stability, and no training row.
+
+    To `defer` the stability is to keep the witnesses, and so their rows, in its place.
+    """
     others = {
-        kind: [without_rows(other, n_jobs) for other in runners_up(state, kind, n_jobs)]
+        kind: [without_rows(other, n_jobs, defer) for other in runners_up(state, kind, n_jobs)]
         for kind in ("alternatives", "hall_of_fame")
     }
     # Lazy labels are a recipe that holds the table, and their values may not fit in memory.
     lazy: Any = {} if isinstance(state.labels, np.ndarray) else {"labels": None, "outliers": None}
-    return replace(state, runners_up=others, rows=None, table=None, checksum=None, **lazy)
+    return replace(
+        state,
+        solution=_without_replicates(state.solution),
+        runners_up=others,
+        stability=state.stability if defer else stability(state, n_jobs),
+        witnesses=state.witnesses if defer else None,
+        rows=None,
+        table=None,
+        checksum=None,
+        **lazy,
+    )
+
+
+def _without_replicates(solution: Solution) -> Solution:
+    return replace(
+        solution,
+        replicates=(),
+        alternatives=tuple(map(_without_replicates, solution.alternatives)),
+        hall_of_fame=tuple(map(_without_replicates, solution.hall_of_fame)),
+    )
 
 
 def _checksum(table: Source) -> int | None:

@@ -29,7 +29,7 @@ def search(
     chooses_k = strategy.needs_k and problem.n_clusters is None
     if earlier is not None:
         problem = replace(problem, n_clusters=earlier.n_clusters) if chooses_k else problem
-        bare = replace(earlier, alternatives=(), hall_of_fame=(), fences=None)
+        bare = replace(earlier, alternatives=(), hall_of_fame=(), replicates=(), fences=None)
         return _run(strategy, "resume", problem, bare)
     setting = "min_clusters" if problem.n_clusters is None else "n_clusters"
     wanted = getattr(problem, setting)
@@ -54,6 +54,8 @@ def _run(strategy: Strategy, method: str, problem: Problem, *earlier: Solution) 
     """The method's result, checked so that a fault is blamed on the strategy."""
     who = f"{type(strategy).__name__}.{method} returned"
     solution = validated(getattr(strategy, method)(problem, *earlier), problem.X.shape[1], who)
+    for replicate in solution.replicates:
+        validated(replicate, problem.X.shape[1], f"{who} as a replicate")
     for setting in ("n_clusters", "max_clusters"):
         limit = getattr(problem, setting)
         if limit is not None and solution.n_clusters > limit:

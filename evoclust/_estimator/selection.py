@@ -69,7 +69,8 @@ def choose_k(
     if sample is not problem:
         final = search(replace(problem, n_clusters=least + ranked[0]))
         best = replace(final, fitness=best.fitness)
-    return replace(best, alternatives=tuple(others))
+    # Replicates that were told k say nothing of how sure the choice of k is.
+    return replace(best, alternatives=tuple(others), replicates=())
 
 
 def silhouette(distances: Floats, labels: Ints, weights: Floats) -> float:

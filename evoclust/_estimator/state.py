@@ -7,6 +7,7 @@ import numpy as np
 
 from evoclust._arrays import Floats, Ints
 from evoclust._estimator.encode import Encoding
+from evoclust._estimator.witnesses import Witnesses
 from evoclust._mixture.solution import Solution
 from evoclust._strategy import Strategy
 from evoclust.distances import Distance
@@ -28,12 +29,20 @@ class ClusterStatistics:
     deviations: Floats
 
 
+@dataclass(frozen=True, eq=False)
+class Stability:
+    """The mean ARI with other searches, and each cluster's mean best Jaccard index; or NaN."""
+
+    overall: float
+    clusters: Floats
+
+
 _UNCOUNTED = ClusterStatistics(*np.empty((5, 0)))
 
 
 @dataclass(eq=False)
 class FittedState:
-    """What a fit learns. A model file holds these fields, and the last three are None there.
+    """What a fit learns. A model file holds these fields, and the last four are None there.
 
     Attributes
     ----------
@@ -46,8 +55,10 @@ class FittedState:
         and until then its `statistics` are estimates.
     runners_up : dict
         The states of the "alternatives" and of the "hall_of_fame", once they are worked out.
+    stability : Stability or None
+        None until it is worked out from the `witnesses`, which the runners-up share.
     rows : Source or None
-        For working those out: a private copy of the table, or of a sample of it.
+        For working out the runners-up: a private copy of the table, or of a sample of it.
     table : Source or None
         The user's own table, if `rows` is only a sample. `checksum` tells if it has changed.
     """
@@ -63,6 +74,8 @@ class FittedState:
     labels: Any = None
     outliers: Any = None
     runners_up: dict[str, list["FittedState"]] = field(default_factory=dict)
+    stability: Stability | None = None
+    witnesses: Witnesses | None = None
     rows: Source | None = None
     table: Source | None = None
     checksum: int | None = None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evoclust._arrays import Floats
+from evoclust._estimator.stability import stability
 from evoclust._estimator.state import FittedState
 from evoclust._mixture.solution import Solution
 
@@ -35,7 +36,7 @@ def centres_and_spreads(state: FittedState) -> tuple[Floats, Floats]:
     return centres, spreads
 
 
-def summarise(state: FittedState) -> "pd.DataFrame":
+def summarise(state: FittedState, n_jobs: int | None) -> "pd.DataFrame":
     """The table that `EvoClust.summary` returns."""
     import pandas as pd
 
@@ -49,6 +50,7 @@ def summarise(state: FittedState) -> "pd.DataFrame":
         "outliers": statistics.outliers,
         "shape": [_shape(solution, cluster) for cluster in clusters],
         "set_apart_by": [_apart(cluster, centres, spreads, shares, names) for cluster in clusters],
+        "stability": stability(state, n_jobs).clusters,
     }
     columns = [f"{figure}_{name}" for figure in ("centre", "spread") for name in names]
     figures = pd.DataFrame(np.hstack([centres, spreads]), clusters, columns)

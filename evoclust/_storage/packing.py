@@ -14,7 +14,7 @@ from evoclust._component import Component
 from evoclust._estimator import EvoClust
 from evoclust._estimator.encode import Encoding
 from evoclust._estimator.runners_up import without_rows
-from evoclust._estimator.state import ClusterStatistics, FittedState
+from evoclust._estimator.state import ClusterStatistics, FittedState, Stability
 from evoclust._io import tags
 from evoclust._mixture.solution import Solution
 from evoclust._mixture.validation import validated
@@ -30,6 +30,7 @@ _RECORDS: dict[str, type] = {
     "$encoding": Encoding,
     "$columns": Columns,
     "$statistics": ClusterStatistics,
+    "$stability": Stability,
     "$solution": Solution,
     "$prior": Prior,
     "$unsaved": Unsaved,
@@ -155,6 +156,13 @@ def _checked(state: FittedState) -> FittedState:
     has_fences = solution.fences is None or solution.fences.shape == (k,)
     if shapes != [(k,), (k,), (k,), (k, d), (k, d), (d,)] or not has_fences:
         raise ValueError(f"the figures of the clusters do not suit {k} clusters in {d} columns")
+    if (sure := state.stability) is not None:
+        figures = np.append(sure.clusters, sure.overall)
+        is_shaped = isinstance(sure.overall, float) and sure.clusters.shape == (k,)
+        if not is_shaped or figures.dtype.kind != "f" or ((figures < 0) | (figures > 1)).any():
+            raise ValueError(f"the stability is not a number from 0 to 1 for each of {k} clusters")
+    if state.witnesses is not None:
+        raise ValueError("it holds other searches, which are never saved")
     if labels is not None:
         if labels.ndim != 1 or labels.dtype.kind != "i" or labels.min() < -1 or labels.max() >= k:
             raise ValueError(f"the labels are not those of {k} clusters")

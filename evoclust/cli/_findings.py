@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evoclust._arrays import Floats
+from evoclust._estimator import EvoClust, advice
 from evoclust.cli._screen import grid, panels, span, width
 from evoclust.tables import Table
 from evoclust.tables._cells import count
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from evoclust._estimator import EvoClust
 
 #: Beyond this many columns, centres are for --json and --report to give.
 MOST_COLUMNS = 40
@@ -43,13 +42,14 @@ def closing(written: Sequence[Path], args: Namespace) -> list[str]:
 
 
 def clusters(summary: "pd.DataFrame") -> list[str]:
-    rows = [["cluster", "size", "share", "outliers", "shape", "set apart by"]]
-    facts = summary[["size", "share", "outliers", "shape", "set_apart_by"]]
-    for cluster, size, share, outliers, shape, apart in facts.itertuples():
-        rows.append([str(cluster), f"{size:,}", f"{share:.1%}", f"{outliers:,}", shape, apart])
+    rows = [["cluster", "size", "share", "outliers", "stability", "shape", "set apart by"]]
+    facts = summary[["size", "share", "outliers", "stability", "shape", "set_apart_by"]]
+    for cluster, size, share, outliers, stability, shape, apart in facts.itertuples():
+        figures = [f"{size:,}", f"{share:.1%}", f"{outliers:,}", advice.figure(stability)]
+        rows.append([str(cluster), *figures, shape, apart])
     if not any(summary["set_apart_by"]):
-        return grid([row[:-1] for row in rows], "<>>><")
-    return grid(rows, "<>>><<", wrap=True)
+        return grid([row[:-1] for row in rows], "<>>>><")
+    return grid(rows, "<>>>><<", wrap=True)
 
 
 def _centres_and_spreads(summary: "pd.DataFrame", d: int) -> list[Floats]:
@@ -88,13 +88,17 @@ def of_table(table: Table) -> dict[str, Any]:
     }
 
 
-def of_model(model: "EvoClust", summary: "pd.DataFrame", table: Table) -> dict[str, Any]:
+def of_model(model: EvoClust, summary: "pd.DataFrame", table: Table) -> dict[str, Any]:
     values, spreads = _centres_and_spreads(summary, len(table.names))
     facts = summary.iloc[:, : -2 * len(table.names)].reset_index().to_dict("records")
+    split = advice.best_split(model)
     return {
         "n_clusters": model.n_clusters_,
         "n_unlabelled": table.n_rows - int(summary["size"].sum()),
         "fitness": model.fitness_,
+        "stability": model.stability_,
+        "advice": [*advice.one_cluster(model), advice.trust(model)],
+        "best_split": None if split is None else split.n_clusters_,
         "clusters": [
             {
                 **fact,

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import evoclust as ec
+from evoclust._estimator import advice
 from evoclust._estimator.settings import Settings
 from evoclust.cli import FAILED, INTERRUPTED
 from evoclust.cli import _findings as findings
@@ -75,6 +76,8 @@ def cluster(
             findings.headline(model.n_clusters_, table),
             *paragraphs(notes),
             *sketch(model),
+            "",
+            *paragraphs([*advice.one_cluster(model), advice.trust(model)]),
             "",
             *findings.clusters(summary),
             "",

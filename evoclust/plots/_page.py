@@ -17,7 +17,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from evoclust import __version__
-from evoclust._estimator import EvoClust
+from evoclust._estimator import EvoClust, advice
 from evoclust._io.atomic import replacing
 from evoclust.plots._scatter import clusters, graph
 from evoclust.plots._search import alternatives, history
@@ -69,10 +69,16 @@ def report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    split = advice.best_split(model)
     page = environment.get_template("report.html").render(
         title=title,
         notes=[notes] if isinstance(notes, str) else list(notes),
         headline=_headline(model, summary),
+        advice=[*advice.one_cluster(model), advice.trust(model)],
+        is_doubtful=advice.is_doubtful(model),
+        figure=advice.figure,
+        unsure=advice.UNSURE_CLUSTER,
+        split=None if split is None else _image(partial(clusters, split, X), (9, 6)),
         clusters=summary.iloc[:, : -2 * len(names)].to_dict("records"),
         colours=[to_hex(tuple(paint)) for paint in colours(k)],
         columns=[

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
@@ -230,3 +231,16 @@ def test_penguins_need_no_option(cli, data_dir):
 def test_published_files_cluster_as_they_are(cli, data_dir, name):
     result = json.loads(cli("fit --strategy kmeans -k 3 --json", data_dir / "as-saved" / name).out)
     assert (len(result["labels"]), max(result["labels"])) == (result["n_rows"], 2)
+
+
+def test_fit_says_how_far_to_trust_the_answer(cli):
+    assert "Stability 1.00 of 1: another seed should group" in cli(QUICK).out
+    result = json.loads(cli(QUICK, "--json").out)
+    assert result["stability"] == 1 and result["best_split"] is None
+    assert [cluster["stability"] for cluster in result["clusters"]] == [1, 1, 1]
+
+    pd.DataFrame(np.random.default_rng(0).normal(size=(300, 6))).add_prefix("x").to_csv("one.csv")
+    assert "do not trust these clusters" in cli("fit one.csv --strategy kmeans -k 5").out
+    out = cli("fit one.csv --save one.evoclust").out
+    k = ec.load("one.evoclust").alternatives_[0].n_clusters_
+    assert "The answer is one cluster" in out and f"fit with --clusters {k} " in out

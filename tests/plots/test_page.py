@@ -4,6 +4,7 @@ import sys
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
@@ -78,3 +79,17 @@ def test_without_matplotlib_the_error_names_the_extra():
     code = "import sys; sys.modules['matplotlib'] = None; import evoclust.plots"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "need matplotlib: install evoclust with its plot extra" in result.stderr
+
+
+def test_the_report_says_how_far_to_trust_the_answer(tmp_path):
+    rows, path = np.random.default_rng(0).normal(size=(300, 6)), tmp_path / "report.html"
+    ec.plots.report(ec.EvoClust(5, "kmeans", random_state=0).fit(rows), rows, path)
+    page = Page(path)
+    assert ("div", {"class": "advice doubtful"}) in page.tags and "stability" in page.texts
+    assert "do not trust these clusters" in " ".join(page.texts)
+
+    ec.plots.report(ec.EvoClust(None, "kmeans", random_state=0).fit(rows), rows, path)
+    page = Page(path)
+    assert ("div", {"class": "advice"}) in page.tags
+    assert "The answer is one cluster" in " ".join(page.texts)
+    assert "The rows, coloured by the best split" in page.images

@@ -56,6 +56,15 @@ def test_the_prior_of_version_1_moves_out_of_the_extras():
     assert model.solution_.prior.n_rows == 300
 
 
+@pytest.mark.parametrize("name", ["messy_ga", "kmeans"])
+def test_only_version_1_has_no_stability(name):
+    old, new = (ec.load(FIXTURES / f"version{n}" / f"{name}.evoclust") for n in (1, 2))
+    for model in (old, *old.alternatives_):
+        assert np.isnan(model.stability_) and model.summary()["stability"].isna().all()
+        assert not model.summary().drop(columns="stability").isna().any(axis=None)
+    assert 0.5 < new.stability_ <= 1 and new.summary()["stability"].between(0.5, 1).all()
+
+
 def test_the_settings_of_version_1_come_back():
     model = ec.load(FIXTURES / "version1" / "odd_settings.evoclust")
     assert model.orders == {1, 2} and isinstance(model.random_state, np.random.Generator)

@@ -28,20 +28,23 @@ def reloaded(model, path):
     return ec.load(path)
 
 
-def assert_alike(loaded, model, rows):
+def assert_alike(loaded, model, rows, apart=()):
     for ours, theirs in zip(loaded.judge(rows), model.judge(rows), strict=True):
         np.testing.assert_array_equal(ours, theirs, strict=True)
     np.testing.assert_array_equal(loaded.labels_, model.labels_, strict=True)
     np.testing.assert_array_equal(loaded.outliers_, model.outliers_, strict=True)
     np.testing.assert_equal(dict(loaded.solution_.extras), dict(model.solution_.extras))
     np.testing.assert_equal(loaded.fitness_, model.fitness_)
-    assert_frame_equal(loaded.summary(), model.summary(), check_exact=True)
+    summaries = (each.summary().drop(columns=list(apart)) for each in (loaded, model))
+    assert_frame_equal(*summaries, check_exact=True)
+    if not apart:
+        np.testing.assert_equal(loaded.stability_, model.stability_)
     assert_frame_equal(loaded.history_, model.history_, check_exact=True)
     assert loaded.orders_ == model.orders_
     assert repr(loaded) == repr(model)
     for kind in ("alternatives_", "hall_of_fame_"):
         for pair in zip(getattr(loaded, kind), getattr(model, kind), strict=True):
-            assert_alike(*pair, rows)
+            assert_alike(*pair, rows, apart)
 
 
 @settings(max_examples=12)
@@ -93,7 +96,9 @@ def test_saving_again_gives_the_same_bytes_and_they_are_only_arrays_and_json(pat
 def test_training_carries_on_after_loading(path, strategy):
     model = ec.EvoClust(3, f"{strategy}:steps=500", random_state=0).partial_fit(X[:50])
     loaded = reloaded(model, path)
-    assert_alike(loaded.partial_fit(X[50:]), model.partial_fit(X[50:]), X)
+    # A file holds no rows, so stability is then measured on the later batches alone.
+    assert_alike(loaded.partial_fit(X[50:]), model.partial_fit(X[50:]), X, apart=["stability"])
+    assert loaded.stability_ == pytest.approx(model.stability_, abs=0.15)
 
 
 @pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState])
