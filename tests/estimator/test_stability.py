@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score, jaccard_score
-from toys import CENTRES, Means, Scripted, at, blobs
 
 import evoclust as ec
+from estimator.toys import CENTRES, Means, Scripted, at, blobs
 from evoclust._comparison.pickling import pack
 from evoclust._estimator import advice
 
