@@ -39,8 +39,6 @@ def trust(model: EvoClust) -> str:
         return words + f"another seed {'should also find one' if is_sure else 'may find several'}."
     if found.overall < UNSURE:
         words += "do not trust these clusters. Another seed may well give different ones."
-        if len(firm := np.flatnonzero(found.clusters >= SURE)):
-            words += f" Other searches do agree on {_named(firm)}."
     else:
         if found.overall < SURE:
             words += "another seed may draw some of the borders differently."

@@ -240,7 +240,7 @@ def test_fit_says_how_far_to_trust_the_answer(cli):
     assert [cluster["stability"] for cluster in result["clusters"]] == [1, 1, 1]
 
     pd.DataFrame(np.random.default_rng(0).normal(size=(300, 6))).add_prefix("x").to_csv("one.csv")
-    assert "do not trust these clusters" in cli("fit one.csv --strategy kmeans -k 5").out
+    assert "do not trust these clusters" in cli("fit one.csv --strategy kmeans:n_init=1 -k 9").out
     out = cli("fit one.csv --save one.evoclust").out
     k = ec.load("one.evoclust").alternatives_[0].n_clusters_
     assert "The answer is one cluster" in out and f"fit with --clusters {k} " in out

@@ -83,7 +83,7 @@ def test_without_matplotlib_the_error_names_the_extra():
 
 def test_the_report_says_how_far_to_trust_the_answer(tmp_path):
     rows, path = np.random.default_rng(0).normal(size=(300, 6)), tmp_path / "report.html"
-    ec.plots.report(ec.EvoClust(5, "kmeans", random_state=0).fit(rows), rows, path)
+    ec.plots.report(ec.EvoClust(9, "kmeans:n_init=1", random_state=0).fit(rows), rows, path)
     page = Page(path)
     assert ("div", {"class": "advice doubtful"}) in page.tags and "stability" in page.texts
     assert "do not trust these clusters" in " ".join(page.texts)
