@@ -42,7 +42,7 @@ def is_one_lump(evidence: Evidence, mixture: Mixture, members: Ints) -> bool:
 
     floor = np.var(scores - _normal_scores(X, ties=False), axis=0) + 1 / len(rows)
     copies, is_pile = evidence.copies[rows], evidence.is_pile[rows]
-    scored = Evidence(scores, weights, copies, rows, floor, np.ones(d), is_pile)
+    scored = Evidence(scores, weights, copies, rows, floor, np.ones(d), is_pile, 1)
     parts = [held.summed([j])[rows] for j in members]
     return _length_in_parts(scored, [weights]) <= _length_in_parts(scored, parts) + 1
 

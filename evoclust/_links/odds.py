@@ -64,13 +64,14 @@ def weigh_borders(evidence: Evidence, mixture: Mixture, neighbours: Ints) -> Bor
             odds = np.where(inside, -np.logaddexp(0, -odds), odds)
 
     # A pile of equal rows has no shape. It joins the one neuron that it lies in, if any.
-    held = mixture.responsibilities
-    for pile in held.winners(evidence.weights)[evidence.is_pile]:
-        if pile >= 0 and (held.of(pile)[1] / evidence.weights[held.of(pile)[0]]).sum() < 2:
+    reach = np.sqrt(len(evidence.floor)) + _UNDENIABLE  # in deviations of that neuron
+    for pile in mixture.responsibilities.winners(evidence.weights)[evidence.is_pile]:
+        order, tensor, _ = mixture.genes[pile]
+        if pile >= 0 and (order.deviations(tensor) < _UNDENIABLE * np.sqrt(evidence.floor)).all():
             own = np.flatnonzero((signs.ends == pile).any(axis=1))
-            depths = signs.separation[own] / 2  # in deviations of the other neuron
+            depths = signs.separation[own] / 2
             odds[own] = np.maximum(depths, _UNDENIABLE)
-            odds[own[depths.argmin()]] = _UNDENIABLE * (depths.min() - _UNDENIABLE)
+            odds[own[depths.argmin()]] = _UNDENIABLE * (depths.min() - reach)
     return borders._replace(odds=odds)
 
 

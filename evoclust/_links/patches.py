@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.linalg.lapack import dsyevd
 
 from evoclust._arrays import Bools, Floats, Ints
+from evoclust._links.tree import Borders
 from evoclust._mixture.em import take
 from evoclust._mixture.evidence import Evidence
 from evoclust._mixture.learning import Mixture
-from evoclust.compiling import kernel
-from evoclust.neurons import Ellipsoid
-from evoclust.neurons._covariance import whiten
+from evoclust.neurons._covariance import square_gaps
 
-#: A patch is straight enough once an ellipsoid loses fewer nats a row than this on it.
+#: A patch is straight enough once a Gaussian loses fewer nats a row than this on it.
 _STRAIGHT = 0.3
 
 #: A patch reaches this many standard deviations.
@@ -40,31 +39,33 @@ def patches_of(evidence: Evidence, mixture: Mixture, neuron: int) -> Iterator[Pa
         centre, covariance = order.moments(tensor)
         yield Patch(neuron, rows, weights, centre, covariance + np.diag(prior.floor) / 1000)
         return
-    ellipsoid, whole, waiting = Ellipsoid(), weights.sum(), [(rows, weights)]
+    whole, waiting = weights.sum(), [(rows, weights, order.cost(take(evidence.X, rows), tensor))]
     while waiting:
-        rows, weights = waiting.pop()
-        X, count = take(evidence.X, rows), weights.sum()
-        straight = ellipsoid.start(X, weights, prior)
-        assert straight is not None
-        centre, covariance = ellipsoid.moments(straight)
-        loss = weights @ (ellipsoid.cost(X, straight) - order.cost(X, tensor)) / count
-        if loss - np.log(count / whole) > _STRAIGHT:
-            side = (X - centre) @ np.linalg.eigh(covariance)[1][:, -1] > 0
+        rows, weights, costs = waiting.pop()
+        X, count = evidence.X[rows], weights.sum()
+        X -= (centre := weights @ X / count)
+        covariance = X.T * weights @ X / count + np.diag(prior.floor)
+        variances, axes, _ = dsyevd(covariance)
+        entropy = np.log(2 * np.pi * np.e * np.abs(variances) + 1e-300).sum() / 2
+        if entropy - weights @ costs / count - np.log(count / whole) > _STRAIGHT:
+            side = X @ axes[:, -1] > 0
             if fewest <= weights @ side <= count - fewest:
-                waiting += [(rows[side], weights[side]), (rows[~side], weights[~side])]
+                waiting += [(rows[half], weights[half], costs[half]) for half in (side, ~side)]
                 continue
         yield Patch(neuron, rows, weights, centre, covariance)
 
 
 def touching(owners: Ints, centres: Floats, covariances: Floats) -> Ints:
     """Pairs of patches of different neurons that reach each other, and enough to connect all."""
-    gaps, log_dets = _square_gaps(centres, covariances)
-    own, apart = np.diag(log_dets), owners[:, None] != owners
+    gaps, log_dets = square_gaps(centres, covariances)
+    pairs = np.column_stack(np.tril_indices(len(owners), -1))
+    apart, own = owners[pairs[:, 0]] != owners[pairs[:, 1]], np.diag(log_dets)[pairs].mean(axis=1)
+    gaps, log_dets = gaps[tuple(pairs.T)], log_dets[tuple(pairs.T)]
     near = gaps < 2 * _REACH**2
     # A wide patch is near to all, so the nearest by Bhattacharyya's distance count too.
-    for lengths in (gaps, gaps / 4 + np.abs(log_dets - (own + own[:, None]) / 2) / 2):
-        near |= minimum_spanning_tree(np.tril(1 + lengths * apart, -1)).toarray() > 0
-    return np.argwhere(np.tril(near & apart))
+    for lengths in (gaps, gaps / 4 + np.abs(log_dets - own) / 2):
+        near[Borders(len(owners), pairs, lengths).tree(lengths * apart)] = True
+    return pairs[near & apart]
 
 
 def crossing(
@@ -87,26 +88,3 @@ def crossing(
             sides = weights @ (heights > _REACH), weights @ (heights < -_REACH)
             found[at] &= min(sides) > 1 + max(sides) / _REACH**2
     return found
-
-
-@kernel
-def _square_gaps(centres: Floats, covariances: Floats) -> tuple[Floats, Floats]:
-    """Between each two centres under the sum of their covariances, and that sum's log det.
-
-    Only the lower triangles are filled.
-    """
-    n, d = centres.shape
-    gaps, log_dets = np.zeros((n, n)), np.zeros((n, n))
-    joint, whitener = np.empty((d, d)), np.empty((d, d))
-    for i in range(n):
-        for j in range(i + 1):
-            for a in range(d):
-                for b in range(a + 1):
-                    joint[a, b] = covariances[i, a, b] + covariances[j, a, b]
-            log_dets[i, j] = whiten(joint, whitener)
-            for a in range(d):
-                step = 0.0
-                for b in range(a + 1):
-                    step += whitener[a, b] * (centres[i, b] - centres[j, b])
-                gaps[i, j] += step * step
-    return gaps, log_dets

@@ -8,6 +8,9 @@ import numpy as np
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust.neurons import Prior
 
+#: Fewer rows than this that all but coincide are repeats of one; this many equal ones, a pile.
+GROUP = 5
+
 #: The background's box is wider than the rows by this log factor for each column but the
 #: first, up to a limit. In a plane, real noise then still costs less there than in a neuron,
 #: while an evenly filled cluster does not; in many dimensions it takes only far outliers.
@@ -37,6 +40,8 @@ class Evidence:
         As in `Prior`.
     is_pile : ndarray of bool, of shape (n,)
         Which rows are point masses: repeated far more often than the others.
+    repeats : int
+        How many times each sample was measured. That many rows count as one.
     """
 
     X: Floats
@@ -46,11 +51,17 @@ class Evidence:
     floor: Floats
     units: Floats
     is_pile: Bools
+    repeats: int
 
     @cached_property
     def multiplicity(self) -> Floats:
         """Independent rows for each unit of weight."""
         return self.copies / self.weights
+
+    @cached_property
+    def fewest_rows(self) -> float:
+        """A neuron on fewer rows is on repeats, or on a fluke, unless the table is tiny."""
+        return min(GROUP - 0.5, float(self.copies.sum()) / 10)
 
     @cached_property
     def n_rows(self) -> float:

@@ -96,9 +96,15 @@ def fit_gene(
     return genes[0] if genes else None
 
 
-def support(genes: Sequence[Gene], held: Responsibilities, multiplicity: Floats) -> Floats:
+def support(
+    genes: Sequence[Gene],
+    held: Responsibilities,
+    evidence: Evidence,
+    rows: Ints | slice = slice(None),
+) -> Floats:
     """The rows that each gene holds, over the fewest that it needs. Below 1 it is idle."""
-    return held.totals(multiplicity) / [gene.order.fewest_rows for gene in genes]
+    needed = [max(gene.order.fewest_rows, evidence.fewest_rows) for gene in genes]
+    return held.totals(evidence.multiplicity[rows]) / needed
 
 
 def learn(
@@ -130,7 +136,7 @@ def learn(
         background = float(weights @ np.exp(noise - held.log_density)) / n
         background = min(max(background, 0.1 / (n + 1)), MOST_BACKGROUND)
         genes = maximise(genes, held.counts, gather(X, genes, held), prior)
-        if (busy := support(genes, held, evidence.multiplicity)).min() < 1:
+        if (busy := support(genes, held, evidence)).min() < 1:
             kept = np.argsort(-busy, kind="stable")[: max(int((busy >= 1).sum()), least)]
             genes = [genes[j] for j in np.sort(kept)]
     return Mixture(tuple(genes), background, prior, held, length)
@@ -169,7 +175,7 @@ def try_change(
         if step == steps or not progress >= _SETTLED or hopeless or is_sure:
             break
         genes = maximise(genes, held.counts, gather(X, genes, held), prior)
-    is_idle = min(support(genes, held, evidence.multiplicity[rows]).tolist()) < 1
+    is_idle = min(support(genes, held, evidence, rows).tolist()) < 1
     return -np.inf if is_idle else gain, Change(positions, genes)
 
 

@@ -11,13 +11,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from evoclust._arrays import Bools, Floats, Ints
-from evoclust._mixture.evidence import Evidence, tame_cells
+from evoclust._mixture.evidence import GROUP, Evidence, tame_cells
 from evoclust._sampling import column_order
 from evoclust.distances import Minkowski
 from evoclust.normalisers._columns import resolution
-
-#: Fewer rows than this that all but coincide are repeats of one; this many equal ones, a pile.
-_GROUP = 5
 
 #: A table of very few distinct rows keeps up to this many of its repeats as evidence.
 _LEAST_EVIDENCE = 100
@@ -26,33 +23,51 @@ _MOST_EVIDENCE = 20_000
 #: Values coincide up to this many times as often in clusters as in independent columns.
 _CLUSTERING = 20
 
+#: Piles on a lattice are sought among this many of the fullest cells.
+_MOST_PILES = 32
+
+#: Repeated measurements are sought from this many rows, in a table of at least so many.
+_PROBES, _FEWEST_FOR_REPEATS = 300, 60
+
 #: No neuron is thinner than this share of a column's variance, or rounding would show.
-_THINNEST = 1e-10
+_THINNEST = 1e-13
 
 
-def as_evidence(X: Floats, weights: Floats) -> Evidence:
-    """The distinct rows, each with as much weight as it is evidence."""
+def as_evidence(X: Floats, weights: Floats, least: int = 1) -> Evidence:
+    """The distinct rows, each with as much weight as it is evidence for `least` clusters."""
     source, counts = _distinct(X, weights)
     X = X[source]
     # The lightest row sets the unit, so that repeating a whole table adds no evidence.
     given, counts = counts, counts / max(counts.min(), 1e-9 * counts.max())
     chance = np.full(len(X), _CLUSTERING * counts.sum())
     gaps, ties = resolution(X), np.zeros(X.shape[1])
+    is_lattice = np.zeros(X.shape[1], dtype=bool)
     for a in np.flatnonzero(gaps):
-        values, which, repeats = np.unique(X[:, a], return_inverse=True, return_counts=True)
-        ties[a] = np.square(repeats / len(X)).sum() - 1 / len(X)
+        values, which, sizes = np.unique(X[:, a], return_inverse=True, return_counts=True)
+        ties[a] = np.square(sizes / len(X)).sum() - 1 / len(X)
         # Only on a lattice does a row's own value say that another could land on it.
-        own = 0 if gaps[a] < 1.5 * np.diff(values).min() else counts
+        is_lattice[a] = gaps[a] < 1.5 * np.diff(values).min()
+        own = 0 if is_lattice[a] else counts
         chance *= (np.bincount(which, counts)[which] - own) / counts.sum()
+    # Nor is it chance if a cell of a lattice holds far more than any cell around it.
+    heavy = np.argsort(-np.minimum(counts, chance), kind="stable")[:_MOST_PILES]
+    if len(X) > _MOST_PILES and counts[heavy[0]] >= GROUP:
+        cells = X / np.where(gaps > 0, gaps, 1)
+        around = Minkowski().closest(cells[heavy], cells, 2 * GROUP)[0][:, 1:]
+        chance[heavy] = np.minimum(chance[heavy], 2 * counts[around].max(axis=1))
     copies = np.minimum(counts, np.maximum(np.round(chance), 1))
     is_pile = _is_pile(counts / copies)
     copies = np.maximum(copies, np.minimum(given, _LEAST_EVIDENCE / len(X)))
     copies = np.maximum(copies * min(1, _MOST_EVIDENCE / copies.sum()), 1)
-    weights, rest = np.empty(len(X)), ~is_pile
+    weights, rest = np.ones(len(X)), ~is_pile
     weights[rest] = effective(counts[rest], copies[rest])
+    measured = (
+        repeats(X, float(np.linalg.norm(gaps[is_lattice]))) if len(X) > 2 * GROUP * least else 1
+    )
+    weights, copies = weights / measured, copies / measured
     # A pile is a neuron of its own, which has no need to outweigh all other rows.
     heavy = counts[is_pile] * weights[rest].sum() / counts[rest].sum()
-    weights[is_pile] = copies[is_pile] = heavy.clip(_GROUP, max(weights[rest].sum(), _GROUP))
+    weights[is_pile] = copies[is_pile] = heavy.clip(GROUP, max(weights[rest].sum(), GROUP))
 
     variance = np.var(X, axis=0, where=tame_cells(X))
     variance[gaps == 0] = variance[gaps > 0].mean() if gaps.any() else 1.0
@@ -60,7 +75,7 @@ def as_evidence(X: Floats, weights: Floats) -> Evidence:
     # gains nothing. A column that is mostly one value, such as zero, may have narrow gaps.
     floor = np.maximum(gaps**2 / 12, variance * ties**2) + variance * _THINNEST
     floor, units = np.maximum(floor, 1e-290), np.ones(len(floor))
-    return Evidence(np.asfortranarray(X), weights, copies, source, floor, units, is_pile)
+    return Evidence(np.asfortranarray(X), weights, copies, source, floor, units, is_pile, measured)
 
 
 def effective(weights: Floats, copies: Floats | float = 1.0) -> Floats:
@@ -72,34 +87,37 @@ def effective(weights: Floats, copies: Floats | float = 1.0) -> Floats:
     return weights * (weights.sum() / (np.square(weights) / copies).sum())
 
 
-def near_repeats(X: Floats) -> Ints | None:
-    """A group for each row, if the table is full of tight groups of a few rows, or else None.
+def repeats(X: Floats, rounding: float = 0.0) -> int:
+    """How many times each sample was measured, if most rows come in tight groups of a few.
 
     Among scattered rows, j log(r[j + 1] / r[j]) of the distances r to a row's neighbours has one
-    mean for every j. Repeated measurements make it leap where a group ends.
+    mean for every j. Repeated measurements make it leap where a group ends. So would the
+    cells of a lattice, and lengths are therefore blurred by the `rounding`.
     """
-    X, rows = np.unique(X, axis=0, return_inverse=True)
-    if len(X) < _LEAST_EVIDENCE:
-        return None
+    if len(X) < _FEWEST_FOR_REPEATS:
+        return 1
+    probes = X[np.argsort(np.square(X).sum(axis=1))[:: 1 + len(X) // _PROBES]]
+    steps = _log_steps(probes, X, rounding)[1]
+    leaps = steps.mean(axis=0) * np.arange(1, steps.shape[1] + 1)
+    # Over its first three steps, a scattered row's distance grows by a median of 1.6 such means.
+    is_grouped = np.median(steps[:, : GROUP - 2].sum(axis=1)) > 2.2 * leaps[GROUP - 1 :].mean()
+    size = int(leaps.argmax()) + 2
+    return size if is_grouped and size < GROUP else 1
 
-    def leaps(queries: Floats) -> tuple[Ints, Floats]:
-        index, lengths = Minkowski().closest(queries, X, 2 * _GROUP)
-        ratios = np.diff(np.log(lengths[:, 1:] + 1e-300))
-        return index[:, 1 : _GROUP - 1], ratios * np.arange(1, ratios.shape[1] + 1)
 
-    probed = X[np.argsort(np.square(X).sum(axis=1))[:: 1 + len(X) // (2 * _LEAST_EVIDENCE)]]
-    means = leaps(probed)[1].mean(axis=0)
-    least = 3 * means[_GROUP - 1 :].mean()
-    if not means[: _GROUP - 2].max() > max(least, means[_GROUP - 2]):
-        return None
-    index, found = leaps(X)
-    found = found[:, : _GROUP - 2]
-    sizes = np.where(found.max(axis=1) > least, found.argmax(axis=1) + 1, 0)
-    one, other = np.nonzero(np.arange(_GROUP - 2) < sizes[:, None])
-    graph = coo_array((np.ones(len(one)), (one, index[one, other])), (len(X),) * 2)
-    groups = connected_components(graph, directed=False)[1]
-    groups = np.where(np.bincount(groups)[groups] < _GROUP, groups, -1 - np.arange(len(X)))
-    return np.unique(groups, return_inverse=True)[1][rows.ravel()]
+def groups_of_repeats(X: Floats) -> Ints:
+    """A number for each row: it joins the few neighbours before its widest leap."""
+    index, steps = _log_steps(X, X)
+    sizes = steps[:, : GROUP - 2].argmax(axis=1) + 1
+    one, other = np.nonzero(np.arange(GROUP - 2) < sizes[:, None])
+    graph = coo_array((np.ones(len(one)), (one, index[one, other])), (len(X),) * 2).tocsr()
+    return connected_components(graph.minimum(graph.T), directed=False)[1].astype(np.int64)
+
+
+def _log_steps(rows: Floats, X: Floats, blur: float = 0.0) -> tuple[Ints, Floats]:
+    """The rows' nearest others among the distinct `X`, and the steps in log distance between."""
+    index, lengths = Minkowski().closest(rows, X, 2 * GROUP)
+    return index[:, 1:], np.diff(np.log(lengths[:, 1:] + blur + 1e-300))
 
 
 def _distinct(X: Floats, weights: Floats) -> tuple[Ints, Floats]:
@@ -111,8 +129,8 @@ def _distinct(X: Floats, weights: Floats) -> tuple[Ints, Floats]:
     return source[order], counts[order]
 
 
-def _is_pile(repeats: Floats) -> Bools:
+def _is_pile(excess: Floats) -> Bools:
     """Which rows are repeated a whole group's worth more than is usual, however that varies."""
-    logs = np.log(repeats)
+    logs = np.log(excess)
     logs -= np.median(logs)
-    return logs > np.log(_GROUP) + 5 * np.median(np.abs(logs)) - 1e-9
+    return logs > np.log(GROUP) + 5 * np.median(np.abs(logs)) - 1e-9

@@ -42,7 +42,7 @@ _FIRST_STEPS, _STEPS = 8, 3
 _MOST_ROUNDS = 50
 
 #: The most seeds of a founder: curves and mazes in a plane need many, wide tables few.
-_SEEDS_FLAT, _SEEDS_WIDE, _ROWS_PER_SEED = 64, 16, 8
+_SEEDS_FLAT, _SEEDS_WIDE, _ROWS_PER_SEED = 48, 16, 8
 
 
 def description_length(chromosome: Chromosome, habitat: Habitat) -> float:

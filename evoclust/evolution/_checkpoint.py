@@ -106,7 +106,9 @@ class Checkpoint:
     def _is_of_these_rows(self, best: Chromosome, saved: dict[str, Any]) -> bool:
         """Version 1's digest was of rows as it weighed them, so its neurons must vouch instead."""
         habitat, problem = self.habitat, self.problem
-        is_plain = len(habitat.X) == len(problem.X) and not np.ptp(problem.weights)
+        is_plain = habitat.n_rows == len(habitat.X) == len(problem.X) and not np.ptp(
+            problem.weights
+        )
         if is_plain and not getattr(self.strategy, "fitness", None):
             return abs(best.description_length - saved["fitness"]) < 0.1
         moved = learn(habitat, best.genes, 3, best.background, best.prior)
@@ -129,7 +131,7 @@ class Checkpoint:
             "settings": fingerprint(
                 [course, limits, self.seed, habitat.distance, habitat.orders, self.start]
             ),
-            "data": fingerprint([habitat.X, habitat.weights, habitat.units]),
+            "data": fingerprint([problem.X, problem.weights]),
         }
 
     def _pack(self, chromosome: Chromosome) -> dict[str, Any]:

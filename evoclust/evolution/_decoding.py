@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from evoclust._arrays import Floats, Ints
+from evoclust._arrays import Floats
 from evoclust._mixture.refining import refine
 from evoclust._mixture.solution import Solution
+from evoclust._mixture.ties import groups_of_repeats
 from evoclust._strategy import Problem
 from evoclust.distances import Minkowski
 from evoclust.evolution._breeding import Breeder
@@ -65,13 +66,17 @@ def alternatives(
     return found
 
 
-def by_group(problem: Problem, groups: Ints, fitness: float) -> Solution:
+def by_group(habitat: Habitat, most: int, fitness: float) -> list[Solution]:
     """The level at which each group of repeats is a cluster: more parameters, and no evidence."""
-    centres = problem.X[np.unique(groups, return_index=True)[1]]
-    spread = float(np.sqrt(np.square(problem.X - centres[groups]).sum(axis=1).mean()))
-    fitness += centres.size * np.log(len(centres)) / 2
-    counts = np.bincount(groups, problem.weights).astype(np.float64)
-    return Solution.from_prototypes(centres, Minkowski(), counts, spread, fitness=fitness)
+    if habitat.repeats == 1 or len(habitat.X) > most * habitat.repeats:
+        return []
+    groups = groups_of_repeats(habitat.X)
+    counts = np.bincount(groups).astype(np.float64)
+    centres = np.column_stack([np.bincount(groups, column) / counts for column in habitat.X.T])
+    spread = float(np.sqrt(np.square(habitat.X - centres[groups]).sum(axis=1).mean()))
+    fitness += centres.size * habitat.prior.parameter_price
+    level = Solution.from_prototypes(centres, Minkowski(), counts, spread, fitness=fitness)
+    return [level] * (len(counts) <= most)
 
 
 def on_all_rows(solution: Solution, n_sampled: int, whole: Habitat, most: int) -> Solution:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from evoclust._arrays import Floats, Ints
 from evoclust._mixture.em import take
 from evoclust._mixture.evidence import Evidence
-from evoclust._mixture.ties import as_evidence, effective, near_repeats
+from evoclust._mixture.ties import as_evidence, effective
 from evoclust._sampling import column_order
 from evoclust._sampling.draws import thin
 from evoclust._strategy import Problem
@@ -47,7 +47,7 @@ class Habitat(Evidence):
 
     @classmethod
     def of(cls, problem: Problem, min_genes: int, max_genes: int) -> "Habitat":
-        evidence = as_evidence(problem.X, problem.weights)
+        evidence = as_evidence(problem.X, problem.weights, min_genes)
         middle, step = np.median(evidence.X, axis=0), np.sqrt(evidence.floor)
         ends = problem.denormalise(np.array([middle - 100 * step, middle + 100 * step]))
         units = np.abs(ends[1] - ends[0]) / (200 * step)
@@ -114,12 +114,3 @@ class Habitat(Evidence):
             (lengths.ravel(), index.ravel().astype(np.int32), starts), (len(index),) * 2
         )
         return graph.maximum(graph.T).tocsr()
-
-
-def without_repeats(problem: Problem, least: int) -> tuple[Problem, Ints | None]:
-    """The problem with repeated measurements at their mean, and their groups, if `least` remain."""
-    groups = near_repeats(problem.X)
-    if groups is None or groups.max() < least:
-        return problem, None
-    sums = np.column_stack([np.bincount(groups, column) for column in problem.X.T])
-    return replace(problem, X=(sums / np.bincount(groups)[:, None])[groups]), groups

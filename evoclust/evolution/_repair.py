@@ -35,7 +35,7 @@ def repair(
     background, prior = (parent.background, parent.prior) if parent else (0.01, None)
     chromosome = learn(habitat, genes, steps, background, prior, habitat.min_genes)
     for attempt in range(2 * habitat.min_genes + 2):
-        work = support(chromosome.genes, chromosome.responsibilities, habitat.multiplicity)
+        work = support(chromosome.genes, chromosome.responsibilities, habitat)
         busy = (work >= 1) | (work == work.max())
         if attempt > 1 and len(chromosome) >= habitat.min_genes:
             break

@@ -21,7 +21,7 @@ from evoclust.evolution._checkpoint import Checkpoint, State
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._crossover import cut_and_splice
 from evoclust.evolution._decoding import alternatives, as_answer, as_solution, by_group, on_all_rows
-from evoclust.evolution._habitat import Habitat, without_repeats
+from evoclust.evolution._habitat import Habitat
 from evoclust.evolution._linking import Linker
 from evoclust.evolution._loop import Evolution, tournament
 from evoclust.evolution._repair import repair
@@ -97,8 +97,7 @@ class Run:
         self.seed = int(problem.rng.integers(2**63))
         self.least = least = problem.n_clusters or problem.min_clusters
         self.most = problem.n_clusters or problem.max_clusters or MOST_CLUSTERS
-        merged, self.groups = without_repeats(problem, _ROWS_PER_GENE * least)
-        whole = Habitat.of(merged, least, least)
+        whole = Habitat.of(problem, least, least)
         genes = min(MOST_CLUSTERS if settings.links else self.most, whole.n_rows // _ROWS_PER_GENE)
         self.whole = replace(whole, max_genes=max(least, min(int(genes), MOST_CLUSTERS)))
         self._settle(max(_SAMPLE_ROWS, _ROWS_PER_CLUSTER * least))
@@ -128,8 +127,7 @@ class Run:
         if (fitness := hall[0].fitness.values[0]) == np.inf:
             raise ValueError("MessyGA: fitness returned NaN or infinity for every chromosome")
         others = alternatives(hall[0], self.breeder, problem, self._rng(4))
-        if self.groups is not None and self.groups.max() < (problem.max_clusters or MOST_CLUSTERS):
-            others.append(by_group(problem, self.groups, fitness))
+        others += by_group(self.whole, problem.max_clusters or MOST_CLUSTERS, fitness)
         fame = tuple(as_answer(chromosome, self.habitat) for chromosome in hall)
         best = replace(
             fame[0],

@@ -53,6 +53,11 @@ def _bend(
         moments[0, 0] += shares[i] * lifted**2
         moments[1, 0] += shares[i] * lifted * u[i]
         moments[2, 0] += shares[i] * lifted * v[i]
+    for axis in (1, 2):  # an eigenvector's sign must not decide which way a straight arc leans
+        if moments[axis, 0] < 0:
+            moments[axis, 0] *= -1
+            for a in range(d):
+                frame[axis - 1, a] *= -1
     whiten(moments, root)
     vector, half, misfit = np.ones(3), np.empty(3), 0.0
     for _ in range(12):

@@ -90,3 +90,26 @@ def shrink(
         for b in range(a + 1):
             penalty += count / 2 * floor[b] * out[a, b] ** 2
     return log_det, penalty
+
+
+@kernel
+def square_gaps(centres: Floats, covariances: Floats) -> tuple[Floats, Floats]:
+    """Between each two centres under the sum of their covariances, and that sum's log det.
+
+    Only the lower triangles are filled.
+    """
+    n, d = centres.shape
+    gaps, log_dets = np.zeros((n, n)), np.zeros((n, n))
+    joint, whitener = np.empty((d, d)), np.empty((d, d))
+    for i in range(n):
+        for j in range(i + 1):
+            for a in range(d):
+                for b in range(a + 1):
+                    joint[a, b] = covariances[i, a, b] + covariances[j, a, b]
+            log_dets[i, j] = whiten(joint, whitener)
+            for a in range(d):
+                step = 0.0
+                for b in range(a + 1):
+                    step += whitener[a, b] * (centres[i, b] - centres[j, b])
+                gaps[i, j] += step * step
+    return gaps, log_dets

@@ -7,10 +7,11 @@ from scipy.spatial.distance import mahalanobis
 from scipy.stats import kurtosis
 
 import evoclust as ec
-from evoclust._links import Borders, patches, profiles, weigh_borders
+from evoclust._links import Borders, profiles, weigh_borders
 from evoclust._mixture.learning import learn
 from evoclust.evolution import Habitat
 from evoclust.evolution._seeding import genes_of
+from evoclust.neurons._covariance import square_gaps
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -48,7 +49,7 @@ def test_gaps_are_mahalanobis_distances(seed, d):
     centres, roots = rng.normal(size=(2, d)), rng.normal(size=(2, d, d + 2))
     covariances = roots @ roots.mT
     expected = mahalanobis(*centres, np.linalg.inv(covariances.sum(axis=0))) ** 2
-    assert patches._square_gaps(centres, covariances)[0][1, 0] == pytest.approx(expected)
+    assert square_gaps(centres, covariances)[0][1, 0] == pytest.approx(expected)
 
 
 @given(seeds, st.integers(2, 9))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
-from evoclust._mixture.ties import as_evidence, near_repeats
+from evoclust._mixture.ties import as_evidence, groups_of_repeats, repeats
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -32,7 +32,8 @@ def test_repeated_measurements_are_grouped(size, d):
     rng = np.random.default_rng(0)
     samples = np.arange(150).repeat(size)
     X = rng.normal(size=(150, d))[samples] + rng.normal(0, 1e-4, (len(samples), d))
-    assert adjusted_rand_score(samples, near_repeats(X)) > 0.9
+    assert repeats(X) == size
+    assert adjusted_rand_score(samples, groups_of_repeats(X)) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -47,4 +48,5 @@ def test_repeated_measurements_are_grouped(size, d):
     ids=["line", "tails", "lattice", "ruler", "groups of five"],
 )
 def test_other_rows_are_not(make):
-    assert near_repeats(make(np.random.default_rng(0))) is None
+    X = make(np.random.default_rng(0))
+    assert as_evidence(X, np.ones(len(X))).repeats == 1
