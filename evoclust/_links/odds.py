@@ -21,16 +21,17 @@ from evoclust._mixture.learning import Mixture
 class _Weights(NamedTuple):
     """Nats for each sign, from a logistic regression on the borders of the tuning sets."""
 
-    valley: float = 1.3
+    valley: float = 1.5
     spacing: float = 2.0
     shape: float = 3.0
-    elongation: float = 0.65
-    prior: float = -3.3
+    saddle: float = 3.0
+    prior: float = -4.2
+    flatness: float = 0.7
 
 
 _WEIGHTS = _Weights()
 
-#: Neurons are bells while their kurtosis, roundness and varentropy fall short by less than this.
+#: Neurons are bells while all the signs of their shape fall short of a Gaussian's by less.
 _BELL = 1.1
 
 #: A valley of this many standard errors is real, however simple the rest of the rows look.
@@ -48,7 +49,8 @@ def weigh_borders(evidence: Evidence, mixture: Mixture, neighbours: Ints) -> Bor
 
     # One border says little about shape, so all those of a region are heard together. Two bells
     # under two deviations apart are log-concave, and so a core and its halo.
-    bell = (signs.kurtosis - signs.elongation + signs.varentropy).mean(axis=1) + _BELL
+    flatness = signs.mismatch.clip(max=1) - signs.varentropy.mean(axis=1)
+    bell = _BELL + (signs.kurtosis - signs.elongation).mean(axis=1) - _WEIGHTS.flatness * flatness
     region = regions[signs.ends[:, 0]]
     are_bells = np.bincount(region, bell * (signs.contacts + 1e-9))[region] > 0
     odds = np.where(are_bells & (signs.separation > 2), np.logaddexp(0, odds), odds)
@@ -80,13 +82,13 @@ def _between_tiles(signs: Signs, mixture: Mixture, n_touching: int, d: int) -> F
     held, ends = mixture.responsibilities, signs.ends
     neck = np.log1p(held.counts[ends].min(axis=1)) - np.log1p(signs.contacts)
     # The more neurons touch, the more valleys chance has made between them.
-    spacing = np.log(np.maximum(signs.distance, 1) / n_touching)
+    distance = np.sqrt(np.square(signs.separation) + 8 * signs.mismatch)
+    spacing = np.log(np.maximum(distance, 1) / n_touching)
     odds = (
         neck
         + _WEIGHTS.valley * signs.valley
         + _WEIGHTS.spacing * spacing
         + _WEIGHTS.shape * np.average(signs.kurtosis.mean(axis=1), weights=signs.contacts + 1e-9)
-        - _WEIGHTS.elongation * signs.elongation.min(axis=1).clip(max=2)
         + _WEIGHTS.prior
     )
     # A sparse neuron between two dense ones is itself a valley. From the densest border down,
@@ -96,7 +98,7 @@ def _between_tiles(signs: Signs, mixture: Mixture, n_touching: int, d: int) -> F
     for border in np.lexsort((odds, -levels)).tolist():
         one, other = clusters[ends[border]].tolist()
         if one != other:
-            odds[border] += _WEIGHTS.shape * (min(peaks[one], peaks[other]) - levels[border])
+            odds[border] += _WEIGHTS.saddle * (min(peaks[one], peaks[other]) - levels[border])
             if odds[border] < 0:
                 peaks[other], clusters[clusters == one] = max(peaks[one], peaks[other]), other
     return odds

@@ -15,7 +15,7 @@ from evoclust.compiling import kernel
 _BINS = 80
 
 #: The width of the window in which a valley is sought, as a share of the way between centres.
-_WINDOW = 0.08
+_WINDOW = 0.07
 
 
 class Profiles(NamedTuple):

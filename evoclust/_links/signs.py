@@ -22,8 +22,8 @@ class Signs(NamedTuple):
     #: As in `Profiles`.
     valley: Floats
     separation: Floats
-    #: The separation at which two patches of one shape would overlap as little, by Bhattacharyya.
-    distance: Floats
+    #: What their unlike shapes add to Bhattacharyya's distance, which is else separation ** 2 / 8.
+    mismatch: Floats
     #: The nats a row that the two would lose by being one Gaussian.
     loss: Floats
     #: Pairs of rows, one of each neuron, that are among each other's nearest.
@@ -69,7 +69,7 @@ def signs_of(evidence: Evidence, mixture: Mixture, neighbours: Ints) -> Signs:
         ends,
         valley,
         separation,
-        np.sqrt(np.square(separation) + 4 * np.abs(mismatch)),
+        np.abs(mismatch) / 2,
         loss,
         (contacts + contacts.T)[tuple(ends.T)],
         cross[tuple(ends.T)],

@@ -132,18 +132,10 @@ def mutate(
     Without `screen`, one is kept at random.
     """
     trials = []
-    taken: set[int] = set()
-    for mutation in sorted(rates, key=lambda mutation: mutation is not merge):
-        for at in np.flatnonzero(rng.random(len(chromosome)) < rates[mutation]).tolist():
-            if at in taken and mutation is not sprout:
-                continue
-            change = mutation(chromosome, at, habitat, rng)
-            if change and taken.isdisjoint(change.positions):
+    for mutation, rate in rates.items():
+        for at in np.flatnonzero(rng.random(len(chromosome)) < rate).tolist():
+            if change := mutation(chromosome, at, habitat, rng):
                 gain, change = try_change(habitat, chromosome, change)
-                # Two genes that clearly belong together need no other trial in this round.
-                has_room = len(chromosome) - len(taken) // 2 > habitat.min_genes
-                if screen and has_room and mutation is merge and gain > _CLEARLY:
-                    taken.update(change.positions)
                 if isfinite(gain):
                     trials.append((gain, change))
     trials.sort(key=lambda trial: -trial[0])
@@ -157,9 +149,8 @@ def mutate(
     return genes + [gene for change in kept for gene in change.genes]
 
 
-#: A change must gain this many nats to count as a change, rather than as more learning; and
-#: this many to be beyond doubt.
-_WORTHWHILE, _CLEARLY = 0.5, 10.0
+#: A change must gain this many nats to count as a change, rather than as more learning.
+_WORTHWHILE = 0.5
 
 
 def _compatible(
