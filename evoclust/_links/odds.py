@@ -21,11 +21,12 @@ from evoclust._mixture.learning import Mixture
 class _Weights(NamedTuple):
     """Nats for each sign, from a logistic regression on the borders of the tuning sets."""
 
-    valley: float = 1.5
+    valley: float = 1.3
     spacing: float = 2.0
     shape: float = 3.0
     saddle: float = 3.0
-    prior: float = -4.2
+    elongation: float = 1.0
+    prior: float = -3.5
     flatness: float = 0.7
 
 
@@ -89,6 +90,7 @@ def _between_tiles(signs: Signs, mixture: Mixture, n_touching: int, d: int) -> F
         + _WEIGHTS.valley * signs.valley
         + _WEIGHTS.spacing * spacing
         + _WEIGHTS.shape * np.average(signs.kurtosis.mean(axis=1), weights=signs.contacts + 1e-9)
+        - _WEIGHTS.elongation * signs.elongation.min(axis=1).clip(max=2)
         + _WEIGHTS.prior
     )
     # A sparse neuron between two dense ones is itself a valley. From the densest border down,

@@ -98,11 +98,11 @@ def repeats(X: Floats, rounding: float = 0.0) -> int:
         return 1
     probes = X[np.argsort(np.square(X).sum(axis=1))[:: 1 + len(X) // _PROBES]]
     steps = _log_steps(probes, X, rounding)[1]
-    leaps = steps.mean(axis=0) * np.arange(1, steps.shape[1] + 1)
-    # Over its first three steps, a scattered row's distance grows by a median of 1.6 such means.
-    is_grouped = np.median(steps[:, : GROUP - 2].sum(axis=1)) > 2.2 * leaps[GROUP - 1 :].mean()
-    size = int(leaps.argmax()) + 2
-    return size if is_grouped and size < GROUP else 1
+    leaps = np.median(steps, axis=0) * np.arange(1, steps.shape[1] + 1)
+    usual, size = leaps[GROUP - 1 :].mean(), int(leaps.argmax()) + 2
+    # Evenly spaced rows leap too, but their first three steps together are shorter than usual.
+    is_tight = np.median(steps[:, : GROUP - 2].sum(axis=1)) > 2.2 * usual
+    return size if size < GROUP and is_tight and leaps.max() > 1.8 * usual else 1
 
 
 def groups_of_repeats(X: Floats) -> Ints:

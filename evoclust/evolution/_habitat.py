@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from evoclust._arrays import Floats, Ints
 from evoclust._mixture.em import take
-from evoclust._mixture.evidence import Evidence
+from evoclust._mixture.evidence import GROUP, Evidence
 from evoclust._mixture.ties import as_evidence, effective
 from evoclust._sampling import column_order
 from evoclust._sampling.draws import thin
@@ -103,6 +104,14 @@ class Habitat(Evidence):
         rows, others = np.arange(len(index)).repeat(index.shape[1]), index.ravel()
         is_mutual = (rows < others) & (index[others] == rows[:, None]).any(axis=1)
         return np.column_stack([rows, others])[is_mutual]
+
+    @cached_property
+    def islets(self) -> Ints:
+        """Each row's part of the graph that joins it to just enough neighbours to make a group."""
+        index = self.neighbours[0][:, : GROUP - 1]
+        ends = np.arange(len(index)).repeat(index.shape[1]), index.ravel()
+        graph = csr_array((np.ones(index.size), ends), (len(index),) * 2)
+        return connected_components(graph, directed=False)[1].astype(np.int64)
 
     @cached_property
     def graph(self) -> csr_array:

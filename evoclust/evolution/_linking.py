@@ -19,9 +19,10 @@ from evoclust.evolution._loop import Fitness
 #: Nats a row for clusters that have nothing in common with the witnesses'.
 _DISSENT = 0.1
 
-#: Nats a row for cutting between tiles, only because more clusters were asked for. Such cuts fall
-#: anywhere, so a neuron for each cluster is the better guide unless it describes far worse.
-_FORCED = 0.1
+#: Nats a row by which a description is far worse. It is also the price of cutting between tiles
+#: only because more clusters were asked for: such cuts fall anywhere, and a neuron for each
+#: cluster is then the better guide.
+_FAR = 0.1
 
 # Added to a border's odds, it outweighs them and keeps their order.
 _FIRM = 1e6
@@ -40,6 +41,12 @@ class Linker:
         """The cluster of each row of the habitat, or -1 for noise."""
         winners = chromosome.responsibilities.winners(self.habitat.weights)
         return np.append(chromosome.clusters, -1)[winners]
+
+    def hearing(self, founders: Sequence[Chromosome]) -> "Linker":
+        """This linker with the founders as its witnesses, but for any that describe far worse."""
+        worst = min(each.description_length for each in founders) + _FAR * self.habitat.n_rows
+        heard = [self.labels(each) for each in founders if each.description_length <= worst]
+        return replace(self, witnesses=heard)
 
     def borders(self, chromosome: Chromosome) -> Borders:
         habitat = self.habitat
@@ -95,7 +102,7 @@ class Linker:
             if self.least <= k <= self.most:
                 agreement = [_adjusted_rand(table, clusters) for table in tables]
                 total += n * _DISSENT * (1 - sum(agreement) / len(tables)) if tables else 0
-                total += n * _FORCED * (is_forced and k == self.least)
+                total += n * _FAR * (is_forced and k == self.least)
             return total
 
         return price

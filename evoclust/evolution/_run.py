@@ -230,8 +230,7 @@ class Run:
     def _hear_founders(self) -> None:
         """Make the founders' clusters the witnesses that all links are held to."""
         if linker := self.breeder.linker:
-            witnesses = [linker.labels(founder) for founder in self.founders]
-            self.breeder = replace(self.breeder, linker=replace(linker, witnesses=witnesses))
+            self.breeder = replace(self.breeder, linker=linker.hearing(self.founders))
 
     def _resume(self, state: State) -> None:
         evolution, linker = self.evolution, self.breeder.linker

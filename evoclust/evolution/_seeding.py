@@ -40,8 +40,11 @@ def scatter_cells(habitat: Habitat, count: int, rng: np.random.Generator, *, win
     """Divide the rows among up to `count` seeds, chosen as in k-means++.
 
     A row joins the nearest seed; if `winding`, the nearest along the neighbour graph, which
-    keeps a cell on one arm of a spiral.
+    keeps a cell on one arm of a spiral. If the rows fall apart into more islets than that, they
+    are the cells: splitting would gain nothing until it came down to their size.
     """
+    if count < habitat.islets.max() + 1 <= habitat.max_genes:
+        return habitat.islets
     X = np.ascontiguousarray(habitat.X)
     seeds = kmeans_plusplus(X, habitat.damped_weights, count, habitat.distance, rng)
     labels = habitat.distance.nearest(X, X[seeds])[0]

@@ -104,7 +104,7 @@ def test_moons_are_found_beside_idle_columns():
 
 
 def test_hundreds_of_clusters_are_found():
-    X, truth = blobs(np.random.default_rng(1).normal(0, 30, (320, 4)), 12)
+    X, truth = blobs(np.random.default_rng(1).normal(0, 150, (320, 4)), 12)  # none overlap
     assert_found(fit(X, strategy=ec.MessyGA(population=1, generations=1), orders=(1,)), truth)
 
 
