@@ -85,12 +85,13 @@ def _between_tiles(signs: Signs, mixture: Mixture, n_touching: int, d: int) -> F
     # The more neurons touch, the more valleys chance has made between them.
     distance = np.sqrt(np.square(signs.separation) + 8 * signs.mismatch)
     spacing = np.log(np.maximum(distance, 1) / n_touching)
+    # Neurons on a curve part at its chance gaps. In many columns, any neuron is thin somewhere.
     odds = (
         neck
         + _WEIGHTS.valley * signs.valley
         + _WEIGHTS.spacing * spacing
         + _WEIGHTS.shape * np.average(signs.kurtosis.mean(axis=1), weights=signs.contacts + 1e-9)
-        - _WEIGHTS.elongation * signs.elongation.min(axis=1).clip(max=2)
+        - _WEIGHTS.elongation * signs.elongation.min(axis=1).clip(max=3.5) * 2 / d
         + _WEIGHTS.prior
     )
     # A sparse neuron between two dense ones is itself a valley. From the densest border down,

@@ -99,7 +99,9 @@ def repeats(X: Floats, rounding: float = 0.0) -> int:
     probes = X[np.argsort(np.square(X).sum(axis=1))[:: 1 + len(X) // _PROBES]]
     steps = _log_steps(probes, X, rounding)[1]
     leaps = np.median(steps, axis=0) * np.arange(1, steps.shape[1] + 1)
-    usual, size = leaps[GROUP - 1 :].mean(), int(leaps.argmax()) + 2
+    # That mean is one over the dimension. Less comes only of the ties on a lattice.
+    usual = max(leaps[GROUP - 1 :].mean(), 0.5 / X.shape[1])
+    size = int(leaps.argmax()) + 2
     # Evenly spaced rows leap too, but their first three steps together are shorter than usual.
     is_tight = np.median(steps[:, : GROUP - 2].sum(axis=1)) > 2.2 * usual
     return size if size < GROUP and is_tight and leaps.max() > 1.8 * usual else 1

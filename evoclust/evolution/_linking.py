@@ -16,13 +16,12 @@ from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
 from evoclust.evolution._loop import Fitness
 
-#: Nats a row for clusters that have nothing in common with the witnesses'.
-_DISSENT = 0.1
+#: Nats a row by which luck may part two searches, for each root of a column.
+_LUCK = 0.07
 
-#: Nats a row by which a description is far worse. It is also the price of cutting between tiles
-#: only because more clusters were asked for: such cuts fall anywhere, and a neuron for each
-#: cluster is then the better guide.
-_FAR = 0.1
+#: Nats a row for cutting between tiles only because more clusters were asked for. Such cuts fall
+#: anywhere, and a neuron for each cluster is then the better guide.
+_FORCED = 0.1
 
 # Added to a border's odds, it outweighs them and keeps their order.
 _FIRM = 1e6
@@ -37,6 +36,11 @@ class Linker:
     most: int
     witnesses: Sequence[Ints] = ()
 
+    @property
+    def dissent(self) -> float:
+        """Nats for clusters that have nothing in common with the witnesses'."""
+        return _LUCK * self.habitat.n_rows * self.habitat.X.shape[1] ** 0.5
+
     def labels(self, chromosome: Chromosome) -> Ints:
         """The cluster of each row of the habitat, or -1 for noise."""
         winners = chromosome.responsibilities.winners(self.habitat.weights)
@@ -44,7 +48,7 @@ class Linker:
 
     def hearing(self, founders: Sequence[Chromosome]) -> "Linker":
         """This linker with the founders as its witnesses, but for any that describe far worse."""
-        worst = min(each.description_length for each in founders) + _FAR * self.habitat.n_rows
+        worst = min(each.description_length for each in founders) + self.dissent
         heard = [self.labels(each) for each in founders if each.description_length <= worst]
         return replace(self, witnesses=heard)
 
@@ -91,18 +95,15 @@ class Linker:
 
     def pricing(self, chromosome: Chromosome, borders: Borders) -> Callable[[Ints], float]:
         """The nats against any clusters of this chromosome's genes."""
-        tables, n = (
-            [self._table(chromosome, labels) for labels in self.witnesses],
-            self.habitat.n_rows,
-        )
+        tables = [self._table(chromosome, labels) for labels in self.witnesses]
         is_forced = self.is_forced(borders)
 
         def price(clusters: Ints) -> float:
             total, k = borders.price(clusters), clusters.max() + 1
             if self.least <= k <= self.most:
                 agreement = [_adjusted_rand(table, clusters) for table in tables]
-                total += n * _DISSENT * (1 - sum(agreement) / len(tables)) if tables else 0
-                total += n * _FAR * (is_forced and k == self.least)
+                total += self.dissent * (1 - sum(agreement) / len(tables)) if tables else 0
+                total += self.habitat.n_rows * _FORCED * (is_forced and k == self.least)
             return total
 
         return price
