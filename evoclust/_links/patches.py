@@ -46,7 +46,7 @@ def patches_of(evidence: Evidence, mixture: Mixture, neuron: int) -> Iterator[Pa
         X -= (centre := weights @ X / count)
         covariance = X.T * weights @ X / count + np.diag(prior.floor)
         variances, axes, _ = dsyevd(covariance)
-        entropy = np.log(2 * np.pi * np.e * np.abs(variances) + 1e-300).sum() / 2
+        entropy = (np.log(2 * np.pi * np.abs(variances) + 1e-300) + 1).sum() / 2
         if entropy - weights @ costs / count - np.log(count / whole) > _STRAIGHT:
             side = X @ axes[:, -1] > 0
             if fewest <= weights @ side <= count - fewest:
