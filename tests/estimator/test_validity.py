@@ -152,7 +152,8 @@ def test_a_new_process_gives_the_same_result():
     here = {}
     exec(script, here)
     there = subprocess.check_output([sys.executable, "-c", script + "; print(result)"], text=True)
-    assert there.strip() == here["result"]
+    # The last bit can differ when one process compiled the kernels and the other loaded them.
+    assert float(there) == pytest.approx(float(here["result"]), rel=1e-12)
 
 
 def test_pickling_and_cloning_with_plugins():
