@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from evoclust._arrays import Ints
 from evoclust._component import Component
@@ -26,6 +27,9 @@ _NOT_OF_THE_COURSE = ("generations", "max_time", "callback", "checkpoint", "inte
 
 #: Neurons that gain this many nats a cell from a few more steps were fitted to other rows.
 _MISFIT = 0.03
+
+#: Other releases of these may draw another sample from the same table.
+_SAMPLERS = f"numpy {np.__version__}, scipy {scipy.__version__}"
 
 
 class State(NamedTuple):
@@ -67,7 +71,7 @@ class Checkpoint:
     def write(self, state: State, size: int) -> None:
         """`size` is that of the sample that the population lives on."""
         tree = {"format": _FORMAT, "version": _VERSION, **self._digests(), **state._asdict()}
-        tree["size"] = size
+        tree.update(size=size, samplers=_SAMPLERS)
         for key in State._fields[:3]:
             tree[key] = [self._pack(chromosome) for chromosome in tree[key]]
         try:
@@ -93,23 +97,25 @@ class Checkpoint:
         # Version 1 drew other samples, and its seed and labels went with them.
         if version > 1 or (self.problem.rows is None and self.start is None):
             self._require(tree["settings"] == self._digests()["settings"], "settings")
-        self._require(version == 1 or tree["data"] == self._digests()["data"], "data")
+        is_same = version > 1 and tree["data"] == self._digests()["data"]
+        is_redrawn = self.problem.rows is not None and tree.get("samplers") != _SAMPLERS
+        self._require(is_same or is_redrawn or version == 1, "data")
         sampled = replace(self, habitat=sample(tree.get("size")))
         population, fame, founders = (
             [sampled._unpack(each, version) for each in tree.get(key, ())]
             for key in State._fields[:3]
         )
-        if version == 1:
+        if not is_same:
             self._require(sampled._is_of_these_rows(population[0], tree["population"][0]), "data")
         return State(population, fame, founders, tree["history"], tree["stagnant"])
 
     def _is_of_these_rows(self, best: Chromosome, saved: dict[str, Any]) -> bool:
-        """Version 1's digest was of rows as it weighed them, so its neurons must vouch instead."""
+        """Where the digest was of rows drawn or weighed otherwise, the neurons vouch instead."""
         habitat, problem = self.habitat, self.problem
         is_plain = habitat.n_rows == len(habitat.X) == len(problem.X) and not np.ptp(
             problem.weights
         )
-        if is_plain and not getattr(self.strategy, "fitness", None):
+        if is_plain and "fitness" in saved and not getattr(self.strategy, "fitness", None):
             return abs(best.description_length - saved["fitness"]) < 0.1
         moved = learn(habitat, best.genes, 3, best.background, best.prior)
         gain = best.description_length - moved.description_length
