@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,7 +71,7 @@ class Checkpoint:
 
     def write(self, state: State, size: int) -> None:
         """`size` is that of the sample that the population lives on."""
-        tree = {"format": _FORMAT, "version": _VERSION, **self._digests(), **state._asdict()}
+        tree = {"format": _FORMAT, "version": _VERSION, **self._digests, **state._asdict()}
         tree.update(size=size, samplers=_SAMPLERS)
         for key in State._fields[:3]:
             tree[key] = [self._pack(chromosome) for chromosome in tree[key]]
@@ -96,8 +97,8 @@ class Checkpoint:
             )
         # Version 1 drew other samples, and its seed and labels went with them.
         if version > 1 or (self.problem.rows is None and self.start is None):
-            self._require(tree["settings"] == self._digests()["settings"], "settings")
-        is_same = version > 1 and tree["data"] == self._digests()["data"]
+            self._require(tree["settings"] == self._digests["settings"], "settings")
+        is_same = version > 1 and tree["data"] == self._digests["data"]
         is_redrawn = self.problem.rows is not None and tree.get("samplers") != _SAMPLERS
         self._require(is_same or is_redrawn or version == 1, "data")
         sampled = replace(self, habitat=sample(tree.get("size")))
@@ -128,6 +129,7 @@ class Checkpoint:
                 "delete it or choose another path"
             )
 
+    @cached_property
     def _digests(self) -> dict[str, str]:
         problem, habitat = self.problem, self.habitat
         settings = self.strategy.get_params(deep=False)
