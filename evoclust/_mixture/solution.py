@@ -1,13 +1,14 @@
 """What every strategy returns: neurons that cost rows, and the cluster of each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
+from evoclust._mixture.condensing import condense
 from evoclust._mixture.em import Gene
 from evoclust._mixture.scoring import score
 from evoclust.distances import Distance
@@ -100,6 +101,66 @@ class Solution:
         shares = np.maximum(counts / np.sum(counts), 1e-12)
         clusters = np.arange(len(centres)) if clusters is None else np.asarray(clusters, np.int64)
         return cls(neurons, shares / shares.sum(), clusters, "nearest", distance, **fields)
+
+    @classmethod
+    def from_labels(cls, problem: Any, labels: Any, **fields: Any) -> Self:
+        """The solution that gives the rows of a `Problem` exactly these labels.
+
+        A new row joins the nearest of a few prototypes of each cluster, which lie closest
+        together where clusters meet.
+
+        Parameters
+        ----------
+        labels : array of shape (n,)
+            Whole numbers. A row with a negative one is noise: it has no say, and is labelled as a
+            new row would be.
+        """
+        X, weights, labels = problem.X, problem.weights, np.asarray(labels)
+        if labels.shape != (len(X),) or labels.dtype.kind not in "iub":
+            raise ValueError(
+                f"from_labels needs a whole number for each of {len(X)} rows, "
+                f"not {labels.dtype} of shape {labels.shape}"
+            )
+        rows = np.flatnonzero(labels >= 0) if labels.max() >= 0 else np.arange(len(X))
+        labels = np.unique(labels[rows].clip(min=0), return_inverse=True)[1]
+        X, weights, observed = X[rows], weights[rows], problem.as_observed()[rows]
+
+        def solution(centres: Floats, clusters: Ints) -> Any:
+            cells, gaps = problem.distance.nearest(X, centres)
+            counts = np.bincount(cells, weights, len(centres)).astype(np.float64)
+            unit = gaps.max() or 1.0
+            # A prototype that is a row says nothing of how far rows lie from one.
+            squares = np.average((gaps / unit) ** 2, weights=weights * (gaps > 0) + 1e-300)
+            spread = float(unit * np.sqrt(squares))
+            return cls.from_prototypes(
+                centres, problem.distance, counts, spread, clusters, **fields
+            )
+
+        centres, clusters = condense(X, weights, labels, problem.distance, problem.rng)
+        found = solution(centres, clusters)
+        added = np.zeros(len(X), dtype=bool)
+        # Rows with missing cells are labelled on those that they have.
+        while (wrong := found.assign(observed) != labels)[~added].any():
+            added |= wrong
+            found = solution(np.vstack([centres, X[added]]), np.r_[clusters, labels[added]])
+        places = rows if problem.rows is None else problem.rows[rows]
+        return found.pinning(places[wrong], labels[wrong]) if wrong.any() else found
+
+    def pinning(self, rows: Ints, labels: Ints) -> Self:
+        """This solution with the clusters of some rows of the user's table, in rising order, fixed.
+
+        A pin names a neuron, so that it holds however the clusters are renumbered.
+        """
+        neurons = np.unique(self.clusters, return_index=True)[1][labels]
+        return replace(self, extras={**self.extras, "pins": np.array([rows, neurons])})
+
+    def pinned(self, labels: Ints, start: int) -> Ints:
+        """The labels of consecutive rows of the user's table, from row `start`, with its pins."""
+        if "pins" in self.extras:
+            rows, neurons = self.extras["pins"]
+            own = slice(*np.searchsorted(rows, [start, start + len(labels)]))
+            labels[rows[own] - start] = self.clusters[neurons[own]]
+        return labels
 
     def __getattr__(self, name: str) -> np.ndarray:
         try:
