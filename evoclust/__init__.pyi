@@ -22,6 +22,7 @@ from ._strategy import Strategy as Strategy
 from .compiling import kernel as kernel
 from .distances import Cosine as Cosine
 from .distances import Distance as Distance
+from .distances import Gower as Gower
 from .distances import Minkowski as Minkowski
 from .evolution import Growing as Growing
 from .evolution import MessyGA as MessyGA

@@ -10,7 +10,7 @@ from evoclust._arrays import Floats, Ints
 from evoclust._component import Component
 from evoclust._mixture.solution import Solution
 from evoclust.distances import Distance, Minkowski
-from evoclust.neurons import NeuronOrder
+from evoclust.neurons import NeuronOrder, Variables
 
 
 def _unchanged(X: Floats) -> Floats:
@@ -45,6 +45,8 @@ class Problem:
         From the user's units to those of `X`, and back.
     report : callable
         Takes a row of history as the search goes, to show progress.
+    variables : Variables or None
+        Which columns of `X` are one-hot, counts and so on; None if all are real numbers.
     """
 
     X: Floats
@@ -61,6 +63,7 @@ class Problem:
     normalise: Callable[[Floats], Floats] = _unchanged
     denormalise: Callable[[Floats], Floats] = _unchanged
     report: Callable[[dict[str, Any]], None] = _ignore
+    variables: Variables | None = None
 
 
 class Strategy(Component):

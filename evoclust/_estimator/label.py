@@ -27,8 +27,9 @@ def label(
     state: FittedState, table: Source, Z: Floats, weights: Floats, n_jobs: int | None
 ) -> FittedState:
     """Label the table, with fences set by its encoded sample `Z`, and leave no cluster empty."""
+    columns = state.encoding.expanded
     if _is_plain(state.solution) and not state.strategy.keeps_numbers:
-        state = _with_sorted_neurons(state, numbering.foreseen(state.solution, table.columns))
+        state = _with_sorted_neurons(state, numbering.foreseen(state.solution, columns))
     state, numbers = count(_fenced(state, Z, weights), table, n_jobs)
     while not (occupied := state.statistics.weights > 0).all():
         state = replace(state, solution=_without_empty(state, occupied))
@@ -63,8 +64,8 @@ def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[Fitted
     """One pass for the labels and statistics of the solution as it is, and its numbers by size."""
     solution, encoding = state.solution, state.encoding
     # Sums are taken about a point in each cluster, so that a variance does not cancel away.
-    origins = np.empty((solution.n_clusters, table.columns.width))
-    origins[solution.clusters] = encoding.decode(solution.centres)
+    origins = np.empty((solution.n_clusters, encoding.expanded.width))
+    origins[solution.clusters] = encoding.unscale(solution.centres)
     work = partial(_count_chunk, encoding, solution, origins)
     (labels, outliers), (totals, sums) = table.apply_and_total(work, n_jobs)
     with np.errstate(all="ignore"):
@@ -72,7 +73,7 @@ def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[Fitted
         deviations = np.sqrt(np.maximum(squares - offsets**2, 0))
     sizes, strays = totals[:2].astype(np.int64)
     statistics = ClusterStatistics(sizes, strays, totals[2], origins + offsets, deviations)
-    numbers = numbering.by_size(totals[2], sums.sum(axis=0), origins, encoding.columns)
+    numbers = numbering.by_size(totals[2], sums.sum(axis=0), origins, encoding.expanded)
     return replace(state, statistics=statistics, labels=labels, outliers=outliers), numbers
 
 
@@ -159,7 +160,7 @@ def _count_chunk(
 ) -> tuple[Any, Any]:
     labels, outliers = score(solution, encoding.encode(chunk.X), "labels", "outliers")
     totals, sums = np.zeros((3, len(origins))), np.zeros((2, 3, *origins.shape))
-    X = read_only(np.ascontiguousarray(chunk.X))
+    X = read_only(np.ascontiguousarray(encoding.kinds.expand(chunk.X)))
     _tally(X, chunk.weights, labels, outliers, origins, totals, sums)
     return (labels, outliers), (totals, sums)
 

@@ -1,7 +1,7 @@
 """The estimator: its settings, and fitting."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from sklearn.base import ClusterMixin
@@ -58,6 +58,10 @@ class EvoClust(ClusterMixin, Results):
         Threads; by default all that the process may use.
     verbose : bool, default False
         Show progress on standard error.
+    kinds : str or mapping, optional
+        The kind of some columns, by name or number, in place of what their values show: "real",
+        "amount", "count", "inflated", "ordinal", "binary" or "category". One kind alone is for
+        all columns of numbers.
 
     Attributes
     ----------
@@ -68,6 +72,12 @@ class EvoClust(ClusterMixin, Results):
     orders_ : list of tuple
         For each cluster, the orders of its neurons.
     cluster_centers_ : ndarray of shape (n_clusters_, d)
+        For a category, the place of the commonest level in `categories_`.
+    kinds_ : dict
+        The kind of each column.
+    categories_ : dict
+        The levels of each column that holds text or is a category.
+    feature_importances_ : ndarray of shape (d,)
     fitness_ : float
         Lower is better.
     stability_ : float
@@ -96,6 +106,7 @@ class EvoClust(ClusterMixin, Results):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
+        kinds: str | Mapping[Any, str] | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.strategy = strategy
@@ -107,6 +118,7 @@ class EvoClust(ClusterMixin, Results):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.kinds = kinds
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the clusters.
@@ -115,7 +127,8 @@ class EvoClust(ClusterMixin, Results):
         ----------
         X : table of shape (n, d)
             An array, a pandas or Polars frame, a memory map, a Dask array or DataFrame, or the
-            path of a file. NaN is a missing cell.
+            path of a file. NaN is a missing cell. Text is taken as categories; dates and free or
+            unique text are left out, with a warning.
         y : ignored
         sample_weight : array of shape (n,), optional
             A weight of 2 counts as the row written twice. A row of weight 0 is only labelled.
@@ -157,8 +170,7 @@ class EvoClust(ClusterMixin, Results):
         else:
             _require_same_components(settings, earlier)
             seed, columns = earlier.seed, earlier.encoding.columns
-        table = as_source(X, weights, columns)
-        settings.check_width(table.columns.width)
+        table = as_source(X, weights, columns, settings.categories)
         with single_threaded_blas():
             state = pipeline.fit(table, settings, seed, self._sibling, earlier, is_batch)
         return self._adopt(state)
@@ -168,8 +180,9 @@ def _require_same_components(settings: Settings, earlier: FittedState) -> None:
     """A strategy's own settings, such as its rate, may change from batch to batch."""
     changes = {
         "strategy": type(settings.strategy) is not type(earlier.strategy),
-        "distance": not _alike(settings.distance, earlier.distance),
+        "distance": not _alike(settings.on(earlier.encoding).distance, earlier.distance),
         "normaliser": not _alike(settings.normaliser, earlier.encoding.normaliser),
+        "kinds": not earlier.encoding.kinds.agrees(earlier.encoding.columns, settings.kinds),
         "n_clusters": settings.n_clusters != earlier.n_clusters,
     }
     for setting, has_changed in changes.items():

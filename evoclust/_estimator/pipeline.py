@@ -35,12 +35,14 @@ def fit(
     rng = np.random.default_rng([seed, batch] if batch else seed)
 
     # Encode. The encoding is fitted once, on the table or a survey of it.
+    sample = gather(table, settings, rng, earlier)
     if earlier is None:
-        sample = gather(table, settings, rng, None)
-        encoding = Encoding.fit(table.columns, settings.normaliser, sample.X, sample.weights)
+        encoding = Encoding.fit(
+            table.columns, settings.normaliser, sample.X, sample.weights, sample.kinds
+        )
     else:
         encoding = earlier.encoding
-        sample = gather(table, settings, rng, encoding.decode(earlier.solution.centres))
+    settings = settings.on(encoding)
 
     # Sample.
     sample, Z = thinned(sample, encoding.encode(sample.X), strategy.max_rows, rng)
@@ -70,6 +72,7 @@ def fit(
             normalise=encoding.encode,
             denormalise=encoding.decode,
             report=report,
+            variables=encoding.variables,
         )
         resumed = earlier.solution if earlier and is_resumable(earlier.solution) else None
         solution = search(strategy.previewing(preview), problem, resumed, sample.is_partial)
@@ -80,7 +83,7 @@ def fit(
 
     # Refine.
     if sample.is_partial:
-        solution = refine(solution, table, encoding, sample.imputer, Z, settings)
+        solution = refine(solution, table, encoding, sample.filler, Z, settings)
 
     # Label.
     has_runners_up = solution.alternatives or solution.hall_of_fame

@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from evoclust._arrays import Floats
 from evoclust._estimator.encode import Encoding
+from evoclust._estimator.importances import importances
 from evoclust._estimator.runners_up import labelled, runners_up, without_rows
 from evoclust._estimator.settings import is_whole, seed_of
 from evoclust._estimator.stability import stability
@@ -23,6 +24,7 @@ from evoclust._strategy import Strategy
 from evoclust.distances import Distance
 from evoclust.normalisers import Normaliser, State
 from evoclust.scale import Chunk, as_source
+from evoclust.scale._levels import as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,8 +86,30 @@ class Results(TransformerMixin, BaseEstimator):
 
     @property
     def cluster_centers_(self) -> Floats:
-        """The centres that `summary` shows, of shape (n_clusters_, d)."""
-        return centres_and_spreads(self._state)[0]
+        """Of shape (n_clusters_, d). For a category, a place in `categories_`."""
+        kinds = self._state.encoding.kinds
+        centres = kinds.collapse(centres_and_spreads(self._state)[0])
+        for j, values in kinds.values.items():
+            centres[:, j] = values.searchsorted(centres[:, j])
+        return centres
+
+    @property
+    def kinds_(self) -> dict[str, str]:
+        """The kind of each column, by its name."""
+        encoding = self._state.encoding
+        return dict(zip(encoding.columns.names, encoding.kinds.names, strict=True))
+
+    @property
+    def categories_(self) -> dict[str, list[Any]]:
+        """The levels of each column that holds text or is a category, by its name."""
+        kinds, columns = self._state.encoding.kinds, self._state.encoding.columns
+        places = sorted({*kinds.values, *columns.ordered})
+        return {columns.names[j]: kinds.levels(columns, j) for j in places}
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's part in what tells the clusters apart. They sum to 1, or are all 0."""
+        return importances(self._state)
 
     @property
     def alternatives_(self) -> list[Self]:
@@ -161,30 +185,26 @@ class Results(TransformerMixin, BaseEstimator):
 
         Returns
         -------
-        X : ndarray of shape (n_samples, d), or a pandas DataFrame if the columns had names
+        X : ndarray of shape (n_samples, d), or a pandas DataFrame if there were names or levels
         labels : ndarray of shape (n_samples,)
             The cluster that each row was drawn from.
         """
-        solution, columns = self._state.solution, self._state.encoding.columns
+        solution, encoding = self._state.solution, self._state.encoding
         if not is_whole(n_samples, 1):
             raise ValueError(f"n_samples must be a whole number of at least 1, not {n_samples!r}")
         seed = seed_of(self.random_state if random_state is None else random_state)
         rng = np.random.default_rng(seed)
         shares = solution.weights / solution.weights.sum()
         parents = rng.choice(len(shares), n_samples, p=shares)
-        Z = np.empty((n_samples, columns.width))
+        Z = np.empty((n_samples, encoding.width))
         for i, count in zip(*np.unique(parents, return_counts=True), strict=True):
             order, tensor = solution.densities[i]
             drawn = np.asarray(order.sample(tensor, int(count), rng))
-            if drawn.shape != (count, columns.width) or np.isnan(drawn).any():
+            if drawn.shape != (count, encoding.width) or np.isnan(drawn).any():
                 raise ValueError(f"{type(order).__name__}.sample returned NaN or the wrong shape")
             Z[parents == i] = drawn
-        X: Any = self._state.encoding.decode(Z)
-        if columns.are_names:
-            import pandas as pd
-
-            X = pd.DataFrame(X, columns=list(columns.names))
-        return X, solution.clusters[parents]
+        X = encoding.kinds.drawn(encoding.unscale(Z), rng)
+        return as_table(X, encoding.columns), solution.clusters[parents]
 
     def summary(self) -> "pd.DataFrame":
         """A row for each cluster, in the user's units. It needs no training data.
@@ -197,16 +217,20 @@ class Results(TransformerMixin, BaseEstimator):
         return summarise(self._state, self.n_jobs)
 
     def normalise(self, X: Any) -> Floats:
-        """Rows in the space of `solution_`. A missing cell stays NaN."""
+        """Rows in the space of `solution_`, with categories one-hot. A missing number stays NaN."""
         encoding = self._state.encoding
         return encoding.encode(as_source(X, None, encoding.columns).whole().X)
 
-    def denormalise(self, Z: Any) -> Floats:
-        """Rows (n, d), or one row (d,), from the space of `solution_` in the user's units."""
-        Z, d = np.asarray(Z, dtype=np.float64), self._state.encoding.columns.width
-        if Z.ndim not in (1, 2) or Z.shape[-1] != d:
-            raise ValueError(f"Z has shape {Z.shape}, but the model has {d} columns")
-        return self._state.encoding.decode(Z)
+    def denormalise(self, Z: Any) -> Any:
+        """Rows, or one row, from the space of `solution_` in the user's units.
+
+        It is a pandas DataFrame, with the likeliest levels, if the table had text.
+        """
+        Z, encoding = np.asarray(Z, dtype=np.float64), self._state.encoding
+        if Z.ndim not in (1, 2) or Z.shape[-1] != encoding.width:
+            raise ValueError(f"Z has shape {Z.shape}, but the model has {encoding.width} columns")
+        X = encoding.decode(Z)
+        return as_table(np.atleast_2d(X), encoding.columns) if encoding.columns.levels else X
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in vars(self)

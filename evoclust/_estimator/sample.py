@@ -5,15 +5,33 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evoclust._arrays import Floats, Ints
+from evoclust._estimator.kinds import Kinds
 from evoclust._estimator.settings import Settings
+from evoclust._estimator.state import FittedState
 from evoclust._mixture.imputation import Imputer, discounts, has_enough
 from evoclust._sampling import survey, thin
 from evoclust.scale import Source
 
 
 @dataclass(frozen=True)
+class Filler:
+    """Imputes missing numbers, by the levels too. A missing level stays as it is."""
+
+    kinds: Kinds
+    imputer: Imputer
+
+    def fill(self, X: Floats, n_jobs: int = 1) -> tuple[Floats, Floats | float]:
+        """The rows with no missing number, and the factor that this puts on each one's weight."""
+        kinds = self.kinds
+        if not (gaps := np.isnan(X) & ~kinds.is_discrete).any():
+            return X, 1.0
+        filled = kinds.collapse(self.imputer.fill(kinds.expand(X, fill=True), n_jobs))
+        return np.where(gaps, filled, X), discounts(gaps)
+
+
+@dataclass(frozen=True)
 class Sample:
-    """Rows that count, in the user's units, with their missing cells imputed.
+    """Rows that count, in the user's units, with their missing numbers imputed.
 
     Attributes
     ----------
@@ -30,15 +48,16 @@ class Sample:
     discounts: Floats | float
     rows: Ints | None
     is_partial: bool
-    imputer: Imputer | None
+    kinds: Kinds
+    filler: Filler | None
 
 
 def gather(
-    table: Source, settings: Settings, rng: np.random.Generator, centres: Floats | None
+    table: Source, settings: Settings, rng: np.random.Generator, earlier: FittedState | None
 ) -> Sample:
     """The whole table or, if that is too long, a survey of it.
 
-    The `centres` of an earlier fit lend values too, so that a batch may lack a whole column.
+    The centres of an `earlier` fit lend values too, so that a batch may lack a whole column.
     """
     most, rows = settings.strategy.max_rows, None
     n_counted = table.n_rows if table.weights is None else int(np.count_nonzero(table.weights))
@@ -47,10 +66,10 @@ def gather(
     else:
         X, weights, rows = survey(table, rng, settings.n_jobs)
     is_partial, usable, has_gaps = len(X) < n_counted, weights > 0, np.isnan(X).any()
-    if has_gaps:
-        usable &= has_enough(gaps := np.isnan(X))
+    if has_gaps or earlier:
+        usable &= has_enough(gaps := earlier.encoding.kinds.gaps(X) if earlier else np.isnan(X))
         empty = np.flatnonzero(gaps[usable if usable.any() else weights > 0].all(axis=0))
-        if centres is None and len(empty):
+        if earlier is None and len(empty):
             names = ", ".join(table.columns.shown(j) for j in empty[:12].tolist())
             raise ValueError(
                 f"column {names} is missing (NaN) in every row that can be clustered: drop it"
@@ -61,14 +80,18 @@ def gather(
         X, weights = X[usable], weights[usable]
         rows = np.flatnonzero(usable) if rows is None else rows[usable]
     rows = None if len(X) == table.n_rows else rows
+    kinds = (
+        earlier.encoding.kinds if earlier else Kinds.fit(table.columns, X, weights, settings.kinds)
+    )
     if not (has_gaps or is_partial):  # rows outside a survey may have gaps that it has not
-        return Sample(X, weights, 1.0, rows, is_partial, None)
+        return Sample(X, weights, 1.0, rows, is_partial, kinds, None)
+    donors = kinds.expand(X, fill=True)
+    if earlier:
+        donors = np.vstack([donors, earlier.encoding.unscale(earlier.solution.centres)])
     # A generator of its own: a sample is then the same whether or not it is imputed.
-    imputer = Imputer.fit(X if centres is None else np.vstack([X, centres]), rng.spawn(1)[0])
-    if not has_gaps:
-        return Sample(X, weights, 1.0, rows, is_partial, imputer)
-    filled = imputer.fill(X, settings.n_jobs)
-    return Sample(filled, weights, discounts(np.isnan(X)), rows, is_partial, imputer)
+    filler = Filler(kinds, Imputer.fit(donors, rng.spawn(1)[0]))
+    filled, factors = filler.fill(X, settings.n_jobs)
+    return Sample(filled, weights, factors, rows, is_partial, kinds, filler)
 
 
 def thinned(

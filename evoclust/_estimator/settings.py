@@ -3,18 +3,20 @@
 import re
 from collections.abc import Iterable, Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
+from evoclust._estimator import kinds
+from evoclust._estimator.encode import Encoding
 from evoclust._parallel import n_threads
 from evoclust._registry import resolve
 from evoclust._strategy import Strategy
 from evoclust.distances import Distance
 from evoclust.neurons import NeuronOrder
-from evoclust.normalisers import Normaliser
+from evoclust.normalisers import Auto, Log, Normaliser, Quantile
 
 DEFAULT_ORDERS = (1, 2, 3)
 #: Floats in one neuron (16 MB). A search holds a hundred neurons or more at once.
@@ -34,6 +36,7 @@ class Settings:
     max_clusters: int | None
     n_jobs: int
     verbose: bool
+    kinds: str | dict[str, str]
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
@@ -56,13 +59,27 @@ class Settings:
             strategy,
             distance,
             normaliser,
-            tuple(order.with_distance(distance) for order in orders),
+            orders,
             *_cluster_counts(params),
             n_jobs=n_threads(params["n_jobs"]),
             verbose=bool(params["verbose"]),
+            kinds=_kinds(params["kinds"], normaliser),
         )
 
-    def check_width(self, d: int) -> None:
+    @property
+    def categories(self) -> list[str]:
+        """The columns that the user calls categories."""
+        given = {} if isinstance(self.kinds, str) else self.kinds
+        return [name for name, kind in given.items() if kind == "category"]
+
+    def on(self, encoding: Encoding) -> Self:
+        """These settings with the distance and the orders as they are on an encoded table."""
+        distance = self.distance.with_groups(encoding.kinds.groups)
+        orders = tuple(order.with_distance(distance) for order in self.orders)
+        self._check_width(int(encoding.kinds.is_number.sum()))
+        return replace(self, distance=distance, orders=orders)
+
+    def _check_width(self, d: int) -> None:
         """Refuse an order whose neurons cannot fit in memory at `d` columns."""
         for order in self.orders:
             if (size := order.n_floats(d)) > MOST_FLOATS:
@@ -99,6 +116,17 @@ def _orders(spec: Any) -> tuple[NeuronOrder, ...]:
     if not specs:
         raise ValueError("orders is empty: give at least one, such as orders=(1, 2)")
     return tuple(copy(resolve("neuron_orders", item)) for item in specs)
+
+
+def _kinds(given: Any, normaliser: Normaliser) -> str | dict[str, str]:
+    given = kinds.checked(given)
+    asked = [given] if isinstance(given, str) else given.values()
+    if "amount" in asked and not isinstance(normaliser, Auto | Log | Quantile):
+        raise ValueError(
+            f"the kind 'amount' asks for a logarithm, which {type(normaliser).__name__} does not "
+            "take: use normaliser='auto', or the kind 'real'"
+        )
+    return given
 
 
 def _identities(orders: tuple[NeuronOrder, ...]) -> set[tuple[type, str]]:

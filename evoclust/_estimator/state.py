@@ -18,7 +18,8 @@ from evoclust.scale import Source
 class ClusterStatistics:
     """Each cluster's rows in a few numbers, in the user's units.
 
-    `means` and `deviations`, of shape (k, d), leave out outliers and missing cells, and are NaN
+    `means` and `deviations`, of shape (k, D), are of the expanded columns, so that a one-hot
+    column's mean is its level's share. They leave out outliers and missing cells, and are NaN
     where that leaves nothing.
     """
 

@@ -23,7 +23,7 @@ _MOST_COLUMNS = 3
 
 def centres_and_spreads(state: FittedState) -> tuple[Floats, Floats]:
     """Of each cluster, in the user's units: from its rows, and failing them from its neurons."""
-    solution, decode = state.solution, state.encoding.decode
+    solution, decode = state.solution, state.encoding.unscale
     centres, spreads = state.statistics.means.copy(), state.statistics.deviations.copy()
     for cluster, own in solution.members.items():
         if (unknown := np.isnan(centres[cluster] + spreads[cluster])).any():
@@ -40,7 +40,7 @@ def summarise(state: FittedState, n_jobs: int | None) -> "pd.DataFrame":
     """The table that `EvoClust.summary` returns."""
     import pandas as pd
 
-    solution, statistics, names = state.solution, state.statistics, state.encoding.columns.names
+    solution, statistics, names = state.solution, state.statistics, state.encoding.expanded.names
     clusters = pd.RangeIndex(solution.n_clusters, name="cluster")
     centres, spreads = centres_and_spreads(state)
     shares = statistics.weights / statistics.weights.sum()

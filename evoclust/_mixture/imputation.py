@@ -71,7 +71,8 @@ class Imputer:
             chosen.append(draw(1.0 - np.isnan(X[:, j]), _DONORS_PER_COLUMN, rng)[0])
         rows = X[np.unique(np.concatenate(chosen))]
         middle, lends = np.nanmedian(rows, axis=0), ~np.isnan(rows)
-        state = Auto().fit(np.where(lends, rows, middle), np.ones(len(rows)))
+        straight = np.zeros(len(middle), dtype=bool)
+        state = Auto().fit_bending(np.where(lends, rows, middle), np.ones(len(rows)), straight)
         imputer = cls(rows, lends, middle, state["scale"])
         return replace(imputer, rows=imputer.fill(rows))
 

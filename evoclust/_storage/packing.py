@@ -13,6 +13,7 @@ from evoclust import _registry as registry
 from evoclust._component import Component
 from evoclust._estimator import EvoClust
 from evoclust._estimator.encode import Encoding
+from evoclust._estimator.kinds import Kinds
 from evoclust._estimator.runners_up import without_rows
 from evoclust._estimator.state import ClusterStatistics, FittedState, Stability
 from evoclust._io import tags
@@ -28,6 +29,7 @@ from evoclust.scale import Columns
 _RECORDS: dict[str, type] = {
     "$state": FittedState,
     "$encoding": Encoding,
+    "$kinds": Kinds,
     "$columns": Columns,
     "$statistics": ClusterStatistics,
     "$stability": Stability,
@@ -148,13 +150,16 @@ def _checked(state: FittedState) -> FittedState:
     """The state with labels of the usual type, if its parts fit together."""
     columns, labels, outliers = state.encoding.columns, state.labels, state.outliers
     d, names = columns.width, columns.labels
-    solution = validated(state.solution, d, "it holds")
+    solution = validated(state.solution, state.encoding.width, "it holds")
     k = solution.n_clusters
     if (names or columns.are_names) and [type(name) for name in names or ()] != [str] * d:
         raise ValueError(f"the model has {d} columns, but not a name for each")
-    shapes = [array.shape for array in (*vars(state.statistics).values(), state.encoding.typical)]
+    shapes, D = (
+        [array.shape for array in vars(state.statistics).values()],
+        state.encoding.expanded.width,
+    )
     has_fences = solution.fences is None or solution.fences.shape == (k,)
-    if shapes != [(k,), (k,), (k,), (k, d), (k, d), (d,)] or not has_fences:
+    if shapes != [(k,), (k,), (k,), (k, D), (k, D)] or not has_fences:
         raise ValueError(f"the figures of the clusters do not suit {k} clusters in {d} columns")
     if (sure := state.stability) is not None:
         figures = np.append(sure.clusters, sure.overall)

@@ -2,6 +2,7 @@
 
 from evoclust.distances._base import Distance
 from evoclust.distances._cosine import Cosine
+from evoclust.distances._gower import Gower
 from evoclust.distances._minkowski import Chebyshev, Euclidean, Manhattan, Minkowski
 
 BUILT_IN: dict[str, type[Distance]] = {
@@ -10,6 +11,16 @@ BUILT_IN: dict[str, type[Distance]] = {
     "manhattan": Manhattan,
     "chebyshev": Chebyshev,
     "cosine": Cosine,
+    "gower": Gower,
 }
 
-__all__ = ["BUILT_IN", "Chebyshev", "Cosine", "Distance", "Euclidean", "Manhattan", "Minkowski"]
+__all__ = [
+    "BUILT_IN",
+    "Chebyshev",
+    "Cosine",
+    "Distance",
+    "Euclidean",
+    "Gower",
+    "Manhattan",
+    "Minkowski",
+]

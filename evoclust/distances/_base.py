@@ -1,7 +1,7 @@
 """The contract of a distance."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numba
 import numpy as np
@@ -72,6 +72,10 @@ class Distance(Component):
         it sets ``out[j]`` to the distance from `x` (d,) to column j of `columns` (d, m).
         """
         return None
+
+    def with_groups(self, groups: Ints) -> Self:
+        """This distance on a table whose columns make up these variables; most do not mind."""
+        return self
 
     def checked_pairwise(self, X: Floats, Y: Floats) -> Floats:
         """`pairwise`, or an error that names the distance if its result is unusable."""

@@ -51,9 +51,10 @@ class Habitat(Evidence):
         evidence = as_evidence(problem.X, problem.weights, min_genes)
         middle, step = np.median(evidence.X, axis=0), np.sqrt(evidence.floor)
         ends = problem.denormalise(np.array([middle - 100 * step, middle + 100 * step]))
-        units = np.abs(ends[1] - ends[0]) / (200 * step)
-        if 0 < units.max() < _COMPARABLE * units.min():
-            evidence = replace(evidence, units=units / units.max())
+        if ends.shape[1] == len(step):
+            units = np.abs(ends[1] - ends[0]) / (200 * step)
+            if 0 < units.max() < _COMPARABLE * units.min():
+                evidence = replace(evidence, units=units / units.max())
         known = {each.name: getattr(evidence, each.name) for each in fields(Evidence)}
         known |= {"distance": problem.distance, "orders": problem.orders}
         return cls(**known, min_genes=min_genes, max_genes=max_genes)

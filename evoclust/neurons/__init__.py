@@ -5,8 +5,19 @@ from evoclust.neurons._base import Neuron, NeuronOrder, Prior
 from evoclust.neurons._curve import Curve
 from evoclust.neurons._directional import Directional
 from evoclust.neurons._ellipsoid import Ellipsoid
+from evoclust.neurons._variables import Variables
 
-__all__ = ["BUILT_IN", "Ball", "Curve", "Ellipsoid", "Neuron", "NeuronOrder", "Prior", "of_order"]
+__all__ = [
+    "BUILT_IN",
+    "Ball",
+    "Curve",
+    "Ellipsoid",
+    "Neuron",
+    "NeuronOrder",
+    "Prior",
+    "Variables",
+    "of_order",
+]
 
 BUILT_IN: dict[str, type[NeuronOrder]] = {
     "ball": Ball,

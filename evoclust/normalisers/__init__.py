@@ -3,6 +3,7 @@
 from evoclust.normalisers._affine import Identity, MinMax, Range, Robust, ZScore
 from evoclust.normalisers._auto import Auto
 from evoclust.normalisers._base import Normaliser, State
+from evoclust.normalisers._bent import Log, Quantile
 
 BUILT_IN: dict[str, type] = {
     "auto": Auto,
@@ -10,6 +11,8 @@ BUILT_IN: dict[str, type] = {
     "range": Range,
     "zscore": ZScore,
     "robust": Robust,
+    "log": Log,
+    "quantile": Quantile,
     "none": Identity,
 }
 
@@ -17,8 +20,10 @@ __all__ = [
     "BUILT_IN",
     "Auto",
     "Identity",
+    "Log",
     "MinMax",
     "Normaliser",
+    "Quantile",
     "Range",
     "Robust",
     "State",

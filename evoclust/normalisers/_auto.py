@@ -1,11 +1,13 @@
-"""The default normaliser: min-max scaling that a wild value cannot squash."""
+"""The default normaliser: min-max scaling that no wild value or long tail can squash."""
 
 import numpy as np
 
-from evoclust._arrays import Floats
+from evoclust._arrays import Bools, Floats
 from evoclust.normalisers._affine import affine
-from evoclust.normalisers._base import Normaliser, State
+from evoclust.normalisers._base import State
+from evoclust.normalisers._bent import Bent, bent
 from evoclust.normalisers._columns import extremes, quantiles, ranked
+from evoclust.normalisers._tails import best_bend, glance, long_tails
 
 # Values are wild when an empty stretch of this many times the range of the others cuts them
 # off. The top of a log-normal column (sigma 1) leaps so far about once in a thousand draws.
@@ -18,19 +20,29 @@ ABSURD_GAP, ABSURD_SHARE = 1000.0, 0.02
 _GLANCE = 512
 
 
-class Auto(Normaliser):
-    """Min-max scaling by the range of the values that are not wild.
+class Auto(Bent):
+    """Min-max scaling by the range of the values that are not wild, after a logarithm of each
+    column that has a long tail.
 
     Wild values are not clipped: they land far outside [0, 1], and the map stays invertible.
     """
 
     def fit(self, X: Floats, weights: Floats) -> State:
-        low, high = extremes(X)
+        return self.fit_bending(X, weights, long_tails(*glance(X, weights)))
+
+    def fit_bending(self, X: Floats, weights: Floats, tails: Bools) -> State:
+        """`fit`, when it is known which columns have long `tails`."""
+        state = {}
+        if tails.any():
+            bends, (few, shares) = np.zeros((2, X.shape[1])), glance(X[:, tails], weights)
+            bends[:, tails] = np.transpose([best_bend(column, shares)[:2] for column in few.T])
+            state = {"origin": bends[0], "knee": bends[1]}
+        low, high = extremes(X := bent(X, state))
         step = max(1, len(X) // _GLANCE)
         lower, upper = quantiles(X[::step], weights[::step], (0.2, 0.8))
         for j in np.flatnonzero((high - low) / WILD_GAP > upper - lower):
             low[j], high[j] = _tame_range(X[:, j], weights)
-        return affine(low, high - low)
+        return state | affine(low, high - low)
 
 
 def _tame_range(column: Floats, weights: Floats) -> tuple[float, float]:

@@ -1,17 +1,25 @@
 """The columns of a table, and how those of another are matched to them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+Level: TypeAlias = str | int | float
 
 
 @dataclass(frozen=True)
 class Columns:
-    """`labels` holds a frame's labels as text; `are_names` says whether they all were text."""
+    """`labels` holds a frame's labels as text; `are_names` says whether they all were text.
+
+    A column that has `levels` is read as each cell's place among them. Those at the places in
+    `ordered` have their levels in an order that means something.
+    """
 
     width: int
     labels: tuple[str, ...] | None = None
     are_names: bool = False
+    levels: tuple[tuple[Level, ...], ...] = ()
+    ordered: tuple[int, ...] = ()
 
     @classmethod
     def labelled(cls, labels: Sequence[Any]) -> Self:
@@ -22,6 +30,10 @@ class Columns:
     def names(self) -> tuple[str, ...]:
         """What results call the columns."""
         return self.labels or tuple(f"x{j}" for j in range(self.width))
+
+    def levels_of(self, j: int) -> tuple[Level, ...]:
+        """Those of column `j`; none if it holds numbers."""
+        return self.levels[j] if self.levels else ()
 
     def shown(self, j: int) -> str:
         """Column `j` as a message shows it."""
@@ -53,7 +65,7 @@ class Columns:
                 f"X has {self.width} features, but EvoClust is expecting "
                 f"{wanted.width} features as input"
             )
-        return self, None
+        return replace(self, levels=wanted.levels, ordered=wanted.ordered), None
 
 
 def _listed(names: Sequence[str], most: int = 12) -> str:

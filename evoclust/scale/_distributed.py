@@ -4,7 +4,7 @@ Scheduling, and recovery from a lost worker, are Dask's. Each partition is a tas
 Dask need not give rows in the same order twice, so each pass is checked against the first.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from itertools import accumulate, takewhile
 from typing import Any
@@ -17,7 +17,8 @@ from dask.utils import key_split
 
 from evoclust._parallel import n_threads, single_threaded_blas
 from evoclust.scale._columns import Columns
-from evoclust.scale._frames import read
+from evoclust.scale._frames import opened, read
+from evoclust.scale._levels import Tally, merged, tally, with_levels
 from evoclust.scale._source import Arrays, Chunk, Source, add_up, as_chunk, checksum, cut
 
 # Statistics are added on the workers, this many at a time, so that few reach the client.
@@ -28,20 +29,25 @@ _PERSIST = "Call persist() on the table, and use what that returns"
 class Partitions(Source):
     """The rows of a Dask collection. `apply` is lazy, and returns Dask arrays."""
 
-    def __init__(self, X: Any, wanted: Columns | None = None) -> None:
+    def __init__(
+        self, X: Any, wanted: Columns | None = None, categories: Collection[str] = ()
+    ) -> None:
         if X.ndim != 2:
             raise ValueError(f"the table must have rows and columns, but has {X.ndim} dimensions")
         if is_array := isinstance(X, da.Array):
             X = X.copy().compute_chunk_sizes() if np.isnan(X.shape[1]) else X
             X = X.rechunk({1: -1}) if X.size else X
         found = Columns(X.shape[1]) if is_array else Columns.labelled(X.columns)
-        columns = found.select(wanted)[0]
         self._tasks = list(X.to_delayed().ravel() if is_array else X.to_delayed())
         if self._tasks and _is_unordered(X, self._tasks[0].dask):
             raise ValueError(
                 "the table comes from a merge or a shuffle, after which Dask gives its rows in "
                 f"another order each time, so that labels would belong to other rows. {_PERSIST}"
             )
+        if wanted is None and not is_array and any(t.kind not in "fiub" for t in X.dtypes):
+            tallies = _compute(list(map(dask.delayed(_tally), self._tasks)), None)
+            wanted = with_levels(found, merged(tallies), categories)
+        columns = found.select(wanted)[0]
         self._checksums: dict[int, int] = {}  # by the number of a partition's first row
         if is_array and not np.isnan(X.shape[0]):
             self._lengths = X.chunks[0]
@@ -105,6 +111,10 @@ def _is_unordered(X: Any, graph: Any) -> bool:
     steps = () if isinstance(X, da.Array) else X.optimize(fuse=False).expr.walk()
     later = takewhile("DiskShuffle".__ne__, (type(step).__name__ for step in steps))
     return not any(name.startswith(("Sort", "GroupBy")) for name in later)
+
+
+def _tally(rows: Any) -> Tally:
+    return tally(opened(rows)[0])
 
 
 def _measure(columns: Columns, rows: Any) -> tuple[int, int]:

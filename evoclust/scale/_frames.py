@@ -1,5 +1,6 @@
 """The one door for rows in memory: an array or frame of any library, whole or as a block."""
 
+from collections.abc import Collection
 from typing import Any
 
 import narwhals as nw
@@ -7,12 +8,18 @@ import numpy as np
 from sklearn.utils import check_array
 
 from evoclust.scale._columns import Columns
+from evoclust.scale._levels import as_codes, as_numbers, tally, with_levels
 
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
+def opened(X: Any, as_frame: bool = False) -> tuple[Any, Columns]:
+    """`X` as a narwhals frame, or else as a 2-D array of numbers, and its columns.
 
-def opened(X: Any) -> tuple[Any, Columns]:
-    """`X` as a narwhals frame, or else as a 2-D array of numbers, and its columns."""
+    If it must be read `as_frame`, its cells may be levels, and so may those of an array.
+    """
+    if as_frame and isinstance(X, np.ndarray | list | tuple) and np.ndim(X) == 2:
+        import pandas as pd
+
+        return nw.from_native(pd.DataFrame(X)), Columns(np.shape(X)[1])
     if type(X).__module__.startswith("pyarrow") and hasattr(X, "schema"):
         import pyarrow
 
@@ -32,15 +39,18 @@ def opened(X: Any) -> tuple[Any, Columns]:
 def numbers(X: Any, places: list[int] | None, columns: Columns) -> np.ndarray:
     """Of what was `opened`, the `columns` that stand at `places`, with NaN for a missing cell.
 
-    No copy is made if none is needed.
+    A level is read as its code. No copy is made if none is needed.
     """
     X = X if places is None else X[:, places]
     return X if isinstance(X, np.ndarray) else _from_frame(X, columns)
 
 
-def read(X: Any, wanted: Columns | None) -> tuple[np.ndarray, Columns]:
-    """The `numbers` in the `wanted` columns, and what those are called."""
-    X, found = opened(X)
+def read(
+    X: Any, wanted: Columns | None, categories: Collection[str] = ()
+) -> tuple[np.ndarray, Columns]:
+    """The `numbers` in the `wanted` columns, or in all that can be clustered, and those columns."""
+    X, found = opened(X, as_frame=wanted is not None and bool(wanted.levels))
+    wanted = wanted or with_levels(found, tally(X), categories)
     columns, places = found.select(wanted)
     return numbers(X, places, columns), columns
 
@@ -62,25 +72,18 @@ def _array(X: Any) -> np.ndarray:
 
 
 def _from_frame(frame: "nw.DataFrame[Any]", columns: Columns) -> np.ndarray:
-    import pandas as pd
-
     dtypes = frame.schema.dtypes()
-    if dtypes and all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
+    if dtypes and not columns.levels and all(t.is_float() or t.is_integer() for t in dtypes):
         return _array(frame.to_numpy())
-    values, others = np.full(frame.shape, np.nan, order="F"), []
+    values, others = np.empty(frame.shape, order="F"), []
     for j, (column, dtype) in enumerate(zip(frame.iter_columns(), dtypes, strict=True)):
-        if column.null_count() == len(column):
-            continue
-        # A column of Python objects may hold numbers, though its first cells passed for text.
-        if dtype.is_numeric() or dtype in (nw.Boolean, nw.String, nw.Object, nw.Unknown):
-            present = ~pd.isna(cells := column.to_numpy())
-            if pd.api.types.infer_dtype(cells[present]) in _NUMBERS:
-                values[present, j] = cells[present]
-                continue
-        others.append(f"{columns.shown(j)} ({getattr(column.to_native(), 'dtype', dtype)})")
+        cells = as_codes(column, levels) if (levels := columns.levels_of(j)) else as_numbers(column)
+        if cells is None:
+            others.append(f"{columns.shown(j)} ({getattr(column.to_native(), 'dtype', dtype)})")
+        else:
+            values[:, j] = cells
     if others:
         raise ValueError(
-            "only numbers can be clustered, and these columns hold something else: "
-            f"{', '.join(others)}. Drop them or encode them as numbers"
+            f"these columns are clustered as numbers, but hold something else: {', '.join(others)}"
         )
     return values

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,14 @@ from evoclust.scale._local import Array, Stream
 from evoclust.scale._source import Source
 
 
-def as_source(X: Any, weights: Any = None, wanted: Columns | None = None) -> Source:
+def as_source(
+    X: Any, weights: Any = None, wanted: Columns | None = None, categories: Collection[str] = ()
+) -> Source:
     """An array, a frame, a `Stream`, a Dask collection or a file's path, as a `Source`.
 
     The `wanted` columns, which are those of a fitted model, are found by name if both sides
-    have names. By default all are read, or a file's measurements.
+    have names. By default all that hold numbers or categories are read, and text that is named
+    among the `categories` is one however it looks.
     """
     if isinstance(X, str | os.PathLike):
         X = _open(Path(X), wanted.names if wanted and wanted.are_names else ())
@@ -26,13 +29,13 @@ def as_source(X: Any, weights: Any = None, wanted: Columns | None = None) -> Sou
         X = X.data if hasattr(type(X), "data") else X.to_dataframe()[list(X.data_vars)]
     source: Source
     if isinstance(X, Stream):
-        source = X.select(wanted)
+        source = X.select(wanted, categories)
     elif hasattr(type(X), "__dask_graph__"):
         from evoclust.scale._distributed import Partitions  # Dask is optional
 
-        source = Partitions(X, wanted)
+        source = Partitions(X, wanted, categories)
     else:
-        source = Array(X, wanted)
+        source = Array(X, wanted, categories)
     return source if weights is None else source.weighted(weights)
 
 

@@ -1,14 +1,16 @@
 """Sources on this machine: an array, a memory map, or any stream of blocks."""
 
 import mmap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
 from evoclust.scale._columns import Columns
 from evoclust.scale._frames import numbers, opened, read
+from evoclust.scale._levels import merged, tally, with_levels
 from evoclust.scale._source import Chunk, Source, as_chunk, checksum, cut
 
 #: A memory map up to this size is an ordinary array.
@@ -20,8 +22,10 @@ _RELEASE_BYTES = 2**25
 class Array(Source):
     """An array or a frame, in memory or mapped from a file. A map is never copied as a whole."""
 
-    def __init__(self, X: Any, wanted: Columns | None = None) -> None:
-        self.X, columns = read(X, wanted)
+    def __init__(
+        self, X: Any, wanted: Columns | None = None, categories: Collection[str] = ()
+    ) -> None:
+        self.X, columns = read(X, wanted, categories)
         super().__init__(len(self.X), columns)
         self.in_memory = self.X is not X or X.nbytes <= LARGEST_MAP_IN_MEMORY or _mapping(X) is None
 
@@ -74,20 +78,27 @@ class Stream(Source):
         self._blocks, self._declared = blocks, found
         self._checksum: int | None = None
 
-    def select(self, wanted: Columns | None) -> Self:
-        """This stream with the `wanted` columns."""
+    def select(self, wanted: Columns | None, categories: Collection[str] = ()) -> Self:
+        """This stream with the `wanted` columns, or with all that can be clustered.
+
+        Their levels take one more pass, unless the first block has a number in every column.
+        """
         stream = copy(self)
+        if wanted is None:
+            blocks = self._opened()
+            first = next(blocks, np.empty(0))
+            is_sure = isinstance(first, np.ndarray) or all(
+                (column.dtype.is_numeric() and column.null_count() < len(column))
+                for column in first.iter_columns()
+            )
+            counts = {} if is_sure else merged(map(tally, chain([first], blocks)))
+            wanted = with_levels(self._declared, counts, categories)
         stream.columns = self._declared.select(wanted)[0]
         return stream
 
     def blocks(self) -> Iterator[np.ndarray]:
         places, start, total = self._declared.select(self.columns)[1], 0, 0
-        for block in filter(len, self._blocks()):
-            X, found = opened(block)
-            if found.labels is None and found.width != self._declared.width:
-                raise ValueError(f"a block has shape {X.shape}, not (rows, {self._declared.width})")
-            if (own := found.select(self._declared)[1]) is not None:
-                X = X[:, own]
+        for X in self._opened():
             yield (rows := numbers(X, places, self.columns))
             start, total = start + len(rows), (total + checksum(rows, start)) % 2**64
         if self._checksum not in (None, total):
@@ -96,6 +107,15 @@ class Stream(Source):
                 "order. Make the stream repeat itself, as with ORDER BY in a query"
             )
         self._checksum = total
+
+    def _opened(self) -> Iterator[Any]:
+        """Each block, with the declared columns."""
+        for block in filter(len, self._blocks()):
+            X, found = opened(block)
+            if found.labels is None and found.width != self._declared.width:
+                raise ValueError(f"a block has shape {X.shape}, not (rows, {self._declared.width})")
+            own = found.select(self._declared)[1]
+            yield X if own is None else X[:, own]
 
 
 def _mapping(X: Any) -> Any:

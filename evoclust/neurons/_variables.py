@@ -1,0 +1,26 @@
+"""What the normalised columns stand for."""
+
+from dataclasses import dataclass
+
+from evoclust._arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Variables:
+    """The table's variables as they stand in D normalised columns.
+
+    Attributes
+    ----------
+    kinds : tuple of str
+        Of each column, as in `EvoClust.kinds_`.
+    groups : ndarray of shape (D,)
+        Each column's variable, from 0. The one-hot columns of a category share one.
+    off, on : ndarray of shape (D,)
+        The two values of a column that is one-hot or yes/no, and else NaN. Any other value
+        there stands in for a missing level.
+    """
+
+    kinds: tuple[str, ...]
+    groups: Ints
+    off: Floats
+    on: Floats
