@@ -8,6 +8,7 @@ import numpy as np
 
 from evoclust._arrays import Floats, Ints
 from evoclust._component import Component
+from evoclust._mixture.constraints import Constraints
 from evoclust._mixture.solution import Solution
 from evoclust.distances import Distance, Minkowski
 from evoclust.neurons import NeuronOrder, Variables
@@ -47,6 +48,10 @@ class Problem:
         Takes a row of history as the search goes, to show progress.
     variables : Variables or None
         Which columns of `X` are one-hot, counts and so on; None if all are real numbers.
+    constraints : Constraints or None
+        The user's must-links, cannot-links and known labels, if the strategy `uses` them.
+    observe : callable or None
+        Returns `X` with NaN in the cells that were imputed. Use `as_observed`.
     """
 
     X: Floats
@@ -64,6 +69,13 @@ class Problem:
     denormalise: Callable[[Floats], Floats] = _unchanged
     report: Callable[[dict[str, Any]], None] = _ignore
     variables: Variables | None = None
+    constraints: Constraints | None = None
+    observe: Callable[[], Floats] | None = None
+
+    def as_observed(self) -> Floats:
+        """The rows as they will be labelled: with their missing cells, unless `X` is a sample."""
+        observed = self.observe() if self.observe else self.X
+        return observed if observed.shape == self.X.shape else self.X
 
 
 class Strategy(Component):
@@ -73,7 +85,7 @@ class Strategy(Component):
     ----------
     uses : frozenset of str
         Which of the estimator's "distance" and "orders" the strategy honours. The estimator
-        refuses a non-default value of the others.
+        refuses a non-default value of the others, and likewise the "constraints" of `fit`.
     needs_k : bool
         If true, `search` always gets ``problem.n_clusters``: where the user gave none, the
         estimator chooses it by the shared selection rule.

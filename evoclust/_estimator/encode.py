@@ -68,7 +68,7 @@ class Encoding:
     def __post_init__(self) -> None:
         if not self.kinds.names:
             object.__setattr__(self, "kinds", Kinds(("real",) * self.columns.width))
-        self.kinds.check(self.columns, len(self.typical))
+        self.kinds.check(self.columns, self.typical)
         self._scaling  # noqa: B018, which checks the state
 
     @property

@@ -128,12 +128,12 @@ class Kinds:
             firsts[list(own)] = own[0]
         return np.unique(firsts[self.sources], return_inverse=True)[1]
 
-    def check(self, columns: Columns, n_numbers: int) -> None:
+    def check(self, columns: Columns, typical: Floats) -> None:
         """Refuse parts that do not fit together, as from a damaged file."""
         d = columns.width
         sizes = [(len(self.values[j]), len(self.slots[j])) for j in self.slots]
         if not (
-            len(self.names) == d == n_numbers + len(self.slots)
+            len(self.names) == d == typical.size + len(self.slots)
             and len(columns.levels) in (0, d)
             and {*self.names} <= {*KINDS}
             and all(a == b > 0 for a, b in sizes)

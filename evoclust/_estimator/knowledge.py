@@ -64,9 +64,11 @@ class Knowledge:
 
     def constraints(self, encoding: Encoding, sample: Sample) -> Constraints:
         """What a strategy is given, with missing cells imputed as those of the `sample` were."""
-        X = self.X if sample.imputer is None else sample.imputer.fill(self.X)
+        X = self.X if sample.filler is None else sample.filler.fill(self.X)[0]
         weights = self.weights * has_enough(np.isnan(self.X))
-        return Constraints(self.rows, self.groups, self.apart, encoding.encode(X), weights)
+        return Constraints(
+            self.rows, self.groups, self.apart, np.nan_to_num(encoding.encode(X)), weights
+        )
 
     def bounding(self, settings: Settings) -> Settings:
         """The settings with no fewer clusters than the cannot-links need, or a refusal."""
@@ -107,7 +109,7 @@ class Knowledge:
 
 def observer(table: Source, sample: Sample, encoding: Encoding) -> Callable[[], Floats] | None:
     """`Problem.observe`, for a sample of all rows that count, if it may have been imputed."""
-    if sample.imputer is None or sample.is_partial:
+    if sample.filler is None or sample.is_partial:
         return None
     rows = np.arange(table.n_rows) if sample.rows is None else sample.rows
     return cache(lambda: encoding.encode(np.concatenate(table.total(partial(_pick, rows))[0])))

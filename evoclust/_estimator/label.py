@@ -66,7 +66,9 @@ def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[Fitted
     # Sums are taken about a point in each cluster, so that a variance does not cancel away.
     origins = np.empty((solution.n_clusters, encoding.expanded.width))
     origins[solution.clusters] = encoding.unscale(solution.centres)
-    work = partial(_count_chunk, encoding, solution, origins)
+    # Pins name rows of the user's table, and a runner-up may be counted on a sample of it.
+    is_sample = state.table is not None and table is not state.table
+    work = partial(_count_chunk, encoding, solution, origins, is_sample)
     (labels, outliers), (totals, sums) = table.apply_and_total(work, n_jobs)
     with np.errstate(all="ignore"):
         offsets, squares = sums[0, 1:] / sums[0, 0]
@@ -156,9 +158,10 @@ def _renumbered(state: FittedState, numbers: Ints) -> FittedState:
 
 
 def _count_chunk(
-    encoding: Encoding, solution: Solution, origins: Floats, chunk: Chunk
+    encoding: Encoding, solution: Solution, origins: Floats, is_sample: bool, chunk: Chunk
 ) -> tuple[Any, Any]:
     labels, outliers = score(solution, encoding.encode(chunk.X), "labels", "outliers")
+    labels = labels if is_sample else solution.pinned(labels, chunk.start)
     totals, sums = np.zeros((3, len(origins))), np.zeros((2, 3, *origins.shape))
     X = read_only(np.ascontiguousarray(encoding.kinds.expand(chunk.X)))
     _tally(X, chunk.weights, labels, outliers, origins, totals, sums)

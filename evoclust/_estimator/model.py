@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from evoclust._estimator import pipeline
+from evoclust._estimator.knowledge import Knowledge
 from evoclust._estimator.results import Results
 from evoclust._estimator.settings import DEFAULT_ORDERS, Settings, seed_of
 from evoclust._estimator.state import FittedState
@@ -85,6 +86,9 @@ class EvoClust(ClusterMixin, Results):
     history_ : DataFrame
     alternatives_, hall_of_fame_ : list of EvoClust
         Fitted models with other numbers of clusters, and the fittest individuals.
+    pareto_front_ : list of EvoClust
+    objectives_ : ndarray
+        Only after a search with a list of objectives: its front, and this model's value of each.
     solution_ : Solution
         The neurons, in normalised space, and whatever else the strategy learned.
     strategy_, distance_, normaliser_ : Component
@@ -120,7 +124,16 @@ class EvoClust(ClusterMixin, Results):
         self.verbose = verbose
         self.kinds = kinds
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        partial_labels: Any = None,
+    ) -> Self:
         """Find the clusters.
 
         Parameters
@@ -132,8 +145,14 @@ class EvoClust(ClusterMixin, Results):
         y : ignored
         sample_weight : array of shape (n,), optional
             A weight of 2 counts as the row written twice. A row of weight 0 is only labelled.
+        must_link, cannot_link : pairs of row positions, optional
+            Rows that belong together, and apart. They shape the clusters, and `labels_` honours
+            them even where `predict` does not.
+        partial_labels : array of shape (n,), optional
+            Likewise the classes of some rows, with -1 or a missing value for the others. They fix
+            the grouping, not the clusters' numbers.
         """
-        self._learn(X, sample_weight, None, is_batch=False)
+        self._learn(X, sample_weight, None, False, (must_link, cannot_link, partial_labels))
         setting = "min_clusters" if self.n_clusters is None else "n_clusters"
         if self.n_clusters_ < getattr(self, setting):
             warnings.warn(
@@ -161,7 +180,14 @@ class EvoClust(ClusterMixin, Results):
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
-    def _learn(self, X: Any, weights: Any, earlier: FittedState | None, is_batch: bool) -> Self:
+    def _learn(
+        self,
+        X: Any,
+        weights: Any,
+        earlier: FittedState | None,
+        is_batch: bool,
+        hints: tuple[Any, Any, Any] = (None, None, None),
+    ) -> Self:
         settings = Settings.of(vars(self))
         if earlier is None:
             # A run that resumes from a checkpoint must draw what it drew the first time.
@@ -171,8 +197,10 @@ class EvoClust(ClusterMixin, Results):
             _require_same_components(settings, earlier)
             seed, columns = earlier.seed, earlier.encoding.columns
         table = as_source(X, weights, columns, settings.categories)
+        if known := Knowledge.of(table, settings, *hints):
+            settings = known.bounding(settings)
         with single_threaded_blas():
-            state = pipeline.fit(table, settings, seed, self._sibling, earlier, is_batch)
+            state = pipeline.fit(table, settings, seed, self._sibling, earlier, is_batch, known)
         return self._adopt(state)
 
 

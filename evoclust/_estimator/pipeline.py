@@ -1,6 +1,7 @@
 """One fit, from top to bottom: encode, sample, search, refine, label."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from evoclust._arrays import read_only
 from evoclust._estimator.encode import Encoding
+from evoclust._estimator.knowledge import Knowledge, observer
 from evoclust._estimator.label import label, label_batch
 from evoclust._estimator.refine import refine
 from evoclust._estimator.runners_up import keep_rows, runner_up
@@ -28,6 +30,7 @@ def fit(
     as_model: Callable[[FittedState], Any],
     earlier: FittedState | None = None,
     is_batch: bool = False,
+    known: Knowledge | None = None,
 ) -> FittedState:
     """Learn from a table, or from one batch; an `earlier` state is carried on from."""
     strategy, n_jobs = settings.strategy, settings.n_jobs
@@ -54,6 +57,7 @@ def fit(
     kept = cache(partial(keep_rows, table, sample))
 
     def preview(solution: Solution) -> Any:
+        solution = known.honoured(solution, encoding) if known else solution
         return as_model(runner_up(state_of(solution, **kept()), solution, n_jobs))
 
     with progress(settings) as report:
@@ -73,12 +77,15 @@ def fit(
             denormalise=encoding.decode,
             report=report,
             variables=encoding.variables,
+            constraints=known.constraints(encoding, sample) if known else None,
+            observe=observer(table, sample, encoding),
         )
         resumed = earlier.solution if earlier and is_resumable(earlier.solution) else None
         solution = search(strategy.previewing(preview), problem, resumed, sample.is_partial)
     seeds = np.random.SeedSequence(seed, spawn_key=(batch, 0))
     before = earlier.witnesses if earlier else None  # a loaded model has none
     is_sample = sample.is_partial or (earlier is not None and before is None)
+    problem = replace(problem, observe=None)  # which holds the table
     witnesses = Witnesses(strategy, problem, solution, seeds, is_sample).bounded(before)
 
     # Refine.
@@ -86,6 +93,7 @@ def fit(
         solution = refine(solution, table, encoding, sample.filler, Z, settings)
 
     # Label.
+    solution = known.honoured(solution, encoding) if known else solution
     has_runners_up = solution.alternatives or solution.hall_of_fame
     state = state_of(solution, witnesses=witnesses, **(kept() if has_runners_up else {}))
     if is_batch:

@@ -121,6 +121,18 @@ class Results(TransformerMixin, BaseEstimator):
         """The fittest individuals of an evolutionary search, as fitted models."""
         return list(map(self._sibling, runners_up(self._state, "hall_of_fame", self.n_jobs)))
 
+    @property
+    def objectives_(self) -> Floats:
+        """After a search with a list of objectives, this model's value of each."""
+        if "objectives" not in (extras := self._state.solution.extras):
+            raise AttributeError("only MessyGA(objective=[...]) leaves objectives and a front")
+        return np.array(extras["objectives"])
+
+    @property
+    def pareto_front_(self) -> list[Self]:
+        """Fitted models that none found beats in all `objectives_`, in order of the first."""
+        return self.hall_of_fame_ if len(self.objectives_) else []
+
     def predict(self, X: Any, distance: str | Distance | None = None) -> Any:
         """The cluster of each row; -1 for a row with under half of its cells.
 

@@ -61,6 +61,10 @@ def _fault(solution: Solution, d: int) -> str | None:
     for name, extra in solution.extras.items():
         if not isinstance(extra, np.ndarray | np.generic | int | float):
             return f"extras[{name!r}], a {type(extra).__name__} and not an array"
+    if (pins := solution.extras.get("pins")) is not None:
+        is_shaped = pins.ndim == 2 and len(pins) == 2 and pins.dtype == np.int64
+        if not is_shaped or (pins < 0).any() or (pins[1] >= shape[0]).any():
+            return "pins that are not rows and their neurons"
     if not isinstance(solution.fitness, Real):
         return "a fitness that is not a number"
     if not all(isinstance(step, dict) for step in solution.history):

@@ -48,7 +48,7 @@ def best_bend(column: Floats, weights: Floats) -> tuple[float, float, float]:
     """
     values, which = np.unique(column, return_inverse=True)
     shares = np.bincount(which, weights / weights.sum())
-    n, ends = min(weights.sum() / weights.min(), _MOST_ROWS), np.cumsum(shares)
+    n, ends = min(weights.sum() / min(weights.min(), 1.0), _MOST_ROWS), np.cumsum(shares)
     low, middle, high = values[ends.searchsorted([0.01, 0.5, 0.99])]
     is_rising = high / 2 - middle / 2 >= middle / 2 - low / 2
     tame = values[(values >= low - (middle - low)) & (values <= high + (high - middle))]

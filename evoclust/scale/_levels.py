@@ -111,7 +111,7 @@ def with_levels(columns: Columns, counts: Tally, categories: Collection[str] = (
     for j, name in enumerate(names):
         own = counts.get(j)
         if isinstance(own, Counter) and name not in categories:
-            own = _why_no_category(own) or own
+            own = _why_no_category(own, columns.shown(j)) or own
         if isinstance(own, str):
             if name in categories:
                 raise ValueError(f"column {columns.shown(j)} cannot be a category: {own}")
@@ -175,15 +175,20 @@ def _count(column: "nw.Series[Any]") -> Counter[Level] | str:
     return declared
 
 
-def _why_no_category(counts: Counter[Level]) -> str | None:
+def _why_no_category(counts: Counter[Level], name: str) -> str | None:
     n = counts.total()
     if not isinstance(counts, Declared):
         if all(_DATE.fullmatch(str(level)) for level in counts):
             return "it holds dates or times"
         numeric = sum(size for level, size in counts.items() if _is_number(level))
         if len(counts) > max(_FEWEST_TO_TELL, n**0.5) and numeric > 0.9 * n:
-            odd = next((f", and {level!r}" for level in counts if not _is_number(level)), "")
-            return f"it holds numbers as text{odd}: convert it, or name it in kinds as a category"
+            # Whole numbers as text are codes. Any other is a measurement that must not be lost.
+            odd = sorted((str(v) for v in counts if not str(v).isdecimal()), key=_is_number)
+            if odd:
+                raise ValueError(
+                    f"column {name} holds numbers, but also text such as {odd[0]!r}: convert it "
+                    "to numbers, drop it, or make it a category with kinds"
+                )
     if n >= _FEWEST_TO_TELL and sum(size == 1 for size in counts.values()) > _UNIQUE * n:
         return "its text is free or unique"
     return None

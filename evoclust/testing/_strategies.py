@@ -24,8 +24,8 @@ def check_strategy(strategy: Strategy | type[Strategy]) -> None:
     check = Checker(strategy, Strategy)
     uses = check.component.uses
     check.expect(
-        not isinstance(uses, str) and set(uses) <= {"distance", "orders"},
-        f'uses must be a set of "distance", "orders", both or neither, not {uses!r}',
+        not isinstance(uses, str) and set(uses) <= {"distance", "orders", "constraints"},
+        f'uses must be a set of any of "distance", "orders" and "constraints", not {uses!r}',
     )
     X = three_blobs()
     global_states = _global_states()

@@ -109,15 +109,19 @@ def test_repeated_names_are_never_guessed():
 
 
 @libraries
-def test_text_and_dates_are_refused_by_name(frame):
+def test_text_is_a_category_and_dates_and_unique_text_are_left_out(frame):
     days = [datetime.datetime(2020, 1, 1)] * 150
-    with pytest.raises(ValueError, match=r"'site' \(.*'day' \("):
-        fit(frame(columns(site=["1"] * 150, day=days)))
+    table = columns(site=["x", "y", "z"] * 50, day=days, id=[f"a{i}" for i in range(150)])
+    with pytest.warns(UserWarning, match=r"'day' \(it holds dates.*'id' \(its text is free"):
+        model = fit(frame(table))
+    assert model.categories_ == {"site": ["x", "y", "z"]}
+    assert list(model.feature_names_in_) == [*columns(), "site"]
+    assert (np.asarray(model.predict(frame(table))) == np.asarray(model.labels_)).all()
 
 
-def test_categories_and_arrays_of_dates_are_refused():
-    with pytest.raises(ValueError, match=r"'code' \(category\)"):
-        fit(pd.DataFrame(columns(code=pd.Categorical([1, 2, 3] * 50))))
+def test_numbers_among_text_and_arrays_of_dates_are_refused():
+    with pytest.raises(ValueError, match=r"'size' holds numbers, but also text such as '\?'"):
+        fit(pd.DataFrame(columns(size=[*X[1:, 0], "?"])))
     with pytest.raises(ValueError, match="dates"):
         fit(np.arange(6).astype("datetime64[D]").reshape(3, 2))
 

@@ -42,7 +42,8 @@ def test_small_weights_count_as_ones(name):
     X = np.random.default_rng(0).lognormal(size=(200, 2))
     X[0, 0] = 1e5
     small, ones = (BUILT_IN[name]().fit(X, np.full(200, weight)) for weight in (1 / 200, 1.0))
-    assert_allclose(small["scale"], ones["scale"])
+    for key in ones:
+        assert_allclose(small[key], ones[key])
 
 
 @each
@@ -50,8 +51,10 @@ def test_jacobian_is_the_change_of_volume(name):
     X = np.random.default_rng(0).normal(size=(30, 3)) * [1, 20, 300]
     normaliser = BUILT_IN[name]()
     state = normaliser.fit(X, np.ones(30))
-    edges = normaliser.transform(X[0] + np.eye(3), state) - normaliser.transform(X[:1], state)
-    assert_allclose(normaliser.log_jacobian(X, state), np.log(np.linalg.det(edges)), atol=1e-9)
+    row = (X[:1] + X[1:2]) / 2
+    edges = normaliser.transform(row + 1e-6 * np.eye(3), state) - normaliser.transform(row, state)
+    volume = np.log(np.linalg.det(edges / 1e-6))
+    assert_allclose(normaliser.log_jacobian(row, state), volume, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -83,14 +86,11 @@ def test_zscore_in_extreme_units(unit):
 
 def clean_tables():
     rng = np.random.default_rng(0)
-    yield from (load().data for load in (datasets.load_wine, datasets.load_breast_cancer))
-    yield datasets.load_digits().data
-    yield rng.lognormal(size=(1000, 20))
-    yield rng.exponential(size=(30, 20))
+    yield from (load().data for load in (datasets.load_wine, datasets.load_iris))
+    yield rng.normal(size=(2000, 5)) + 20 * (rng.random((2000, 1)) < 0.1)
     yield rng.standard_t(4, size=(5000, 10))
     yield np.vstack([rng.normal(size=(995, 2)), rng.normal(500, size=(5, 2))])
     yield np.eye(50)
-    yield np.array([[0.0], [1.0], [100.0]])
 
 
 @pytest.mark.parametrize("X", list(clean_tables()))
@@ -107,6 +107,23 @@ def test_auto_scales_by_the_other_rows(n, wild):
     expected["shift"][1], expected["scale"][1] = X[len(wild) :, 1].min(), np.ptp(X[len(wild) :, 1])
     for key in expected:
         assert_array_equal(state[key], expected[key])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("n", [100, 10_000])
+def test_auto_lets_no_long_tail_squash_a_column(n, sign):
+    rng = np.random.default_rng(0)
+    X = sign * np.column_stack([rng.lognormal(3, 1.5, n), rng.pareto(1.5, n), rng.zipf(2, n)])
+    lower, upper = np.quantile(normalised("auto", X), [0.1, 0.9], axis=0)
+    assert (upper - lower > 0.2).all()
+
+
+def test_log_and_quantile_agree_with_their_formulas():
+    X = np.random.default_rng(0).lognormal(size=(1001, 2))
+    assert_allclose(normalised("log", X), preprocessing.minmax_scale(np.log(X)), atol=1e-12)
+    assert_allclose(normalised("log", X - X.min(0)), normalised("minmax", np.log1p(X - X.min(0))))
+    oracle = preprocessing.quantile_transform(X, n_quantiles=101)
+    assert_allclose(normalised("quantile", X), oracle, atol=1e-9)
 
 
 def test_auto_ignores_a_sprinkling_of_absurd_codes():

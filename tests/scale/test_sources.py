@@ -148,7 +148,7 @@ def test_a_file_says_which_columns_it_leaves_out(tmp_path):
         (lambda: da.ones((0, 3)), "empty"),
         (lambda: Stream(list), "empty"),
         (lambda: da.ones((3, 2), dtype=complex), "Complex data"),
-        (lambda: dd.from_pandas(pd.DataFrame({"x": [1.0], "name": ["a"]})), "'name'"),
+        (lambda: dd.from_pandas(pd.DataFrame({"day": ["2020-01-31"]})), "'day'"),
         (lambda: Stream(lambda: [np.ones((2, 2)), np.ones((2, 3))]), r"shape \(2, 3\)"),
         (lambda: Stream(lambda: [np.ones((2, 2))], n_rows=3), "changed"),
         (lambda: Stream(lambda: [np.ones((2, 2))], n_rows=1), "changed"),
