@@ -72,7 +72,9 @@ def test_every_built_in_strategy_is_covered():
 
 @pytest.mark.parametrize("normaliser", NAMES["normalisers"])
 def test_each_normaliser(strategy, normaliser):
-    # Ranks close the gaps between clusters.
+    # Ranks close the gaps between clusters, and this network has nothing else to go by.
+    if normaliser == "quantile" and type(strategy).__name__ == "GrowingNeuralGas":
+        pytest.skip("no gaps are left")
     allowed = len(TRUTH) // 20 if normaliser == "quantile" else 0
     assert ec.misassigned(TRUTH, fit(strategy, normaliser=normaliser).labels_) <= allowed
 

@@ -104,7 +104,7 @@ def test_a_tensor_of_the_wrong_size_is_refused(path, setup, change):
         (("solution", "$solution", "fences"), np.zeros(9), "do not suit 3 clusters"),
         (("statistics", "$statistics", "means"), np.zeros((3, 2)), "do not suit 3 clusters"),
         (("statistics", "$statistics"), {}, "missing"),
-        (("encoding", "$encoding", "columns", "$columns", "width"), 2, r"shape \(2,\)"),
+        (("encoding", "$encoding", "columns", "$columns", "width"), 2, "do not suit 2 columns"),
         (("encoding", "$encoding", "columns", "$columns", "are_names"), True, "a name for each"),
         (("labels",), X, "labels are not those of 3 clusters"),
         (("outliers",), np.zeros(2, bool), "one truth value for each label"),
