@@ -1,6 +1,6 @@
 """Learning on rows in memory, for a whole mixture or for a few of its genes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import log
@@ -114,10 +114,11 @@ def learn(
     background: float = 0.01,
     prior: Prior | None = None,
     least: int = 1,
+    expect: Callable[..., Responsibilities] = expect,
 ) -> Mixture:
     """The mixture that `genes` become in at most `steps` steps.
 
-    Idle genes are dropped as long as `least` remain.
+    Idle genes are dropped as long as `least` remain. `expect` is the E-step.
     """
     X, weights, n = evidence.X, evidence.weights, evidence.n_rows
     prior, length = prior or evidence.prior, np.inf

@@ -47,7 +47,7 @@ class Growing(Strategy):
     """
 
     uses: ClassVar[frozenset[str]] = MessyGA.uses
-    max_rows: ClassVar[int | None] = MessyGA.max_rows
+    max_rows: ClassVar[int | None] = 20_000
 
     tau: float | None = None
     splitter: MessyGA | None = None
