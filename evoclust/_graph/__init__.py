@@ -1,0 +1,1 @@
+"""The neighbour graph of the rows, and its communities."""
