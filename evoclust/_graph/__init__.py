@@ -1,1 +1,0 @@
-"""The neighbour graph of the rows, and its communities."""

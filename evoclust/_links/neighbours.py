@@ -1,0 +1,105 @@
+"""Each row's nearest rows, and the graph that they make."""
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from evoclust._arrays import Floats, Ints
+from evoclust._links.communities import Graph
+from evoclust._parallel import thread_map
+from evoclust.compiling import kernel
+from evoclust.distances import Minkowski
+
+#: Rows are seen from a point above their centre, by this share of their usual length.
+_HEIGHT = 0.5
+
+#: Between unit vectors in single precision, a shorter distance is mostly rounding.
+_BLURRED = 0.003
+
+_BLOCK_ROWS = 128
+
+
+def bearings(centred: Floats) -> Floats:
+    """Unit vectors (n, d + 1) toward rows (n, d) about the origin, from a point above it.
+
+    In many dimensions the rows nearest to the centre are everybody's neighbours. Directions have
+    no such hubs, and from above, a cluster at the centre has a direction too.
+    """
+    lengths = np.linalg.norm(centred, axis=1)
+    height = _HEIGHT * np.median(lengths) or 1.0
+    return np.column_stack([centred, np.full(len(lengths), height)]) / np.hypot(
+        lengths[:, None], height
+    )
+
+
+def nearest(units: Floats, rows: Ints, k: int, n_jobs: int = 1) -> tuple[Ints, Floats]:
+    """The `k` nearest other unit vectors to each of ``units[rows]``, and their distances."""
+    single = np.ascontiguousarray(units, dtype=np.float32)
+    index, products = np.zeros((len(rows), k), np.int64), np.full((len(rows), k), -np.inf)
+
+    def search(start: int) -> None:
+        block = slice(start, start + _BLOCK_ROWS)
+        _keep_greatest(single[rows[block]] @ single.T, rows[block], index[block], products[block])
+
+    thread_map(search, range(0, len(rows), _BLOCK_ROWS), n_jobs)
+    lengths = np.sqrt(np.maximum(2 - 2 * products, 0))
+    if (is_blurred := lengths[:, 0] < _BLURRED).any():
+        exact = Minkowski().closest(units[rows[is_blurred]], units, k + 1, n_jobs)
+        index[is_blurred], lengths[is_blurred] = (each[:, 1:] for each in exact)
+    return index, lengths
+
+
+def neighbour_graph(
+    index: Ints,
+    lengths: Floats,
+    weights: Floats,
+    repeats: int = 1,
+    rng: np.random.Generator | None = None,
+) -> Graph:
+    """The graph of rows of these `weights`, each tied to its neighbours (n, k), nearest first.
+
+    As in UMAP, a tie is 1 to the nearest neighbour and fades at the rate that makes a row's ties
+    add up to log2 k, and two rows are tied if either is to the other. The first `repeats` - 1
+    neighbours are the row itself again. With an `rng`, edges are weighed as in a Bayesian
+    bootstrap, so that the graph is one that other rows might have given.
+    """
+    n, k = index.shape
+    gaps = np.maximum(lengths - lengths[:, min(repeats, k) - 1, None], 0)
+    ties = _ties(gaps / (gaps[:, -1:] + 1e-300), repeats * np.log2(k / repeats + 1))
+    one_way = csr_array((ties.ravel(), index.ravel(), np.arange(0, n * k + 1, k)), (n, n))
+    both, roots = one_way + one_way.T - one_way * one_way.T, diags_array(np.sqrt(weights))
+    matrix = (roots @ both @ roots).tocsr()
+    if rng is not None:
+        matrix.data *= rng.standard_exponential(matrix.nnz)
+        matrix = matrix + matrix.T
+    matrix = matrix / matrix.sum()
+    starts, ends = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
+    return Graph(starts, ends, matrix.data, matrix.sum(axis=1))
+
+
+def _ties(gaps: Floats, total: float) -> Floats:
+    """``exp(-rate * gaps)``, by Newton's method on the log of each row's sum."""
+    ties, rates = np.ones(gaps.shape), np.zeros((len(gaps), 1))
+    for _ in range(4):
+        sums, slopes = ties.sum(axis=1), np.einsum("ij,ij->i", ties, gaps) + 1e-300
+        rates[:, 0] = (rates[:, 0] + np.log(sums / total) * sums / slopes).clip(0, 50)
+        ties = np.exp(-rates * gaps)
+    return ties
+
+
+@kernel
+def _keep_greatest(values: Floats, own: Ints, index: Ints, kept: Floats) -> None:
+    last = index.shape[1] - 1
+    for i in range(len(values)):
+        row, least = values[i], kept[i, last]
+        for start in range(0, len(row), 32):
+            run, count = row[start : start + 32], 0
+            for j in range(len(run)):  # this vectorises, and most runs hold no neighbour
+                count += run[j] > least
+            for j in range(len(run) if count else 0):
+                if run[j] > least and start + j != own[i]:
+                    at = last
+                    while at and kept[i, at - 1] < run[j]:
+                        kept[i, at], index[i, at] = kept[i, at - 1], index[i, at - 1]
+                        at -= 1
+                    kept[i, at], index[i, at] = run[j], start + j
+                    least = kept[i, last]
