@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from evoclust._arrays import Floats, Ints
 from evoclust.compiling import kernel
@@ -20,17 +21,23 @@ class Graph(NamedTuple):
     weights: Floats
     degrees: Floats
 
+    @classmethod
+    def of(cls, matrix: csr_array) -> "Graph":
+        """From a symmetric matrix of weights in any unit."""
+        matrix = matrix.tocsr() / matrix.sum()
+        matrix.eliminate_zeros()
+        starts, ends = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
+        return cls(starts, ends, matrix.data, matrix.sum(axis=1))
+
+    @property
+    def matrix(self) -> csr_array:
+        return csr_array((self.weights, self.ends, self.starts), (len(self.degrees),) * 2)
+
     def contracted(self, labels: Ints) -> "Graph":
         """The graph whose nodes are these groups, which are numbered from 0."""
         members = np.argsort(labels, kind="stable")
         edges = _contract(self.starts, self.ends, self.weights, labels, members)
         return Graph(*edges, np.bincount(labels, self.degrees))
-
-    def dense(self) -> Floats:
-        n = len(self.degrees)
-        matrix = np.zeros((n, n))
-        matrix[np.arange(n).repeat(np.diff(self.starts)), self.ends] = self.weights
-        return matrix
 
     def modularity(self, labels: Ints, resolution: float) -> float:
         """The weight within communities, less `resolution` times what chance would put there."""
@@ -38,9 +45,27 @@ class Graph(NamedTuple):
         chance = np.square(np.bincount(labels, self.degrees)).sum()
         return float(self.weights @ is_within - resolution * chance)
 
-    def moved(self, labels: Ints, resolution: float, rng: np.random.Generator) -> Ints:
-        """The labels once no node gains by moving to a neighbour's community, or to its own."""
-        return _move(*self, resolution, labels.copy(), rng.permutation(len(labels)))
+    def moved(
+        self, labels: Ints, resolution: float, rng: np.random.Generator, is_free: bool = True
+    ) -> Ints:
+        """The labels once no node gains by a move. Unless it `is_free`, their number is kept."""
+        return _move(*self, resolution, is_free, labels.copy(), rng.permutation(len(labels)))
+
+    def joined(self, labels: Ints, k: int, resolution: float) -> Ints:
+        """At most `k` communities, by joining the two that gain most, again and again."""
+        small = self.contracted(labels)
+        gains = small.matrix.toarray() - resolution * np.outer(small.degrees, small.degrees)
+        np.fill_diagonal(gains, -np.inf)
+        groups, best = np.arange(len(gains)), gains.argmax(axis=1)
+        for _ in range(len(gains) - k):
+            one = gains[np.arange(len(gains)), best].argmax()
+            other = best[one]
+            gains[one] = gains[:, one] = gains[one] + gains[other]
+            gains[other] = gains[:, other] = -np.inf
+            groups[groups == other] = one
+            stale = np.flatnonzero((best == one) | (best == other))
+            best[stale] = gains[stale].argmax(axis=1)
+        return np.unique(groups, return_inverse=True)[1][labels]
 
     def communities(
         self, resolution: float, rng: np.random.Generator, start: Ints | None = None
@@ -62,6 +87,7 @@ def _move(
     weights: Floats,
     degrees: Floats,
     resolution: float,
+    is_free: bool,
     labels: Ints,
     queue: Ints,
 ) -> Ints:
@@ -80,6 +106,8 @@ def _move(
     while head < tail:
         i, count = queue[head % n], 0
         head, own, is_idle[i] = head + 1, labels[i], 1
+        if sizes[own] == 1 and not is_free:
+            continue
         for at in range(starts[i], starts[i + 1]):
             if ends[at] != i:
                 c = labels[ends[at]]
@@ -89,7 +117,7 @@ def _move(
         totals[own] -= degrees[i]
         price = resolution * degrees[i]
         best, most = own, ties[own] - price * totals[own] + 1e-9 * (degrees[i] + price)
-        if most < 0 and sizes[own] > 1:
+        if most < 0 and sizes[own] > 1 and is_free:
             best, most = unused[n_unused - 1], 0.0
         for at in range(count):
             c = seen[at]

@@ -71,9 +71,7 @@ def neighbour_graph(
     if rng is not None:
         matrix.data *= rng.standard_exponential(matrix.nnz)
         matrix = matrix + matrix.T
-    matrix = matrix / matrix.sum()
-    starts, ends = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
-    return Graph(starts, ends, matrix.data, matrix.sum(axis=1))
+    return Graph.of(matrix)
 
 
 def _ties(gaps: Floats, total: float) -> Floats:

@@ -17,7 +17,7 @@ from evoclust.evolution._repair import repair
 from evoclust.neurons import Neuron
 from evoclust.scale import as_source
 
-_MOST_ALTERNATIVES = 8
+MOST_ALTERNATIVES = 8
 
 
 def as_solution(chromosome: Chromosome, habitat: Habitat) -> Solution:
@@ -49,7 +49,7 @@ def alternatives(
         borders = linker.borders(winner)
         tree, price = borders.hierarchy(winner.clusters), linker.pricing(winner, borders)
         allowed = [other for other in range(problem.min_clusters, K + 1) if k != other <= high]
-        nearest = sorted(allowed, key=lambda other: abs(other - k))[:_MOST_ALTERNATIVES]
+        nearest = sorted(allowed, key=lambda other: abs(other - k))[:MOST_ALTERNATIVES]
         # The level that the widest gap in the odds sets apart may be far off, and is as real.
         marked = K - 1 - int(np.diff(borders.odds[tree]).argmax()) if K > 2 else k
         solution = as_solution(winner, habitat)

@@ -87,20 +87,33 @@ def require_within_limit(problem: Problem) -> None:
         )
 
 
+def whole_habitat(settings: "MessyGA", problem: Problem) -> Habitat:
+    """All the rows of the problem, and the bounds on a chromosome's length."""
+    require_within_limit(problem)
+    least = problem.n_clusters or problem.min_clusters
+    most = problem.n_clusters or problem.max_clusters or MOST_CLUSTERS
+    whole = Habitat.of(problem, least, least)
+    genes = min(MOST_CLUSTERS if settings.links else most, whole.n_rows // _ROWS_PER_GENE)
+    return replace(whole, max_genes=max(least, min(int(genes), MOST_CLUSTERS)))
+
+
 class Run:
     """Founders, then generations in which the fittest of parents and offspring survive."""
 
-    def __init__(self, settings: "MessyGA", problem: Problem, start: Ints | None) -> None:
-        require_within_limit(problem)
+    def __init__(
+        self,
+        settings: "MessyGA",
+        problem: Problem,
+        start: Ints | None,
+        whole: Habitat | None = None,
+    ) -> None:
         self.settings, self.problem, self.start = settings, problem, start
         self.began, self.interrupted = time.perf_counter(), False
         self.seed = int(problem.rng.integers(2**63))
-        self.least = least = problem.n_clusters or problem.min_clusters
+        self.least = problem.n_clusters or problem.min_clusters
         self.most = problem.n_clusters or problem.max_clusters or MOST_CLUSTERS
-        whole = Habitat.of(problem, least, least)
-        genes = min(MOST_CLUSTERS if settings.links else self.most, whole.n_rows // _ROWS_PER_GENE)
-        self.whole = replace(whole, max_genes=max(least, min(int(genes), MOST_CLUSTERS)))
-        self._settle(max(_SAMPLE_ROWS, _ROWS_PER_CLUSTER * least))
+        self.whole = whole or whole_habitat(settings, problem)
+        self._settle(self._sample_size())
         _try_orders(self.habitat)
         self.founders: list[Chromosome] = []
         toolbox = base.Toolbox()
@@ -109,8 +122,8 @@ class Run:
         toolbox.register("vary", self._vary)
         toolbox.register("evaluate", lambda each: self.breeder.evaluate(each))
         toolbox.register("survive", lambda old, new: self._fittest(old + new))
-        toolbox.register("improves", _improves)
-        self.evolution = Evolution(toolbox, tools.HallOfFame(settings.hall_of_fame, _alike))
+        toolbox.register("improves", self._improves)
+        self.evolution = Evolution(toolbox, tools.HallOfFame(settings.hall_of_fame, self._alike))
 
     def solve(self) -> Solution:
         try:
@@ -126,9 +139,9 @@ class Run:
         )
         if (fitness := hall[0].fitness.values[0]) == np.inf:
             raise ValueError("MessyGA: fitness returned NaN or infinity for every chromosome")
-        others = alternatives(hall[0], self.breeder, problem, self._rng(4))
+        others = self._alternatives(hall[0])
         others += by_group(self.whole, problem.max_clusters or MOST_CLUSTERS, fitness)
-        fame = tuple(as_answer(chromosome, self.habitat) for chromosome in hall)
+        fame = tuple(map(self._answer, hall))
         best = replace(
             fame[0],
             extras={"interrupted": np.array(True)} if self.interrupted else {},
@@ -165,15 +178,25 @@ class Run:
                     State(*groups, list(evolution.logbook), evolution.stagnant), self.size
                 )
             self.problem.report(record)
-            solve = partial(as_answer, population[0], self.habitat)
+            solve = partial(self._answer, population[0])
             generation = Generation(record["generation"], tuple(population), record, solve)
             if (settings.callback and settings.callback(generation)) or self._must_stop():
                 return
-        best = evolution.hall_of_fame[0]
-        climbed = self.breeder.for_line_of(best).climb(best, self._rng(1))
-        evolution.admit(self._fittest([self.breeder.link(climbed, best)]))
+        evolution.admit(self._fittest([self._climbed(evolution.hall_of_fame[0])]))
         best = evolution.hall_of_fame[0]
         evolution.logbook[-1].update(best_fitness=best.fitness.values[0], n_neurons=len(best))
+
+    def _answer(self, chromosome: Chromosome) -> Solution:
+        return as_answer(chromosome, self.habitat)
+
+    def _climbed(self, best: Chromosome) -> Chromosome:
+        return self.breeder.link(self.breeder.for_line_of(best).climb(best, self._rng(1)), best)
+
+    def _alternatives(self, best: Chromosome) -> list[Solution]:
+        return alternatives(best, self.breeder, self.problem, self._rng(4))
+
+    def _sample_size(self) -> int:
+        return max(_SAMPLE_ROWS, _ROWS_PER_CLUSTER * self.least)
 
     def _settle(self, size: int | None = None) -> Habitat:
         """Evolve on a sample of so many rows; by default on the same as before."""
@@ -263,7 +286,7 @@ class Run:
         for each in candidates:
             if not each.fitness.valid:
                 each.fitness.values = (self.breeder.evaluate(each),)
-        hall = tools.HallOfFame(count or self.settings.population, _alike)
+        hall = tools.HallOfFame(count or self.settings.population, self._alike)
         hall.update(tools.selBest(candidates, len(candidates)))
         return list(hall)
 
@@ -282,6 +305,14 @@ class Run:
         limit = self.settings.max_time
         return self.interrupted or (limit is not None and time.perf_counter() - self.began > limit)
 
+    def _improves(self, before: Chromosome, after: Chromosome) -> bool:
+        return clear_gain(before.fitness.values[0] - after.fitness.values[0], before)
+
+    def _alike(self, one: Chromosome, other: Chromosome) -> bool:
+        shapes = [(sorted(str(g.order.label) for g in c), c.n_clusters) for c in (one, other)]
+        is_like = shapes[0] == shapes[1]
+        return is_like and np.abs(one.log_density - other.log_density).mean() < _ALIKE
+
 
 def _try_orders(habitat: Habitat) -> None:
     """Refuse an order that cannot compete, or evolution would just never choose it."""
@@ -291,12 +322,3 @@ def _try_orders(habitat: Habitat) -> None:
             raise ValueError(f"{type(order).__name__} is not a density, so it cannot be evolved")
         if gene := born(habitat, few, habitat.prior, [order]):
             order.checked_cost(np.asfortranarray(habitat.X[few > 0]), gene.tensor)
-
-
-def _improves(before: Chromosome, after: Chromosome) -> bool:
-    return clear_gain(before.fitness.values[0] - after.fitness.values[0], before)
-
-
-def _alike(one: Chromosome, other: Chromosome) -> bool:
-    shapes = [(sorted(str(g.order.label) for g in each), each.n_clusters) for each in (one, other)]
-    return shapes[0] == shapes[1] and np.abs(one.log_density - other.log_density).mean() < _ALIKE

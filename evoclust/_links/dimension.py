@@ -1,0 +1,97 @@
+"""Whether the neighbour graph or the density is the better evidence for links.
+
+The rows are compared with a *surrogate*: the same rows, with each principal component shuffled by
+itself. It has their covariance and nothing else of their structure. A few bells have as many
+dimensions near a row as their surrogate has, and a mixture describes them well. Images and
+embeddings lie on curved sheets and in clumps of far fewer dimensions than they span, which no
+affordable mixture follows, but their neighbours do.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoclust._arrays import Floats, Ints
+from evoclust._links.neighbours import bearings, nearest
+from evoclust._mixture.evidence import Evidence
+
+#: Rows that span fewer dimensions than this are within reach of a mixture, whatever their shape.
+MANY = 9
+
+#: Rows are folded if they have less than this share of their surrogate's dimensions.
+_FOLDED = 0.85
+
+#: Bells this many nats denser than their surrogate are so far apart that the graph will do.
+_APART = 4.0
+
+#: All but this share of the rows must be denser than the surrogate's. A dense core in a halo is
+#: a matter of density, to which the graph is blind.
+_SPARSEST = 0.1
+
+#: The skewness along their own directions above which communities are the arms of one body.
+_ARMS = 0.8
+
+_PROBES, _NEIGHBOURS = 500, 10
+
+
+class _Surroundings(NamedTuple):
+    """Levina and Bickel's intrinsic dimension, and the log distance to a sparse row's neighbour."""
+
+    dimension: float
+    reach: float
+
+
+def centred(evidence: Evidence) -> Floats:
+    """The rows about their mean, in which piles and wild rows have no say."""
+    weights = evidence.damped_weights * ~evidence.is_pile
+    return evidence.X - weights @ evidence.X / weights.sum()
+
+
+def true_repeats(evidence: Evidence) -> int:
+    """`evidence.repeats`, or 1 if those rows are hardly nearer to each other than to the rest.
+
+    They were told by a leap in dimension, which curves and small clusters make too.
+    """
+    n, repeats = len(evidence.X), evidence.repeats
+    if repeats == 1 or evidence.X.shape[1] < MANY:
+        return repeats
+    lengths = nearest(bearings(centred(evidence)), np.arange(0, n, 1 + n // _PROBES), repeats)[1]
+    return repeats if np.median(lengths[:, -1] - 2 * lengths[:, -2]) > 0 else 1
+
+
+def needs_graph(evidence: Evidence) -> bool:
+    """The same answer for the same rows, whatever the seed."""
+    n, d = evidence.X.shape
+    if d < MANY or n <= 2 * _NEIGHBOURS * evidence.repeats:
+        return False
+    X, rng = centred(evidence), np.random.default_rng(0)
+    X = X[evidence.damped_weights > evidence.weights / 2]
+    X = X @ np.linalg.eigh(X.T @ X)[1]
+    probes = rng.permutation(len(X))[:_PROBES]
+    surrogate = _surroundings(rng.permuted(X[:: evidence.repeats], axis=0), probes, 1)
+    if surrogate.dimension < MANY:
+        return False
+    rows = _surroundings(X, probes, evidence.repeats)
+    gain = surrogate.dimension * (surrogate.reach - rows.reach)
+    return gain > (0 if rows.dimension < _FOLDED * surrogate.dimension else _APART)
+
+
+def are_arms(X: Floats, labels: Ints) -> bool:
+    """Whether communities of centred rows thin outward from the centre, with no peak of their own.
+
+    Skewed columns give one body such an arm for each column.
+    """
+    sizes = np.bincount(labels)
+    sums = np.column_stack([np.bincount(labels, column) for column in X.T])
+    along = np.einsum("ij,ij->i", X, sums[labels])
+    along -= (np.bincount(labels, along) / sizes)[labels]
+    along /= np.sqrt(np.bincount(labels, along**2) / sizes)[labels] + 1e-300
+    return bool(np.median((np.bincount(labels, along**3) / sizes)[labels]) > _ARMS)
+
+
+def _surroundings(X: Floats, probes: Ints, repeats: int) -> _Surroundings:
+    k = min(_NEIGHBOURS * repeats, len(X) - 1)
+    lengths = nearest(bearings(X), probes % len(X), k)[1][:, repeats - 1 :: repeats]
+    logs = np.log(lengths + 1e-300)
+    spread = float((logs[:, -1:] - logs[:, :-1]).mean())
+    return _Surroundings(1 / (spread + 1e-9), float(np.quantile(logs[:, 0], 1 - _SPARSEST)))

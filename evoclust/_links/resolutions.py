@@ -1,0 +1,56 @@
+"""Communities at every resolution, and how far independent searches agree on each.
+
+Modularity has a best partition at any resolution, and cannot compare two. But where the rows have
+a level of their own, searches of differently drawn graphs find it alike, and keep finding it when
+the resolution shifts. Elsewhere their borders fall anywhere.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evoclust._arrays import Floats, Ints
+from evoclust._links.communities import Graph
+
+#: From the finest, at which a thousand small groups stay apart, in steps of half an octave.
+RESOLUTIONS = 2 ** np.arange(7, -6.1, -0.5)
+
+#: Agreement is measured on about this many rows.
+_ROWS = 4000
+
+
+def sweep(drawn: Graph, graph: Graph, rng: np.random.Generator) -> Ints:
+    """Labels (levels, n): communities of a `drawn` graph, with borders settled on the `graph`."""
+    cells = drawn.communities(RESOLUTIONS[0], rng)
+    small = drawn.contracted(cells)
+    found = (graph.moved(small.communities(r, rng)[cells], r, rng) for r in RESOLUTIONS)
+    return np.array(list(found))
+
+
+def merits(sweeps: Sequence[Ints], graph: Graph) -> Floats:
+    """From 0 to 1 for each level of each of three or more sweeps.
+
+    It is the mean adjusted Rand index with two other sweeps, at that level and the two beside
+    it, times the root of the usual modularity: a trivial partition is agreed on most easily.
+    """
+    few = np.array([each[:, :: 1 + each.shape[1] // _ROWS] for each in sweeps])
+    n, levels = few.shape[2], np.arange(few.shape[1])
+    pairs, agreement = _pairs(few), np.zeros(few.shape[:2])
+    for shift in (-1, 0, 1):
+        beside = (levels + shift).clip(0, levels[-1])
+        theirs, their_pairs = (np.roll(each, 1, axis=0)[:, beside] for each in (few, pairs))
+        chance = pairs * their_pairs / (n * (n - 1) / 2)
+        room = np.maximum((pairs + their_pairs) / 2 - chance, 1e-3)
+        index = (_pairs(few * (few.max() + 1) + theirs) - chance) / room
+        agreement += (
+            index + np.roll(index, -1, axis=0)[:, (levels - shift).clip(0, levels[-1])]
+        ) / 6
+    modularity = [[graph.modularity(labels, 1.0) for labels in each] for each in sweeps]
+    return agreement * np.sqrt(np.maximum(modularity, 0))
+
+
+def _pairs(labels: Ints) -> Floats:
+    """How many pairs have equal labels, along the last axis."""
+    ordered, places = np.sort(labels, axis=-1), np.arange(1, labels.shape[-1])
+    firsts = np.maximum.accumulate(places * (ordered[..., 1:] != ordered[..., :-1]), axis=-1)
+    return (places - firsts).sum(axis=-1, dtype=np.float64)

@@ -1,0 +1,178 @@
+"""Founders from the neighbour graph: independent partitions of the rows, and their common cells."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from evoclust._arrays import Floats, Ints
+from evoclust._links.communities import Graph
+from evoclust._links.dimension import are_arms, centred
+from evoclust._links.neighbours import bearings, nearest, neighbour_graph
+from evoclust._links.resolutions import RESOLUTIONS, merits, sweep
+from evoclust._mixture.evidence import GROUP
+from evoclust._parallel import thread_map
+from evoclust._sampling import kmeans_plusplus
+from evoclust.distances import Minkowski
+from evoclust.evolution._habitat import Habitat
+
+#: A row's neighbours in the graph, and in those that the founders draw in turn.
+_NEIGHBOURS, _DRAWN = 15, (12, 20, 8, 30)
+
+#: A level has a say in proportion to ``exp(merit / _DOUBT)``, and none below `_LEAST_SAY`.
+_DOUBT, _LEAST_SAY = 0.02, 0.05
+
+#: With k given, the resolution is this multiple of the least that gives as many communities.
+_EVENNESS = 2.0
+
+#: A cell holds at least this share of its cluster, and may be found this many levels below it.
+_LEAST_CELL, _FINER = 0.1, 3
+
+_LLOYD_STEPS = 12
+
+
+class Survey(NamedTuple):
+    """What the founders make of the rows. All partitions are labels of the habitat.
+
+    Attributes
+    ----------
+    founders : list of ndarray
+        The best first.
+    witnesses : list of (float, ndarray)
+        The partitions that links are held to, and the say of each.
+    cells : ndarray
+        Groups of rows that the founders keep together.
+    """
+
+    graph: Graph
+    resolution: float
+    founders: list[Ints]
+    witnesses: list[tuple[float, Ints]]
+    cells: Ints
+
+
+@dataclass
+class Surveyor:
+    """Finds from `least` to `most` communities. `rng` gives the generator of a rank and a step."""
+
+    habitat: Habitat
+    least: int
+    most: int
+    rng: Callable[..., np.random.Generator]
+    n_jobs: int
+    must_stop: Callable[[], bool]
+
+    def __post_init__(self) -> None:
+        habitat, n = self.habitat, len(self.habitat.X)
+        self.X = centred(habitat)
+        self.units, k = bearings(self.X), min(max(_DRAWN) * habitat.repeats, n - 1)
+        if habitat.distance.is_euclidean:
+            self.index, self.lengths = nearest(self.units, np.arange(n), k, self.n_jobs)
+        else:
+            X = np.ascontiguousarray(habitat.X)
+            self.index, self.lengths = habitat.distance.neighbours(X, k, self.n_jobs)
+        # A pile that is nobody's neighbour is its own. No pile outweighs the rows around it.
+        is_far = habitat.is_pile & (np.bincount(self.index[:, :GROUP].ravel(), minlength=n) == 0)
+        self.index[is_far] = np.flatnonzero(is_far)[:, None]
+        self.weights = np.where(habitat.is_pile, np.median(habitat.weights), habitat.weights)
+        self.graph = self._graph(_NEIGHBOURS)
+
+    def survey(self, count: int, start: Ints | None) -> Survey:
+        """With `count` founders, or as many as there is time for, which begin from `start`."""
+        graph, ranks = self.graph, range(max(count, len(_DRAWN)))
+        sweeps = [each for each in thread_map(self._sweep, ranks, self.n_jobs) if each is not None]
+        sizes = np.max(sweeps, axis=2) + 1
+        most = min(self.most, self.habitat.max_genes)
+        is_allowed = (self.least <= sizes) & (sizes <= most)
+        witnesses = []
+        if self.least < self.most and is_allowed.any():
+            own = merits(sweeps, graph)
+            common = np.where(is_allowed, own.mean(axis=0), -np.inf)
+            rank, level = np.unravel_index(common.argmax(), common.shape)
+            if self.least == 1 and are_arms(self.X, sweeps[rank][level]):
+                whole = np.zeros(len(self.X), dtype=np.int64)
+                return Survey(graph, 0.0, [whole] * count, [], whole)
+            says, resolution = np.exp((common - common.max()) / _DOUBT), RESOLUTIONS[level]
+            witnesses = [(says[i, j], sweeps[i][j]) for i, j in np.argwhere(says > _LEAST_SAY)]
+            choices = np.where(is_allowed, own, -np.inf).argmax(axis=1)
+            founders = [each[choice] for each, choice in zip(sweeps, choices, strict=True)]
+            first = sweeps[rank][level]
+        else:
+            k = most if sizes.min() > most else self.least
+            level = np.flatnonzero(np.r_[True, sizes.min(axis=0)[1:] >= k])[-1]
+            resolution = _EVENNESS * RESOLUTIONS[level]
+            founders = thread_map(
+                lambda rank: self._exactly(k, sweeps[rank], level, resolution, rank),
+                range(len(sweeps)),
+                self.n_jobs,
+            )
+            founders.sort(key=lambda labels: -graph.modularity(labels, resolution))
+            first = founders[0]
+        finer = [each[max(level - _FINER, 0)] for each in sweeps]
+        if start is not None:
+            start = np.where(start < 0, start.max() + 1 + first, start)
+            start = np.unique(start, return_inverse=True)[1]
+            finer += founders
+            founders = [graph.moved(start, resolution, self.rng(r, 2), False) for r in range(count)]
+            first = founders[0]
+        cells = self._cells(first, [*founders, *finer])
+        return Survey(graph, float(resolution), founders[:count], witnesses, cells)
+
+    def _graph(self, neighbours: int, rng: np.random.Generator | None = None) -> Graph:
+        repeats = self.habitat.repeats
+        k = min(neighbours * repeats, len(self.X) // 4)
+        return neighbour_graph(self.index[:, :k], self.lengths[:, :k], self.weights, repeats, rng)
+
+    def _sweep(self, rank: int) -> Ints | None:
+        if rank > 1 and self.must_stop():
+            return None
+        rng = self.rng(rank, 0)
+        return sweep(self._graph(_DRAWN[rank % len(_DRAWN)], rng), self.graph, rng)
+
+    def _exactly(self, k: int, levels: Ints, level: int, resolution: float, rank: int) -> Ints:
+        """The best of some partitions into `k`: joined from finer levels, or by K-means.
+
+        Communities form from the bottom up, and miss broad topics that K-means sees from above.
+        """
+        graph, rng = self.graph, self.rng(rank, 1)
+        starts = [
+            graph.joined(each, k, resolution) for each in levels[max(level - 2, 0) : level + 1]
+        ]
+        found = [
+            graph.moved(each, resolution, rng, False) for each in [*starts, self._means(k, rng)]
+        ]
+        return max(found, key=lambda each: (each.max(), graph.modularity(each, resolution)))
+
+    def _means(self, k: int, rng: np.random.Generator) -> Ints:
+        units, distance = self.units, Minkowski()
+        centres = units[kmeans_plusplus(units, self.weights, k, distance, rng)]
+        for _ in range(_LLOYD_STEPS):
+            labels = np.unique(distance.nearest(units, centres)[0], return_inverse=True)[1]
+            centres = self._centres(labels)
+        return labels
+
+    def _centres(self, labels: Ints) -> Floats:
+        members = csr_array((self.weights, (labels, np.arange(len(labels)))))
+        return members @ self.units / members.sum(axis=1)[:, None]
+
+    def _cells(self, clusters: Ints, others: list[Ints]) -> Ints:
+        """The large pieces into which others cut the clusters; a crumb joins the nearest piece."""
+        pieces = clusters
+        for labels in others:
+            pieces = np.unique(pieces * len(labels) + labels, return_inverse=True)[1]
+        sizes, owners = np.bincount(pieces, self.habitat.copies), np.zeros(pieces.max() + 1, int)
+        owners[pieces] = clusters
+        least = np.maximum(_LEAST_CELL * np.bincount(owners, sizes), 2 * GROUP)[owners]
+        cells, centres, count = np.empty_like(pieces), self._centres(pieces), 0
+        for cluster in range(clusters.max() + 1):
+            rows = np.flatnonzero(clusters == cluster)
+            kept = np.flatnonzero((owners == cluster) & (sizes >= least))
+            cells[rows] = count
+            if len(kept) > 1:
+                cells[rows] += Minkowski().nearest(self.units[rows], centres[kept])[0]
+                is_kept = np.isin(pieces[rows], kept)
+                cells[rows[is_kept]] = count + np.searchsorted(kept, pieces[rows[is_kept]])
+            count += max(len(kept), 1)
+        return cells if count <= self.habitat.max_genes else clusters
