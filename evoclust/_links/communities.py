@@ -36,8 +36,8 @@ class Graph(NamedTuple):
     def contracted(self, labels: Ints) -> "Graph":
         """The graph whose nodes are these groups, which are numbered from 0."""
         members = np.argsort(labels, kind="stable")
-        edges = _contract(self.starts, self.ends, self.weights, labels, members)
-        return Graph(*edges, np.bincount(labels, self.degrees))
+        starts, ends, weights = _contract(self.starts, self.ends, self.weights, labels, members)
+        return Graph(starts, ends, weights, np.bincount(labels, self.degrees))
 
     def modularity(self, labels: Ints, resolution: float) -> float:
         """The weight within communities, less `resolution` times what chance would put there."""

@@ -90,7 +90,7 @@ class Surveyor:
         if self.least < self.most and is_allowed.any():
             own = merits(sweeps, graph)
             common = np.where(is_allowed, own.mean(axis=0), -np.inf)
-            rank, level = np.unravel_index(common.argmax(), common.shape)
+            rank, level = divmod(int(common.argmax()), len(RESOLUTIONS))
             if self.least == 1 and are_arms(self.X, sweeps[rank][level]):
                 whole = np.zeros(len(self.X), dtype=np.int64)
                 return Survey(graph, 0.0, [whole] * count, [], whole)
