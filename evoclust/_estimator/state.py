@@ -58,6 +58,8 @@ class FittedState:
         The states of the "alternatives" and of the "hall_of_fame", once they are worked out.
     stability : Stability or None
         None until it is worked out from the `witnesses`, which the runners-up share.
+    typical_rows : array of shape (k, 5), or None
+        Likewise.
     rows : Source or None
         For working out the runners-up: a private copy of the table, or of a sample of it.
     table : Source or None
@@ -76,6 +78,7 @@ class FittedState:
     outliers: Any = None
     runners_up: dict[str, list["FittedState"]] = field(default_factory=dict)
     stability: Stability | None = None
+    typical_rows: Ints | None = None
     witnesses: Witnesses | None = None
     rows: Source | None = None
     table: Source | None = None
