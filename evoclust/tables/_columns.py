@@ -13,6 +13,7 @@ from evoclust.tables._cells import listing, text
 
 #: The columns that labelled output gains.
 ADDED = ("cluster", "cluster_probability", "outlier")
+FREE_TEXT = "free or unique text"
 
 # A name's last word is evidence about whole numbers only, and never about fractions.
 _ALWAYS_A_KEY = {"id", "uuid", "zip", "zipcode", "postcode", "phone", "code", "sku"}
@@ -22,6 +23,9 @@ _A_ROW = re.compile(
     "|n|i|case|obs|observation|record|entry|sample|item|order|invoice|account|customer|client|user"
     "|member|person|patient|subject|participant|respondent|student|employee"
 )
+# The last word of a name over text: one that always keys rows, one that may, and one of prose.
+_KEYS_TEXT = {"id", "uuid", "guid", "phone", "email"}
+_PROSE = re.compile("(comment|note|remark|description)s?")
 _DATE_WORDS = {"date", "datum", "day", "datetime", "timestamp", "dob"}
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__|row_name")
 #: Fewer rows than this can be in sequence, or all different, by chance.
@@ -130,6 +134,15 @@ def kind_of_numbers(
             return "identifier"
     padded = (re.fullmatch(r"0\d{3,}", text(cell)) for cell in cells)
     return "identifier" if fills_its_range or any(padded) else None
+
+
+def kind_of_words(name: str, has_many_levels: bool) -> str | None:
+    """Why a column of words is no category, going by its name."""
+    words = _words(name) or [""]
+    may_key = words[-1] in _ALWAYS_A_KEY | _OFTEN_A_KEY or _A_ROW.fullmatch(" ".join(words))
+    if words[-1] in _KEYS_TEXT or (has_many_levels and may_key):
+        return "identifier"
+    return FREE_TEXT if _PROSE.fullmatch(words[-1]) else None
 
 
 def _are_dates(values: Floats) -> bool:

@@ -38,7 +38,11 @@ class Layout:
         self._survey(list(kept.values()))
         first = self._first_data()
         top = None if options.header is False else self._find_header(first)
-        top = self._headless(first or 0) if top is None else self._headed(top, first or 0)
+        top = (
+            self._headless(self._first_full() if first is None else first)
+            if top is None
+            else self._headed(top, first or 0)
+        )
         if top:
             start = quote(filled(self.rows[0])[0])
             self.notes.insert(0, f"Skipped {count(top, line)} above the table, starting {start}.")
@@ -76,8 +80,10 @@ class Layout:
     def _find_header(self, first: int | None) -> int | None:
         """The row of names, given the first row that looks like data."""
         told = self.options.header
-        if first is None or (told and self.options.skip_rows is not None):
-            return 0 if told else int(self.fits.argmax())
+        if told and self.options.skip_rows is not None:
+            return 0
+        if first is None:
+            return self._header_of_words()
         if candidates := [i for i in range(first) if self._may_be_header(i)]:
             best = max(candidates, key=self._merit)
             # A sparse line above a row of years is a caption, and the years are the header.
@@ -97,6 +103,19 @@ class Layout:
                 "one number or two: pass --sep ';' for one column, or --sep ',' for two"
             )
         return None
+
+    def _first_full(self) -> int:
+        """The first row that is no title, with or without empty cells after it."""
+        sizes = np.array([len(filled(row)) for row in self.rows]) * self.fits
+        return int(np.argmax(sizes * 2 > sizes.max()))
+
+    def _header_of_words(self) -> int | None:
+        """In a table without numbers: the first full row, unless its words recur as levels."""
+        i = self._first_full()
+        words = [[text(cell).casefold() for cell in self.rows[row]] for row in self._below(i - 1)]
+        others = [row for row in words[1:] if row != words[0]]
+        recur = [own in below for own, *below in zip(*words[:1], *others, strict=True) if own]
+        return None if sum(recur) * 2 > len(recur) and not self.options.header else i
 
     def _may_be_header(self, i: int) -> bool:
         cells = self.rows[i]

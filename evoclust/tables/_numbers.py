@@ -1,6 +1,7 @@
 """Columns of cells as columns of floats. Arrow parses bare numbers, and `parse` the rest."""
 
 from collections import Counter
+from collections.abc import Container
 from contextlib import suppress
 from math import nan
 
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from evoclust._arrays import Floats
 from evoclust.tables._cells import DATE, MISSING, number, parse, quote, text
 from evoclust.tables._columns import kind_of_numbers
+from evoclust.tables._levels import are_truths
 from evoclust.tables._sheet import DATA, TEXT, Chunk, Column, Sheet, as_text, may_hold
 
 #: The most cells that are asked about the decimal mark.
@@ -23,8 +25,8 @@ _WORD = "?"
 class Converter:
     """Turns cells into floats, with one decimal mark for the file and one unit for a column."""
 
-    def __init__(self, sheet: Sheet) -> None:
-        self.sheet, self.decimal = sheet, sheet.options.decimal
+    def __init__(self, sheet: Sheet, may_be_levels: bool) -> None:
+        self.sheet, self.decimal, self.may_be_levels = sheet, sheet.options.decimal, may_be_levels
         self.missing = MISSING | {text(word).lower() for word in sheet.options.missing}
         self._codes = [value for word in self.missing if (value := number(word)) is not None]
         self._codes += [-value for value in self._codes if np.isinf(value)]
@@ -62,15 +64,26 @@ class Converter:
         if len(numbers) < len(words) and len(numbers.unique()) <= 2 * len(words.unique()):
             dates = [bool(DATE.fullmatch(text(cell))) for cell in words[:1000].to_pylist()]
             return "date" if sum(dates) * 2 > len(dates) else "text"
+        if len(words) and are_truths([*numbers.unique()[:9], *words.unique()[:9]]):
+            return "text"
         if not len(numbers):
             return "empty"
         header = str(self.sheet.header[j]) if self.sheet.header else None
         return kind_of_numbers(header, j == 0, as_text(column[:1000]).to_pylist(), values)
 
-    def floats(self, chunk: Chunk, columns: dict[int, Column]) -> dict[int, Floats]:
-        """The values of the chunk's data, or an error that names the first cell at fault."""
+    def floats(
+        self, chunk: Chunk, columns: dict[int, Column], optional: Container[int]
+    ) -> dict[int, Floats]:
+        """The values of the chunk's data, or an error that names the first cell at fault.
+
+        An `optional` column with a fault is only left out.
+        """
         self.decimal = self.decimal or self._decimal_mark(chunk, columns)
-        return {j: self._floats(chunk, j, column) for j, column in columns.items()}
+        values = {}
+        for j, column in columns.items():
+            with suppress(*[ValueError] * (j in optional)):
+                values[j] = self._floats(chunk, j, column)
+        return values
 
     def _decimal_mark(self, chunk: Chunk, columns: dict[int, Column]) -> str | None:
         """The mark of most of the first numbers that can be read only one way."""
@@ -118,4 +131,6 @@ class Converter:
         else:
             flaw = f"is not a number. Correct it, or pass --missing {quote(cell)}, "
             flaw += f"--skip-lines {chunk.lines[rows[at]]} or {ignore}"
+            if self.may_be_levels:
+                flaw += f"; if these are levels, --kind {self.sheet.names[j] + '=category'!r}"
         raise self.sheet.fault(chunk, rows[at], j, flaw)

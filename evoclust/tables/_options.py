@@ -23,8 +23,11 @@ def _in_python(flag: re.Match[str]) -> str:
         value = str(not flag[1])
     elif value and name.endswith("_lines"):
         value = f"[range({value}, {int(value) + 1})]"
-    elif value and name in ("missing", "ignore"):
+    elif value and name in ("missing", "ignore", "verbatim"):
         value = f"[{value}]"
+    elif name == "kind":
+        column, _, kind = (value or "").rpartition("=")
+        return f"kinds={{{column}{kind[-1]}: {kind[:-1]!r}}}" if column else "kinds=..."
     if name in Options.__annotations__:
         return f"Options({name}={value or '...'})"
     return f"{name}={value or '...'}" if name in ("columns", "ignore", "truth") else flag[0]
@@ -47,6 +50,8 @@ class Options:
         Lines, counted from 1, that are not data, and lines that are data whatever they look like.
     missing : sequence of str
         Further spellings of a missing value.
+    verbatim : sequence of str
+        Columns whose levels are as typed: letter case counts, and a word such as NA is a level.
     ragged : bool
         Whether rows may leave out, or add, empty cells at their end.
     quotes : bool
@@ -55,6 +60,8 @@ class Options:
         By default UTF-8, with or without a byte-order mark.
     sheet : str or None
         The name or number of an Excel sheet.
+    array : str or None
+        The name of an array in a .npz file.
     """
 
     sep: str | None = None
@@ -68,6 +75,8 @@ class Options:
     quotes: bool = True
     encoding: str | None = None
     sheet: str | None = None
+    array: str | None = None
+    verbatim: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.sep is not None and (len(self.sep) != 1 or self.sep in '"\r\n'):

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from evoclust.tables import _sheet as sheet
 from evoclust.tables._options import Options
-from evoclust.tables._sheet import ASIDE, DATA, Chunk, Sheet, is_period
+from evoclust.tables._sheet import ASIDE, DATA, Chunk, Sheet, as_text, is_period
 
 # Numbers need no strings, and a chunk becomes a row group of the labelled copy.
 _LARGER = 4
@@ -60,12 +60,20 @@ class Parquet(Sheet):
             elif pa.types.is_temporal(field.type) or is_period(field.type):
                 self.declared[j] = "date"
             elif field.name in categories or pa.types.is_dictionary(field.type):
-                self.declared[j] = "category"
-            elif pa.types.is_nested(field.type):
-                self.declared[j] = "text"
+                self.categories[j] = self._order(field)
+            elif pa.types.is_nested(field.type) or "binary" in str(field.type):
+                self.declared[j] = "neither numbers nor text"
         if pandas:  # it would read "cluster" as a number or a tuple, if the other names are such
             flat = json.dumps(pandas | {"column_indexes": []})
             self.schema = schema.with_metadata(schema.metadata | {b"pandas": flat})
+
+    def _order(self, field: Any) -> list[str]:
+        """The levels of an ordered category, which every row group lists in full."""
+        if not getattr(field.type, "ordered", False):
+            return []
+        with self._open(self.files[0]) as (file, _):
+            first = next(file.iter_batches(1, columns=[field.name]), None)
+        return [] if first is None else as_text(first[0].dictionary).to_pylist()
 
     @contextmanager
     def _open(self, part: Path) -> Iterator[tuple[Any, dict[str, str | None]]]:

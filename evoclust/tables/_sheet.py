@@ -48,6 +48,8 @@ class Sheet:
     sep: str | None = None
     #: The encoding and the name of the sheet in a labelled copy.
     copy_encoding, title = "utf-8", "clusters"
+    #: The Arrow types of the columns, if the format has types of its own.
+    schema: Any = None
     header: list[Any] | None
     width: int
 
@@ -56,6 +58,8 @@ class Sheet:
         self.notes: list[str] = []
         #: Columns that the format itself declares to be no measurements, with the reason.
         self.declared: dict[int, str] = {}
+        #: Columns that it declares to be categories, with their levels if those have an order.
+        self.categories: dict[int, list[str]] = {}
         #: By column, the lines of formulas that have no stored result.
         self.uncalculated: dict[int, set[int]] = defaultdict(set)
         #: By reason, the lines that `chunks` set aside.
@@ -108,6 +112,10 @@ def as_values(column: Column) -> list[Any]:
 
 def as_text(column: Column) -> Column:
     """The column as Arrow strings, each as Python would print it."""
+    if pa.types.is_dictionary(column.type):
+        return as_text(column.dictionary).take(column.indices).fill_null("")
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False").cast(TEXT).fill_null("")
     if not _PRINTED_BY_ARROW.match(str(column.type)):
         return pa.array(map(str, as_values(column)), TEXT)
     written = column.cast(TEXT).fill_null("") if column.null_count else column.cast(TEXT)

@@ -1,6 +1,5 @@
-"""A file as the numbers to cluster, and an account of everything else in it."""
+"""A file as the numbers and levels to cluster, and an account of everything else in it."""
 
-import os
 import tempfile
 import threading
 import weakref
@@ -12,64 +11,15 @@ import numpy as np
 import pandas as pd
 
 from evoclust._arrays import Floats
-from evoclust.tables import _columns as naming
-from evoclust.tables._cells import count, listing, number, quote, text
-from evoclust.tables._delimited import Delimited
-from evoclust.tables._excel import Workbook
+from evoclust.tables._cells import count, listing, quote, text
+from evoclust.tables._columns import FREE_TEXT, kind_of_words
+from evoclust.tables._levels import FEW_LEVELS, MOST_LEVELS, Levels, are_truths, folded
 from evoclust.tables._numbers import Converter
-from evoclust.tables._options import Options, TableError
-from evoclust.tables._parquet import Parquet
-from evoclust.tables._sheet import DATA, EMPTY, Chunk, Sheet, as_text
+from evoclust.tables._roles import Request, Roles
+from evoclust.tables._sheet import DATA, EMPTY, Chunk, Column, Sheet, as_text
 
-#: Bytes of numbers that are kept in memory; more go to a temporary file and are streamed.
+#: Bytes of cells that are kept in memory; more go to a temporary file and are streamed.
 MEMORY = 64 * 2**20
-
-_FORMATS = {".xlsx": Workbook, ".xlsm": Workbook, ".parquet": Parquet, ".pq": Parquet}
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip", ".npy", ".feather")
-
-
-def read(
-    path: str | os.PathLike[str],
-    options: Options | None = None,
-    *,
-    columns: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    expect: Sequence[str] = (),
-    truth: str | None = None,
-    progress: Callable[[int], Any] | None = None,
-) -> "Table":
-    """Read a CSV, TSV, Excel or Parquet file, or a folder of Parquet parts, a chunk at a time.
-
-    Parameters
-    ----------
-    columns, ignore : sequence of str
-        Names, or positions from 1, of the columns to use and not to use. By default all
-        columns of numbers are used, except row numbers, identifiers and dates.
-    expect : sequence of str
-        The names of a model's columns, all of which must be there, in place of `columns`.
-    truth : str, optional
-        A column of known classes, which is set apart as `Table.truth`.
-    progress : callable, optional
-        Is told the number of rows in each chunk.
-
-    Raises
-    ------
-    ValueError
-        If the file is ambiguous or has a fault. The message names the place and the remedy.
-    """
-    path = Path(path)
-    suffix = path.suffix.lower()
-    try:
-        if suffix in _UNREAD:
-            raise ValueError(f"{suffix} files are not read: save it as .csv, .xlsx or .parquet")
-        reader = Parquet if path.is_dir() else _FORMATS.get(suffix, Delimited)
-        table = Table(reader(path, options or Options()))
-        table._choose(columns, ignore, expect, truth)
-        table._scan(progress)
-        table._account()
-    except ValueError as error:
-        raise TableError(f"{path.name}: {error}") from error
-    return table
 
 
 class Table:
@@ -77,36 +27,86 @@ class Table:
 
     Attributes
     ----------
-    names : list of str
-        The columns to cluster.
+    names, outcomes : list of str
+        The columns to cluster, and those that are only to be described.
+    labels : list of str
+        What `frame` and `blocks` call the columns to cluster: their `names`, or the model's.
+    kinds : dict of str to str
+        The setting of `EvoClust` that clusters the columns as they were asked for.
     n_rows : int
         The number of rows of data.
     left_out : dict of str to str
-        The other columns, each with the reason.
+        The columns that are not clustered, each with the reason.
     notes : list of str
         What else was decided on the user's behalf.
     truth : list of str or None
         The cells of the `truth` column; None where one is missing.
     in_memory : bool
-        If false, the numbers are in a temporary file: use `blocks` rather than `frame`.
+        If false, the cells are in a temporary file: use `blocks` rather than `frame`.
+    matrix : array, sparse matrix or None
+        The rows of a .npy or .npz file, as they are stored.
     """
 
-    def __init__(self, sheet: Sheet) -> None:
+    matrix: Any = None
+
+    def __init__(
+        self, sheet: Sheet, request: Request, progress: Callable[[int], Any] | None = None
+    ) -> None:
         self.sheet, self.n_rows, self.n_lines = sheet, 0, 0
-        self.truth: list[str | None] = []
-        self._converter = Converter(sheet)
+        self._request, self._roles = request, Roles(sheet, request)
+        self._converter = Converter(sheet, may_be_levels=request.levels is None)
+        #: The places of the columns that are read as numbers, and as levels.
+        self.numeric: set[int] = set()
+        self.levels: dict[int, Levels] = {}
+        self._truths: set[int] = set()  # the levels that are given as True and False
+        self._faults: dict[int, ValueError] = {}  # they count if the column is kept
         self._spool = tempfile.SpooledTemporaryFile(MEMORY)  # noqa: SIM115
         self._reading = threading.Lock()
         self._shapes: list[tuple[int, list[int]]] = []
         self._stamp = _stamp(sheet)
         weakref.finalize(self, self._spool.close)
+        self._scan(progress)
+        self._account()
 
     @property
     def decimal(self) -> str:
         return self._converter.decimal or "."
 
-    def blocks(self) -> Iterator[Floats]:
-        """The numbers, a chunk of rows at a time. NaN is a missing cell."""
+    @property
+    def truth(self) -> list[str | None]:
+        if not self._roles.truth:
+            return []
+        classes = self._frame(self._roles.truth, ["truth"], self._whole(self._roles.truth))["truth"]
+        return classes.astype(object).where(classes.notna(), None).tolist()
+
+    def blocks(self, outcomes: bool = False) -> Iterator[Any]:
+        """A chunk of rows at a time: frames if any column has levels, and otherwise arrays."""
+        places, names = self._columns(outcomes)
+        has_levels = not self.levels.keys().isdisjoint(places)
+        for block in self._stored(places):
+            yield self._frame(places, names, block) if has_levels else block
+
+    def frame(self, outcomes: bool = False) -> pd.DataFrame:
+        """All the rows of the columns to cluster, and perhaps of the `outcomes` after them."""
+        places, names = self._columns(outcomes)
+        return self._frame(places, names, self._whole(places))
+
+    def outcome_blocks(self) -> Iterator[pd.DataFrame]:
+        """The `outcomes` alone, a chunk of rows at a time."""
+        for block in self._stored(self._outcomes):
+            yield self._frame(self._outcomes, self.outcomes, block)
+
+    def chunks(self) -> Iterator[tuple[Chunk, Any]]:
+        """The file's cells again, each chunk with its block."""
+        self._check_unchanged()
+        yield from zip(self.sheet.chunks(), self.blocks(), strict=True)
+        self._check_unchanged()
+
+    def _columns(self, outcomes: bool) -> tuple[list[int], list[str]]:
+        return self.used + self._outcomes * outcomes, self.labels + self.outcomes * outcomes
+
+    def _stored(self, places: Sequence[int]) -> Iterator[Floats]:
+        """Numbers and codes. NaN is a missing cell."""
         offset = 0
         for n, stored in self._shapes:
             with self._reading:
@@ -114,53 +114,33 @@ class Table:
                 raw = np.frombuffer(self._spool.read(8 * n * len(stored))).reshape(len(stored), n)
             offset += raw.nbytes
             by_column = dict(zip(stored, raw, strict=True))
-            block = np.empty((n, len(self.used)))
-            for at, j in enumerate(self.used):
+            block = np.empty((n, len(places)))
+            for at, j in enumerate(places):
                 block[:, at] = by_column.get(j, np.nan)
             yield block
 
-    def frame(self) -> pd.DataFrame:
-        """All the numbers, with their columns' names."""
-        X, start = np.empty((self.n_rows, len(self.names))), 0
-        for block in self.blocks():
+    def _whole(self, places: Sequence[int]) -> Floats:
+        X, start = np.empty((self.n_rows, len(places))), 0
+        for block in self._stored(places):
             X[start : start + len(block)] = block
             start += len(block)
-        return pd.DataFrame(X, columns=self.names, copy=False)
+        return X
 
-    def chunks(self) -> Iterator[tuple[Chunk, Floats]]:
-        """The file's cells again, each chunk with its block of numbers."""
-        self._check_unchanged()
-        yield from zip(self.sheet.chunks(), self.blocks(), strict=True)
-        self._check_unchanged()
+    def _frame(self, places: Sequence[int], names: list[str], X: Floats) -> pd.DataFrame:
+        if self.levels.keys().isdisjoint(places):
+            return pd.DataFrame(X, columns=names, copy=False)
+        columns = (
+            self.levels[j].cells(cells, j in self._truths) if j in self.levels else cells
+            for j, cells in zip(places, X.T, strict=True)
+        )
+        return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
 
     def _check_unchanged(self) -> None:
         if _stamp(self.sheet) != self._stamp:
             raise ValueError(f"{self.sheet.path.name} changed after it was read: run again")
 
-    def _choose(
-        self,
-        columns: Sequence[str],
-        ignore: Sequence[str],
-        expect: Sequence[str],
-        truth: str | None,
-    ) -> None:
-        names = self.sheet.names
-        self._asked = naming.select(columns, names) or naming.expected(expect, names)
-        if self._asked:
-            self._reasons = dict.fromkeys({*range(len(names))} - {*self._asked}, "not asked for")
-        else:
-            self._reasons = dict.fromkeys(naming.earlier_results(names), "an earlier result")
-            self._reasons |= self.sheet.declared
-        self._reasons |= dict.fromkeys(naming.select(ignore, names), "ignored")
-        self._truth = naming.select([] if truth is None else [truth], names)
-        if len(self._truth) > 1:
-            raise ValueError(f"--truth takes one column, not {truth!r}")
-        self._reasons |= dict.fromkeys(self._truth, "the known classes")
-        self._asked = [j for j in self._asked if j not in self._reasons]
-
     def _scan(self, progress: Callable[[int], Any] | None) -> None:
-        self.used, self._n_empty = list(self._asked), 0
-        totals = np.zeros(self.sheet.width)
+        self._n_empty, totals = 0, np.zeros(self.sheet.width)
         last: tuple[int, dict[int, float]] = 0, {}
         for chunk in self.sheet.chunks():
             lines = chunk.lines[chunk.roles == DATA]
@@ -170,9 +150,7 @@ class Table:
                     totals[j] += np.nansum(column)
                 self._spool.write(column.tobytes())
             if values:
-                last = int(lines[-1]), {j: column[-1] for j, column in values.items()}
-            for j in self._truth:
-                self.truth += map(self._class_of, chunk.data(as_text(chunk.columns[j])).to_pylist())
+                last = int(lines[-1]), {j: values[j][-1] for j in self.numeric & values.keys()}
             self._shapes.append((len(lines), list(values)))
             self.n_rows += len(lines)
             self.n_lines += len(chunk.lines)
@@ -183,52 +161,119 @@ class Table:
         self._refuse_total(totals, *last)
 
     def _convert(self, chunk: Chunk) -> dict[int, Floats]:
-        """The chunk's numbers by column. A column is judged in the first chunk that fills it."""
-        sheet, is_data = self.sheet, chunk.roles == DATA
-        columns = {
-            j: chunk.data(sheet.numerals(chunk, j))
-            for j in range(sheet.width)
-            if j not in self._reasons
-        }
-        for j in sorted(set(columns) - set(self.used)):
-            if (reason := self._converter.why_not(j, columns[j])) is None:
-                self.used.append(j)
-                continue
-            del columns[j]
-            if reason != "empty":
-                self._reasons[j] = reason
-        for j in sorted(sheet.uncalculated.keys() & {*columns, *self._truth}):
-            if (unset := np.isin(chunk.lines, list(sheet.uncalculated[j])) & is_data).any():
-                advice = "open the workbook and save it again"
-                flaw = f"has no stored result: {advice}"
-                if j in columns:
-                    advice += f", or pass --ignore {quote(sheet.names[j])}"
-                    flaw = f"is a formula with no stored result: {advice}"
-                raise sheet.fault(chunk, int(unset.argmax()), j, flaw)
-        return self._converter.floats(chunk, columns)
+        """The chunk's numbers and codes. A column is judged in the first chunk that fills it."""
+        sheet, roles, numerals, values = self.sheet, self._roles, {}, {}
+        for j in (j for j in range(sheet.width) if j not in roles.reasons):
+            if j in roles.orders or j in roles.truth:
+                self.levels.setdefault(j, Levels(roles.orders.get(j, ())))
+            if j not in self.levels:
+                numerals[j] = chunk.data(sheet.numerals(chunk, j))
+                if j not in self.numeric:
+                    self._judge(j, numerals[j])
+            if j in self.levels or j in self.numeric:
+                self._find_formulas(chunk, j)
+            if j in self.numeric and j in self._faults:
+                raise self._faults[j]
+            if j in self.levels and (codes := self._codes(chunk, j)) is not None:
+                values[j] = codes
+        numerals = {j: column for j, column in numerals.items() if j in self.numeric}
+        values |= self._converter.floats(chunk, numerals, roles.optional)
+        for j in numerals.keys() - values.keys():
+            roles.reasons[j] = "numbers among words"
+        return values
 
-    def _class_of(self, cell: str) -> str | None:
-        if (word := text(cell).lower()) in self._converter.missing and word not in ("none", "-"):
-            return None
-        value = number(cell) if cell.endswith(".0") else None
-        return text(cell) if value is None else str(int(value))
+    def _judge(self, j: int, column: Column) -> None:
+        """Read the column as numbers, as levels or not at all; if it is empty, decide later."""
+        roles, reason = self._roles, self._converter.why_not(j, column)
+        is_models = self._request.levels is not None and (j in roles.asked or not roles.asked)
+        if reason == "text" and roles.kinds.get(j, "binary") == "binary":
+            if not is_models or (any(self._request.levels or ()) and not roles.asked):
+                self.levels[j] = Levels()
+                return
+            words = {folded(cell) for cell in column.unique()[:FEW_LEVELS].to_pylist()}
+            if roles.asked and are_truths(words - self._converter.missing):
+                self.levels[j] = Levels()
+                self._truths.add(j)
+                return
+        if reason is None or (reason != "empty" and roles.is_wanted(j)):
+            self.numeric.add(j)
+        elif reason != "empty":
+            roles.reasons[j] = reason
+
+    def _codes(self, chunk: Chunk, j: int) -> Floats | None:
+        """None if the column turns out to be free text."""
+        is_free = j in self._roles.truth or (self._request.levels and j in self._roles.asked)
+        cells = chunk.data(as_text(chunk.columns[j]))
+        if (codes := self.levels[j].codes(cells, None if is_free else MOST_LEVELS)) is None:
+            if self._roles.is_wanted(j):
+                raise ValueError(
+                    f"column {quote(self.sheet.names[j])} has more than {MOST_LEVELS:,} different "
+                    "values, which is too many for a category"
+                )
+            self._roles.reasons[j] = kind_of_words(self.sheet.names[j], True) or FREE_TEXT
+            del self.levels[j]
+        return codes
+
+    def _find_formulas(self, chunk: Chunk, j: int) -> None:
+        lines = list(self.sheet.uncalculated.get(j, ()))
+        if lines and (unset := np.isin(chunk.lines, lines) & (chunk.roles == DATA)).any():
+            advice = "open the workbook and save it again"
+            flaw = f"has no stored result: {advice}"
+            if j not in self._roles.truth:
+                advice += f", or pass --ignore {quote(self.sheet.names[j])}"
+                flaw = f"is a formula with no stored result: {advice}"
+            self._faults.setdefault(j, self.sheet.fault(chunk, int(unset.argmax()), j, flaw))
+
+    def _settle(self, j: int, known: Sequence[Any]) -> None:
+        """Find the levels of a column, now that all its cells are seen, and whether it is kept."""
+        roles, levels, name = self._roles, self.levels[j], self.sheet.names[j]
+        levels.settle(self.sheet.options.missing, j in roles.verbatim, known)
+        if levels.unseen and not known:
+            raise ValueError(f"column {quote(name)} has {quote(min(levels.unseen))}, which is not "
+                             f"among its ordered levels: {listing(levels.order)}")  # fmt: skip
+        if j in self._truths and not are_truths(levels.sizes):
+            raise ValueError(f"the model needs yes or no in column {quote(name)}, not "
+                             f"{listing(map(quote, levels.sizes), 6)}")  # fmt: skip
+        if known or j in roles.truth:
+            return
+        if set(map(folded, levels.sizes)) <= {"true", "false"} and j not in roles.orders:
+            self._truths.add(j)
+        is_many = len(levels.sizes) > FEW_LEVELS or levels.why_not() == FREE_TEXT
+        reason = (j not in roles.orders and kind_of_words(name, is_many)) or levels.why_not()
+        if reason and not roles.is_wanted(j):
+            roles.reasons[j] = reason
+        elif reason and j not in self._truths:
+            roles.kinds.setdefault(j, "category")
 
     def _account(self) -> None:
-        sheet = self.sheet
+        sheet, roles, request = self.sheet, self._roles, self._request
         if not self.n_rows:
             raise ValueError("the file has no rows of data")
-        self.used = self._asked or sorted(self.used)
+        known = dict(zip(roles.asked, request.levels or (), strict=False))
+        for j in self.levels:
+            self._settle(j, known.get(j, ()))
+        for j in sorted(self._faults.keys() - roles.reasons.keys()):
+            raise self._faults[j]
+        kept = {*self.numeric, *self.levels, *roles.kinds} - {*roles.reasons, *roles.truth}
+        self._outcomes = roles.outcomes + sorted(kept & roles.optional)
+        self.used = roles.asked or sorted(kept - {*self._outcomes})
+        self.numeric &= {*self.used}
         self.names = [sheet.names[j] for j in self.used]
+        self.outcomes = [sheet.names[j] for j in self._outcomes]
+        self.labels = list(request.expect) if len(request.expect) == len(self.used) else self.names
+        self.kinds = {sheet.names[j]: roles.kinds[j] for j in self.used if j in roles.kinds}
+        reasons = roles.reasons | dict.fromkeys(self._outcomes, "an outcome")
+        reasons |= dict.fromkeys(roles.truth, "the known classes")
         self.left_out = {
-            sheet.names[j]: self._reasons.get(j, "empty")
+            sheet.names[j]: reasons.get(j, "empty")
             for j in sorted(set(range(sheet.width)) - set(self.used))
-            if j in self._reasons or (sheet.header and text(str(sheet.header[j])))
+            if j in reasons or (sheet.header and text(str(sheet.header[j])))
         }
-        if not self.used:
+        if not self.used and self.matrix is None:
             others = listing((f"{name[:30]} ({why})" for name, why in self.left_out.items()), 5)
             raise ValueError(
-                f"no column of numbers is left to cluster: {others}. Choose some with --columns, "
-                "or check --sep, --skip-rows and --encoding"
+                f"no column of numbers or categories is left to cluster: {others}. Choose some "
+                "with --columns, or check --sep, --skip-rows and --encoding"
             )
         self.notes = sheet.notes + [
             f"Not clustered ({reason}): {sheet.line}{'s' * (len(lines) > 1)} {listing(lines, 6)}."
@@ -238,6 +283,8 @@ class Table:
             self.notes.append(f"Not clustered: {count(self._n_empty, 'empty row')}.")
         if self.decimal == "," and not sheet.options.decimal:
             self.notes.append("Numbers are read with a decimal comma.")
+        for j in sorted(self.levels.keys() - roles.reasons.keys()):
+            self.notes += self.levels[j].notes(sheet.names[j])
 
     def _refuse_total(self, totals: Floats, line: int, last: dict[int, float]) -> None:
         """A last row that sums the others is a total, whatever it is called and in any language."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -18,9 +19,8 @@ from evoclust._arrays import Bools, Floats, Ints
 from evoclust._io.atomic import replacing
 from evoclust.tables import _excel as excel
 from evoclust.tables._cells import inert, parse
-from evoclust.tables._columns import ADDED
+from evoclust.tables._columns import ADDED, FREE_TEXT
 from evoclust.tables._delimited import COMPRESSED, open_text
-from evoclust.tables._parquet import Parquet
 from evoclust.tables._sheet import ASIDE, DATA, TEXT, Chunk, Column, as_text, as_values, may_hold
 from evoclust.tables._table import Table
 
@@ -29,8 +29,8 @@ _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 # XML cannot hold these; a workbook spells them _xHHHH_.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
-#: From a block of numbers to each row's cluster, its probability and whether it is an outlier.
-Labeller = Callable[[Floats], tuple[Ints, Floats, Bools]]
+#: From a block of the table to each row's cluster, its probability and whether it is an outlier.
+Labeller = Callable[[Any], tuple[Ints, Floats, Bools]]
 
 
 class Labelled:
@@ -81,7 +81,7 @@ class Labelled:
             )
         sheet = self.table.sheet
         for chunk, _ in self.table.chunks():
-            for j in set(range(sheet.width)) - set(self.table.used):
+            for j in set(range(sheet.width)) - self.table.numeric:
                 for line, cell in zip(chunk.lines, sheet.values(chunk, j), strict=True):
                     if len(_escaped(str(cell))) > _EXCEL_CHARACTERS:
                         raise ValueError(
@@ -101,12 +101,12 @@ class Labelled:
                 with open_text(draft, "w", self.table.sheet.copy_encoding) as file:
                     self.write_text(file, label)
 
-    def _parts(self, label: Labeller) -> Iterator[tuple[Chunk, Floats, list[Column]]]:
-        """Each chunk with its numbers and its three new columns."""
+    def _parts(self, label: Labeller) -> Iterator[tuple[Chunk, Any, list[Column]]]:
+        """Each chunk with its block and its three new columns."""
         for chunk, block in self.table.chunks():
             rows, n = chunk.roles == DATA, len(chunk.lines)
             labels, probabilities, outliers = np.full(n, -1), np.zeros(n), np.zeros(n, bool)
-            if len(block):
+            if rows.any():
                 labels[rows], probabilities[rows], outliers[rows] = label(block)
             added = labels, probabilities.round(4), outliers
             blanks = chunk.roles == ASIDE, labels < 0, labels < 0
@@ -151,14 +151,15 @@ class Labelled:
             return written
 
         # Text has no types, so its cells become numbers where the column is numbers.
-        words = {name for name, why in table.left_out.items() if why in ("text", "identifier")}
+        words = {n for n, why in table.left_out.items() if why in (FREE_TEXT, "identifier")}
         try:
             sheet.append([stored(name) for name in self._header])
             for chunk, _, added in self._parts(label):
                 columns = [table.sheet.values(chunk, j) for j in range(table.sheet.width)]
                 for j, name in enumerate(table.sheet.names):
-                    if table.sheet.sep and name not in words:
-                        columns[j] = [_typed(c, table.decimal, j in table.used) for c in columns[j]]
+                    if table.sheet.sep and name not in words and j not in table.levels:
+                        is_fitted = j in table.numeric
+                        columns[j] = [_typed(c, table.decimal, is_fitted) for c in columns[j]]
                 for row in zip(*columns, *map(as_values, added), strict=True):
                     sheet.append([stored(cell) for cell in row])
         finally:
@@ -167,21 +168,23 @@ class Labelled:
     def _write_parquet(self, path: Path, label: Labeller) -> None:
         table, sheet = self.table, self.table.sheet
         # A line of units or a total's caption has no place in a column of floats.
-        as_floats = {} if sheet.asides else {j: at for at, j in enumerate(table.used)}
+        as_floats = {j: at for at, j in enumerate(table.used) if j in table.numeric}
+        as_floats = {} if sheet.asides else as_floats
         kinds = ("float64" if j in as_floats else "string" for j in range(sheet.width))
         schema = pa.schema(zip(table.sheet.names, kinds, strict=True))
-        schema = sheet.schema if isinstance(sheet, Parquet) else schema
+        schema = schema if sheet.schema is None else sheet.schema
         for name, kind in zip(self.added, ("int64", "float64", "bool"), strict=True):
             schema = schema.append(pa.field(name, kind))
         with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
             for chunk, block, added in self._parts(label):
                 columns = chunk.columns
-                if not isinstance(sheet, Parquet):
-                    values = np.full((len(chunk.lines), block.shape[1]), np.nan)
-                    values[chunk.roles == DATA] = block
+                if sheet.schema is None:
+                    values = np.full((len(chunk.lines), len(as_floats)), np.nan)
+                    values[chunk.roles == DATA] = pd.DataFrame(block).iloc[:, [*as_floats.values()]]
+                    numbers = dict(zip(as_floats, values.T, strict=True))
                     columns = [
-                        pa.array(values[:, as_floats[j]], from_pandas=True)
-                        if j in as_floats
+                        pa.array(numbers[j], from_pandas=True)
+                        if j in numbers
                         else pc.if_else(pc.equal(column, ""), None, column)
                         for j, column in enumerate(columns)
                     ]

@@ -133,7 +133,10 @@ def test_other_cells_settle_an_ambiguous_mark(load):
         ("when", ["2024-01-31", "31/01/2024", "31 Jan 2024"] * 4, "date"),
         ("when", [20240131, 20231105] * 6, "date"),
         ("Date laid", [39397, 39402] * 6, "date"),
-        ("kind", ["a", "b", "1"] * 4, "text"),
+        ("name", [*"abcdefghij", "a", "b"], "free or unique text"),
+        ("Comments", ["late", "lost"] * 6, "free or unique text"),
+        ("shop id", ["a1", "b2"] * 6, "identifier"),
+        ("country", ["France", " france"] * 6, "one value"),
         ("blank", [""] * 12, "empty"),
     ],
 )

@@ -30,7 +30,7 @@ ROWS += [["c", DAY, None, True], ["d", DAY, 9, True]]
 
 def label(block):
     """Cluster 1 above 2, and none where the first column is missing."""
-    x = block[:, 0]
+    x = pd.DataFrame(block).iloc[:, 0].to_numpy()
     return np.where(np.isnan(x), -1, x > 2), np.full(len(x), 0.987654), x > 8
 
 
@@ -54,7 +54,8 @@ def test_excel_with_a_title_a_margin_and_a_cover_sheet(tmp_path):
     data = [["Survey"], [], *([None, *row] for row in ROWS)]
     table = read(workbook(tmp_path / "a.XLSX", cover=[["Made in", 2024]], data=data))
     assert_array_equal(table.frame()["x"], [1.5, 2.5, np.nan, 9])
-    assert table.left_out == {"name": "text", "day": "date", "ok": "text"}
+    assert table.left_out == {"name": "free or unique text", "day": "date"}
+    assert table.frame()["ok"].tolist() == [True, False, True, True]
     assert "Read the sheet 'data'" in table.notes[0]
 
 
@@ -105,7 +106,8 @@ def test_parquet_passes_through_with_its_types(tmp_path, small_chunks):
     }
     pq.write_table(pa.table(columns), tmp_path / "a.parquet")
     table = read(tmp_path / "a.parquet")
-    assert_array_equal(table.frame(), [[1, 1.25], [np.nan, 1.25], [9, 1.25]] * 20)
+    assert_array_equal(table.frame().iloc[:, :2], [[1, 1.25], [np.nan, 1.25], [9, 1.25]] * 20)
+    assert table.frame()["kind"].tolist() == ["a", "b"] * 30
     copy, original = (
         pq.read_table(p) for p in (written(table, tmp_path / "b.parquet"), table.sheet.path)
     )
@@ -369,14 +371,16 @@ def test_text_does_not_become_a_formula_in_csv(tmp_path, source):
 
 
 @pytest.mark.parametrize("categories", [[7, 3, 7], [0.5, 1.5, 0.5], ["7", "3", "7"], list("aba")])
-def test_a_categorical_is_left_out_whatever_it_holds(tmp_path, categories):
+def test_a_categorical_is_a_category_whatever_it_holds(tmp_path, categories):
     table = parquet(tmp_path, pd.DataFrame({"x": X, "group": pd.Categorical(categories)}))
-    assert (table.names, table.left_out) == (["x"], {"group": "category"})
+    assert (table.names, table.left_out) == (["x", "group"], {})
+    assert table.frame()["group"].dtype == "category"
+    assert table.frame()["group"].cat.codes.tolist() == pd.Categorical(categories).codes.tolist()
 
 
-def test_a_categorical_of_numbers_can_be_asked_for(tmp_path):
+def test_a_categorical_of_numbers_can_be_read_as_numbers(tmp_path):
     table = parquet(tmp_path, pd.DataFrame({"x": X, "group": pd.Categorical([7, 3, 7])}))
-    assert_array_equal(read(table.sheet.path, columns=["group"]).frame(), [[7], [3], [7]])
+    assert_array_equal(read(table.sheet.path, kinds={"group": "real"}).frame()["group"], [7, 3, 7])
 
 
 def test_excels_own_numbers_have_no_say_on_the_decimal_mark(tmp_path):
@@ -385,7 +389,7 @@ def test_excels_own_numbers_have_no_say_on_the_decimal_mark(tmp_path):
     assert_array_equal(table.frame(), [[1.125, 0.1 + 0.7], [2.5, -1e-300], [1250, 3.375]])
 
 
-def test_a_formula_without_a_result_matters_only_among_the_numbers(tmp_path):
+def test_a_formula_without_a_result_matters_only_in_a_column_that_is_read(tmp_path):
     rows = [*ROWS, ["=A2", DAY, 3.5], ["Total", None, "=SUM(C2:C6)"]]
     assert read(workbook(tmp_path / "a.xlsx", data=rows)).n_rows == 5
     with pytest.raises(ValueError, match=r"cell C7.*no stored result"):

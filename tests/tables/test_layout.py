@@ -20,6 +20,10 @@ BODY = "\n".join(ROWS) + "\n"
 CLEAN = f"{HEADER}\n{BODY}"
 
 
+def numbers(table):
+    return table.frame().select_dtypes("number")
+
+
 def within(line):
     return "\n".join([HEADER, *ROWS[:3], line, *ROWS[3:]])
 
@@ -68,8 +72,8 @@ SAME = {
 @pytest.mark.parametrize("text", SAME.values(), ids=SAME)
 def test_everyday_forms_give_the_clean_numbers(load, text):
     table = load(text)
-    assert table.names == ["length", "mass"]
-    assert_array_equal(table.frame(), VALUES)
+    assert table.names == ["kind", "length", "mass"]
+    assert_array_equal(numbers(table), VALUES)
 
 
 @pytest.mark.parametrize("note", ["Oak Road\nLeeds, 12, UK", "sizes\n1,2,3", "a,\r\n\n,b", "\n"])
@@ -96,15 +100,15 @@ def test_each_decision_is_told(load, form, note):
 @pytest.mark.parametrize("above", ["", "A title\n", "# a, comment\n"])
 def test_no_header_keeps_the_first_row(load, above):
     table = load(above + BODY)
-    assert table.names == ["column_2", "column_3"]
-    assert_array_equal(table.frame(), VALUES)
+    assert table.names == ["column_1", "column_2", "column_3"]
+    assert_array_equal(numbers(table), VALUES)
 
 
 @pytest.mark.parametrize("header", ["", HEADER + "\n"])
 @pytest.mark.parametrize("row", ["a,NA,NA", "a,,"])
 def test_a_row_of_missing_values_is_data_at_either_end(load, header, row):
     table = load(f"{header}{row}\n{BODY}{row}\n")
-    assert_array_equal(table.frame(), [[np.nan] * 2, *VALUES, [np.nan] * 2])
+    assert_array_equal(numbers(table), [[np.nan] * 2, *VALUES, [np.nan] * 2])
 
 
 @pytest.mark.parametrize(
@@ -121,8 +125,8 @@ def test_a_row_of_missing_values_is_data_at_either_end(load, header, row):
 )
 def test_unusual_headers(load, header, names):
     table = load(f"{header}\n{BODY}")
-    assert table.names == names
-    assert_array_equal(table.frame(), VALUES)
+    assert table.names[1:] == names
+    assert_array_equal(numbers(table), VALUES)
 
 
 def test_years_under_a_padded_caption_are_the_header(load):
@@ -188,12 +192,12 @@ def test_the_option_in_the_message_settles_it(load, fault, options, n_rows):
 
 
 def test_skip_rows_counts_empty_lines_and_ignores_their_quotes(load):
-    assert_array_equal(load('"a title\n\n1,2,3\n' + CLEAN, skip_rows=3).frame(), VALUES)
+    assert_array_equal(numbers(load('"a title\n\n1,2,3\n' + CLEAN, skip_rows=3)), VALUES)
 
 
 @pytest.mark.parametrize("above", [HEADER, 'Title\n"the\nkind",length,mass', HEADER + "\n,mm,g"])
 def test_a_long_table_starts_under_its_header(load, small_chunks, above):
-    assert_array_equal(load(f"{above}\n{BODY * 20}").frame(), VALUES * 20)
+    assert_array_equal(numbers(load(f"{above}\n{BODY * 20}")), VALUES * 20)
 
 
 def test_a_category_called_average_is_data(load):
@@ -202,7 +206,7 @@ def test_a_category_called_average_is_data(load):
 
 def test_compressed_text(load):
     packed = gzip.compress(CLEAN.encode())
-    assert_array_equal(load(packed, "data.csv.GZ").frame(), VALUES)
+    assert_array_equal(numbers(load(packed, "data.csv.GZ")), VALUES)
     with pytest.raises(ValueError, match="damaged"):
         load(packed[:-12], "data.csv.gz")
 
@@ -231,11 +235,11 @@ def test_an_option_is_honoured_or_refused(load, options, message):
 @pytest.mark.parametrize(
     ("name", "shape"),
     [
-        ("iris.data", (150, 4)),
+        ("iris.data", (150, 5)),
         ("wine.data", (178, 14)),
-        ("segmentation.data", (210, 19)),
-        ("penguins.csv", (344, 5)),
-        ("penguins_raw.csv", (344, 6)),
+        ("segmentation.data", (210, 20)),
+        ("penguins.csv", (344, 8)),
+        ("penguins_raw.csv", (344, 11)),
     ],
 )
 def test_files_as_their_authors_publish_them(load, data_dir, name, shape):

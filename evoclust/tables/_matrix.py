@@ -1,0 +1,154 @@
+"""NumPy's .npy and .npz files, and SciPy's sparse .npz. The matrix is used as it is stored."""
+
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from evoclust.tables import _columns as naming
+from evoclust.tables._cells import listing, quote
+from evoclust.tables._options import Options
+from evoclust.tables._roles import Request
+from evoclust.tables._sheet import CHUNK_CELLS, DATA, Chunk, Sheet
+from evoclust.tables._table import Table
+
+_FEWEST_ROWS = 1024
+
+
+class Arrays(Sheet):
+    """What stands beside the matrix: each row's number, and any array with a value for each row."""
+
+    line = "row"
+
+    def __init__(self, path: Path, options: Options) -> None:
+        others = (field.name for field in fields(Options))
+        options.refuse("a NumPy file", *(n for n in others if n not in ("array", "verbatim")))
+        super().__init__(path, options)
+        if path.suffix.lower() == ".npy":
+            options.refuse("a .npy file", "array")
+        arrays = _load(path)
+        title = self._choose(arrays)
+        self.matrix = _checked(arrays.pop(title))
+        n, d = self.matrix.shape
+        self._columns = {key: array for key, array in arrays.items() if array.shape == (n,)}
+        self.header = ["row" if "row" not in self._columns else "row_", *self._columns]
+        self.width = len(self.header)
+        self.declared = dict.fromkeys(range(self.width), "another array")
+        stored = self.matrix.nnz if sparse.issparse(self.matrix) else n * d
+        self.step = max(CHUNK_CELLS * n // max(stored, n), _FEWEST_ROWS)
+        self.schema = pa.table(next(self.chunks()).columns, self.names).schema
+
+    def _choose(self, arrays: dict[str, Any]) -> str:
+        if (wanted := self.options.array) is not None:
+            if wanted not in arrays:
+                raise ValueError(f"there is no array {wanted!r}; the arrays are {listing(arrays)}")
+            return wanted
+        tables = [key for key, array in arrays.items() if array.ndim > 1] or list(arrays)
+        if not tables:
+            raise ValueError("it holds no array of numbers")
+        if len(tables) > 1:
+            raise ValueError(f"it holds several arrays ({listing(tables)}): choose with --array")
+        if len(arrays) > 1:
+            self.notes.append(f"Read the array {quote(tables[0])}.")
+        return tables[0]
+
+    def chunks(self) -> Iterator[Chunk]:
+        for start in range(0, self.matrix.shape[0], self.step):
+            rows = np.arange(start, min(start + self.step, self.matrix.shape[0]))
+            cells = (array[rows] for array in self._columns.values())
+            columns = [pa.array(_for_arrow(each), from_pandas=True) for each in (rows, *cells)]
+            yield Chunk(rows, np.full(len(rows), DATA), columns)
+
+
+class Matrix(Table):
+    """A `Table` whose columns are x0, x1 and so on, and whose outcomes are the other arrays."""
+
+    sheet: Arrays
+
+    def __init__(
+        self, sheet: Arrays, request: Request, progress: Callable[[int], Any] | None
+    ) -> None:
+        self.matrix = sheet.matrix
+        super().__init__(sheet, Request(outcomes=request.outcomes, truth=request.truth), progress)
+        del self.left_out[sheet.names[0]]
+        names = [f"x{j}" for j in range(self.matrix.shape[1])]
+        chosen = naming.select(request.columns, names)
+        if not chosen and set(request.expect) <= set(names):
+            chosen = [int(name[1:]) for name in request.expect]
+        ignored = set(naming.select(request.ignore, names))
+        places = [j for j in chosen or range(len(names)) if j not in ignored]
+        self.names = [names[j] for j in places]
+        self.labels = list(request.expect) if len(request.expect) == len(places) else self.names
+        self.left_out |= {names[j]: "ignored" for j in sorted(ignored)}
+        for columns, kind in request.kinds.items():
+            self.kinds |= {names[j]: kind for j in naming.select([columns], names)}
+        if self.names != names:
+            if sparse.issparse(self.matrix):
+                raise ValueError("all columns of a sparse matrix are used: none can be chosen")
+            self.matrix = pd.DataFrame(self.matrix[:, places], columns=self.labels)
+
+    def blocks(self, outcomes: bool = False) -> Iterator[Any]:
+        if outcomes:
+            raise ValueError("the outcomes of a matrix are given by outcome_blocks")
+        for start in range(0, self.n_rows, self.sheet.step):
+            yield self.matrix[start : start + self.sheet.step]
+
+    def frame(self, outcomes: bool = False) -> pd.DataFrame:
+        if sparse.issparse(self.matrix):
+            raise ValueError("a sparse matrix is not made dense: use the table's matrix")
+        frame = pd.DataFrame(self.matrix, columns=self.labels, copy=False)
+        if outcomes:
+            return frame.join(pd.concat(self.outcome_blocks(), ignore_index=True))
+        return frame
+
+
+def _load(path: Path) -> dict[str, Any]:
+    """The file's arrays by name. Nothing is unpickled, so those of Python objects are left out."""
+    try:
+        stored = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(stored, np.ndarray):
+            return {path.stem: stored}
+        with stored:
+            if {"format", "shape", "data"} <= set(stored):
+                matrix = sparse.load_npz(path)
+                if hasattr(matrix, "check_format"):  # SciPy trusts the indices in a file
+                    matrix.check_format()
+                return {path.stem: matrix.tocsr()}
+            arrays = {}
+            for key in stored:
+                with suppress(ValueError):
+                    arrays[key] = np.asarray(stored[key])
+            return arrays
+    except (ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+        cause = "it is none, or holds Python objects" if "pickle" in str(error) else error
+        raise ValueError(f"this is not a readable NumPy file of numbers ({cause})") from error
+
+
+def _checked(matrix: Any) -> Any:
+    if matrix.dtype.kind not in "fiub":
+        raise ValueError(f"the array holds {matrix.dtype}, not real numbers: save a table as .csv")
+    if matrix.ndim not in (1, 2):
+        raise ValueError(
+            f"the array has shape {matrix.shape}: save it with a row for each item, as "
+            "X.reshape(len(X), -1) gives"
+        )
+    if 0 in matrix.shape:
+        raise ValueError(f"the array is empty: its shape is {matrix.shape}")
+    return matrix if matrix.ndim == 2 else matrix.reshape(-1, 1)
+
+
+def _for_arrow(cells: np.ndarray) -> np.ndarray:
+    """In one of the types that Arrow has, and in this machine's byte order."""
+    if cells.dtype.kind == "f":
+        return cells.astype(np.float64)
+    if cells.dtype.kind in "iub":
+        return cells.astype(cells.dtype.newbyteorder("="))
+    return np.char.decode(cells, errors="replace") if cells.dtype.kind == "S" else cells.astype(str)
