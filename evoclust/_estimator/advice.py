@@ -51,6 +51,25 @@ def trust(model: EvoClust) -> str:
     return words
 
 
+def plainly(model: EvoClust) -> list[str]:
+    """`trust` and `one_cluster` for a reader who knows nothing of the method."""
+    found = stability(model._state, model.n_jobs)
+    if is_undivided(model):
+        doubt = " This is not sure: a repeat may well find several." * is_doubtful(model)
+        return [f"These rows do not fall into separate groups.{doubt}"]
+    if model.n_clusters_ == 1:
+        return ["One segment was asked for."]
+    if np.isnan(found.overall):
+        return ["It is not known whether a repeat of the analysis would find the same segments."]
+    if found.overall < UNSURE:
+        return ["Do not rely on these segments: a repeat of the analysis may well find others."]
+    words = "A repeat of the analysis should find much the same segments"
+    words += "." if found.overall >= SURE else ", with some borders drawn differently."
+    if len(weak := np.flatnonzero(found.clusters < UNSURE_CLUSTER)):
+        words += f" Do not rely on {_named(weak, 'segment')}, which a repeat may merge or divide."
+    return [words]
+
+
 def is_undivided(model: EvoClust) -> bool:
     """Whether the model found one cluster although it was free to find more."""
     return model.n_clusters_ == 1 and model._state.n_clusters is None and model.max_clusters != 1
@@ -67,27 +86,27 @@ def one_cluster(model: EvoClust) -> list[str]:
         return []
     if not is_resumable(model.solution_):
         return ["The answer is one cluster: all the rows are the same."]
-    plainly = "The answer is one cluster: no separate groups were found in these rows."
+    answer = "The answer is one cluster: no separate groups were found in these rows."
     if (split := best_split(model)) is None:
-        return [plainly, "To split them anyway, fit with --clusters 2 (n_clusters=2 in Python)."]
+        return [answer, "To split them anyway, fit with --clusters 2 (n_clusters=2 in Python)."]
     k, summary = split.n_clusters_, summarise(split._state, model.n_jobs)
     parts = [
         f"{share:.0%} of the rows" + f" ({apart})" * bool(apart)
         for share, apart in zip(summary["share"], summary["set_apart_by"], strict=True)
     ]
     return [
-        plainly,
+        answer,
         f"The best split is into {k}" + f": {_listed(parts)}" * (k <= 4) + ".",
         f"To get such a split, fit with --clusters {k} (n_clusters={k} in Python); "
         "this very one is the model's alternatives_[0].",
     ]
 
 
-def _named(clusters: Ints) -> str:
+def _named(clusters: Ints, noun: str = "cluster") -> str:
     names = list(map(str, clusters))
     if len(names) > _MOST_NAMED + 1:
         names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more"]
-    return f"cluster{'s' * (len(names) > 1)} {_listed(names)}"
+    return f"{noun}{'s' * (len(names) > 1)} {_listed(names)}"
 
 
 def _listed(items: list[str]) -> str:

@@ -1,24 +1,23 @@
 """Clusters in words and in the user's units."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evoclust._arrays import Floats
+from evoclust._estimator.contrasts import contrasts, phrases
 from evoclust._estimator.stability import stability
 from evoclust._estimator.state import FittedState
+from evoclust._estimator.typical import typical_rows
 from evoclust._mixture.solution import Solution
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# A column sets a cluster apart if its centre is typically this many deviations from the others'.
-_APART = 1.0
-# Beyond this many deviations two clusters hardly overlap, and further counts for little more.
-_CLEAR = 3.0
-_MOST_COLUMNS = 3
+#: A table with more columns than this is summed up by top columns and typical rows.
+WIDE = 100
+_TOP_COLUMNS = 10
 
 
 def centres_and_spreads(state: FittedState) -> tuple[Floats, Floats]:
@@ -36,25 +35,82 @@ def centres_and_spreads(state: FittedState) -> tuple[Floats, Floats]:
     return centres, spreads
 
 
+def is_wide(state: FittedState) -> bool:
+    return state.encoding.columns.width > WIDE
+
+
+def descriptions(state: FittedState, most: int = 3) -> list[list[str]]:
+    """For each cluster, a few phrases on how it differs from the others."""
+    centres, spreads = centres_and_spreads(state)
+    return [
+        phrases(i, centres, contrasts(i, centres, spreads, _shares(state)), state.encoding, most)
+        for i in range(len(centres))
+    ]
+
+
+def top_columns(state: FittedState) -> list[list[str]]:
+    """For each cluster, the columns in which it lies farthest above the others.
+
+    The gap between the means is weighed by how clear it is, so that neither a word that one text
+    has nor a word that all have comes first.
+    """
+    centres, spreads = centres_and_spreads(state)
+    shares, names = _shares(state), state.encoding.expanded.names
+    overall = shares @ centres
+    spread = np.sqrt(shares @ (np.square(spreads) + np.square(centres - overall)))
+    leads = (centres - overall) / (spread + np.median(spread) + 1e-300)
+    ranked = np.argsort(-leads, axis=1, kind="stable")[:, :_TOP_COLUMNS]
+    return [
+        [names[j] for j in own if lead[j] > 1e-9] for own, lead in zip(ranked, leads, strict=True)
+    ]
+
+
+def by_column(state: FittedState) -> dict[str, list[Any]]:
+    """Each cluster's "centre" and "spread", as a list with an array for each of the d columns.
+
+    For a column of levels they are the commonest level, and the share of rows that have another.
+    """
+    kinds, columns = state.encoding.kinds, state.encoding.columns
+    centres, spreads = centres_and_spreads(state)
+    firsts = kinds.sources.searchsorted(np.arange(columns.width))
+    found = {"centre": list(centres.T[firsts]), "spread": list(spreads.T[firsts])}
+    for j in kinds.slots:
+        shares = centres[:, kinds.span(j)]
+        found["centre"][j] = np.array(kinds.titles(columns, j), object)[shares.argmax(axis=1)]
+        found["spread"][j] = (1 - shares.max(axis=1)).clip(0, 1)
+    for j in (j for j in columns.ordered if j not in kinds.slots):
+        levels = np.array(columns.levels_of(j), object)
+        places = np.rint(found["centre"][j]).clip(0, len(levels) - 1).astype(np.int64)
+        found["centre"][j] = levels[places]
+    return found
+
+
 def summarise(state: FittedState, n_jobs: int | None) -> "pd.DataFrame":
     """The table that `EvoClust.summary` returns."""
     import pandas as pd
 
-    solution, statistics, names = state.solution, state.statistics, state.encoding.expanded.names
+    solution, statistics = state.solution, state.statistics
     clusters = pd.RangeIndex(solution.n_clusters, name="cluster")
-    centres, spreads = centres_and_spreads(state)
-    shares = statistics.weights / statistics.weights.sum()
-    words = {
+    facts: dict[str, Any] = {
         "size": statistics.sizes,
-        "share": shares,
+        "share": _shares(state),
         "outliers": statistics.outliers,
         "shape": [_shape(solution, cluster) for cluster in clusters],
-        "set_apart_by": [_apart(cluster, centres, spreads, shares, names) for cluster in clusters],
+        "set_apart_by": [", ".join(own) for own in descriptions(state)],
         "stability": stability(state, n_jobs).clusters,
     }
-    columns = [f"{figure}_{name}" for figure in ("centre", "spread") for name in names]
-    figures = pd.DataFrame(np.hstack([centres, spreads]), clusters, columns)
-    return pd.concat([pd.DataFrame(words, clusters), figures], axis=1)
+    if is_wide(state):
+        facts["top_columns"] = top_columns(state)
+        facts["typical_rows"] = [own[own >= 0].tolist() for own in typical_rows(state)]
+        return pd.DataFrame(facts, clusters)
+    found, names = by_column(state), state.encoding.columns.names
+    figures = pd.DataFrame(dict(enumerate(found["centre"] + found["spread"])), clusters)
+    titles = [f"{figure}_{name}" for figure in found for name in names]
+    return pd.concat([pd.DataFrame(facts, clusters), figures.set_axis(titles, axis=1)], axis=1)
+
+
+def _shares(state: FittedState) -> Floats:
+    return state.statistics.weights / state.statistics.weights.sum()
 
 
 def _moments(solution: Solution, own: np.ndarray) -> tuple[Floats, Floats]:
@@ -72,24 +128,3 @@ def _shape(solution: Solution, cluster: int) -> str:
     if len(own) == 1:
         return shapes[0][0]
     return "linked: " + ", ".join(f"{n} {shape}{'s' * (n > 1)}" for shape, n in shapes)
-
-
-def _apart(
-    cluster: int, centres: Floats, spreads: Floats, shares: Floats, names: Sequence[str]
-) -> str:
-    """The columns in which a cluster differs most from each of the others, with the direction."""
-    others = np.where(np.arange(len(shares)) == cluster, 0.0, np.maximum(shares, 1e-12))
-    if not others.any():
-        return ""
-    gaps = centres[cluster] - centres
-    # Rounding in the centres of a constant column must not count as a difference.
-    pooled = np.hypot(spreads[cluster], spreads) / np.sqrt(2) + 1e-9 * np.abs(centres).max(axis=0)
-    effects = gaps / np.maximum(np.abs(gaps) + _CLEAR * pooled, np.finfo(float).tiny)
-    strength, direction = others @ np.abs(effects) / others.sum(), others @ effects / others.sum()
-    phrases = []
-    for j in np.argsort(-strength, kind="stable")[:_MOST_COLUMNS]:
-        if strength[j] >= _APART / (_APART + _CLEAR):
-            is_between = abs(direction[j]) < strength[j] / 2
-            word = "middling" if is_between else "high" if direction[j] > 0 else "low"
-            phrases.append(f"{word} {names[j]}")
-    return ", ".join(phrases)

@@ -12,10 +12,13 @@ examples:
   evoclust demo
   evoclust fit data.csv --out labelled.csv --report clusters.html
   evoclust fit data.xlsx --clusters 4 --ignore year --save model.evoclust
+  evoclust fit customers.csv --outcome churn --rules --report segments.html
   evoclust predict model.evoclust new.csv --out labelled.csv
   evoclust compare data.csv --truth species
 
 'evoclust COMMAND --help' lists a command's options."""
+#: As the estimator has them; it is too slow to load for --help.
+KINDS = ("real", "amount", "count", "inflated", "ordinal", "binary", "category")
 _SETTINGS = "A component takes settings, as in minkowski:p=0.3; 'evoclust plugins' lists them."
 
 
@@ -51,9 +54,12 @@ def parser() -> argparse.ArgumentParser:
         )
 
     fit = command("fit", "FILE ", "cluster the rows of a file")
-    _add_search(fit)
+    add = _add_search(fit)
+    add("--known", metavar="COL", help="the classes of some rows, which the clusters must honour")
     _add_results(fit)
-    _add_file(fit)
+    add = _add_file(fit)
+    add("--outcome", metavar="COLS", **_MANY, help="do not cluster these, but give them by cluster")
+    add("--kind", **_KIND)
 
     predict = command("predict", "MODEL FILE ", "label the rows of a file with a saved model")
     predict.add_argument("model", metavar="MODEL", type=Path, help="written by fit --save")
@@ -64,11 +70,12 @@ def parser() -> argparse.ArgumentParser:
 
     compare = command("compare", "FILE ", "rank strategies, distances and normalisers on a file")
     _add_grid(compare)
-    _add_file(compare)
+    _add_file(compare)("--kind", **_KIND)
 
     demo = command("demo", "", "cluster three made-up shapes; needs no file")
     _add_search(demo)
     _add_results(demo)
+    demo.set_defaults(kind=[], known=None)
 
     plugins = command("plugins", "", "list the components that are installed")
     plugins.add_argument("--json", action="store_true", help="print the list as JSON")
@@ -84,16 +91,18 @@ _MANY: dict[str, Any] = {"action": "append", "default": []}
 _OUT = "write the rows with their clusters: .csv, .tsv, .xlsx or .parquet"
 
 
-def _add_search(command: argparse.ArgumentParser) -> None:
+def _add_search(command: argparse.ArgumentParser) -> Any:
     add = command.add_argument_group("search", _SETTINGS).add_argument
     add("-k", "--clusters", metavar="K", type=_positive, help="how many (default: find out)")
     add("--min-clusters", metavar="K", type=_positive, default=1, help="the fewest to find")
     add("--max-clusters", metavar="K", type=_positive, help="the most to find")
+    add("--min-cluster-size", metavar="N", type=_size, help="rows, or a share such as 5%%")
     add("--strategy", metavar="S", default="messy_ga", help="how to search (default: messy_ga)")
     add("--distance", metavar="D", default="euclidean", help="default: euclidean")
     add("--normaliser", "--normalizer", metavar="N", default="auto", help="default: auto")
     add("--orders", metavar="1,2,3", help="1 is a ball, 2 an ellipsoid, 3 and up a curve")
     _add_resources(add)
+    return add
 
 
 def _add_resources(add: Any) -> None:
@@ -107,6 +116,7 @@ def _add_results(command: argparse.ArgumentParser) -> None:
     add("--save", metavar="MODEL", type=Path, help="keep the model for 'evoclust predict'")
     add("--plot", metavar="FILE", type=Path, help="draw the clusters: .png, .svg or .pdf")
     add("--report", metavar="FILE", type=Path, help="write one self-contained HTML page")
+    add("--rules", action="store_true", help="print a short rule for each cluster")
     add("--json", action="store_true", help="print the result as JSON")
 
 
@@ -131,11 +141,15 @@ def _add_grid(command: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the result as JSON")
 
 
-def _add_file(command: argparse.ArgumentParser) -> None:
-    formats = "CSV, TSV, .xlsx, .parquet or a folder of parts; - is standard input"
+def _add_file(command: argparse.ArgumentParser) -> Any:
+    """Returns the way to add further options on columns."""
+    formats = "CSV, TSV, .xlsx, .npy, .npz, .parquet or a folder of parts; - is standard input"
     command.add_argument("file", metavar="FILE", type=Path, help=formats)
-    about = "Text, dates, row numbers and identifiers are left out. COLS is names or positions."
-    add = command.add_argument_group("columns", about).add_argument
+    about = (
+        "Numbers and categories are clustered; dates, identifiers and free text are left out. "
+        "COLS is names or positions."
+    )
+    add = on_columns = command.add_argument_group("columns", about).add_argument
     add("--columns", metavar="COLS", **_MANY, help="use just these, such as a,b or 2-5")
     add("--ignore", metavar="COLS", **_MANY, help="leave these out too")
     about = "The layout is worked out; a message asks for one of these where it cannot be."
@@ -148,10 +162,41 @@ def _add_file(command: argparse.ArgumentParser) -> None:
     add("--skip-lines", **spans, help="lines that are not data, such as 2,150-152")
     add("--keep-lines", **spans, help="lines that are data, though they look like totals")
     add("--missing", metavar="TEXT", **_MANY, help="another spelling of a missing value")
+    add("--verbatim", metavar="COLS", **_MANY, help="levels as typed: case counts, and NA is one")
     add("--ragged", action="store_true", help="rows may omit empty cells at their end")
     add("--no-quotes", dest="quotes", action="store_false", help='treat " as any other character')
     add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
     add("--sheet", metavar="NAME", help="the name or number of an Excel sheet")
+    add("--array", metavar="NAME", help="the name of an array in a .npz file")
+    return on_columns
+
+
+def _kind(text: str) -> tuple[str | None, str]:
+    """The columns, or None for all those of numbers, and their kind."""
+    found = re.fullmatch(
+        rf"(?is)(?:(.+?)\s*=\s*)?({'|'.join(KINDS)})((?<=ordinal):.+)?", text.strip()
+    )
+    if not found or (found[3] and not found[1]):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not COL=KIND, where KIND is one of {', '.join(KINDS)}"
+        )
+    return found[1], found[2].lower() + (found[3] or "")
+
+
+_KIND = _MANY | {
+    "metavar": "COLS=KIND",
+    "type": _kind,
+    "help": f"one of {', '.join(KINDS)}, or ordinal:low,mid,high; KIND alone is for all numbers",
+}
+
+
+def _size(text: str) -> int | float:
+    if text.strip().isdecimal():
+        return _positive(text)
+    found = re.fullmatch(r"\s*(\d*\.?\d+)\s*(%?)\s*", text)
+    if not found or not 0 < (share := float(found[1]) / (100 if found[2] else 1)) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of rows or a share such as 5%")
+    return share
 
 
 def _whole(text: str, least: int = 0) -> int:

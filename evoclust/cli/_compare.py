@@ -27,11 +27,11 @@ def run(args: Namespace, cleanup: ExitStack) -> int:
         raise ValueError(f"cannot write {args.out}: end it in .csv or .tsv")
     outputs.check(args)
     inputs.start(args, cleanup)
-    table = inputs.read_table(args, cleanup, truth=args.truth)
+    table = inputs.read_table(args, cleanup, args.distances or (), truth=args.truth)
     # After Ctrl-C, joblib remarks on the fits that it had to cancel.
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
     result = ec.compare(
-        table.frame(),
+        table.frame() if table.matrix is None else table.matrix,
         None if args.truth is None else pd.Series(table.truth, dtype=object),
         strategies=args.strategies,
         distances=args.distances,
@@ -41,6 +41,7 @@ def run(args: Namespace, cleanup: ExitStack) -> int:
         random_state=args.seed,
         n_jobs=args.jobs,
         rank_by=args.rank_by,
+        **inputs.kinds(args, table),
     )
     summary = result.summary()
     if not summary["runs"].any():

@@ -2,22 +2,29 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from evoclust._arrays import Floats
+import evoclust as ec
+from evoclust._arrays import Ints
 from evoclust._estimator import EvoClust, advice
+from evoclust._estimator.described import beside, describe
+from evoclust._estimator.profile import OF_NUMBERS, figures
+from evoclust._estimator.rules import rules
+from evoclust._estimator.summary import by_column, is_wide
+from evoclust._estimator.wording import centres, percent, rounded, telling_levels
+from evoclust.cli._inputs import account
 from evoclust.cli._screen import grid, panels, span, width
 from evoclust.tables import Table
-from evoclust.tables._cells import count
-
-if TYPE_CHECKING:
-    import pandas as pd
+from evoclust.tables._cells import count, listing, quote
 
 #: Beyond this many columns, centres are for --json and --report to give.
 MOST_COLUMNS = 40
+_MOST_LEVELS = 12
 
 
 def headline(k: int, table: Table) -> str:
@@ -38,45 +45,7 @@ def closing(written: Sequence[Path], args: Namespace) -> list[str]:
         return []
     if args.command == "demo":
         return ["Now try your own table: evoclust fit FILE --out labelled.csv"]
-    return ["--out labelled.csv writes each row's cluster; --report page.html draws them."]
-
-
-def clusters(summary: "pd.DataFrame") -> list[str]:
-    rows = [["cluster", "size", "share", "outliers", "stability", "shape", "set apart by"]]
-    facts = summary[["size", "share", "outliers", "stability", "shape", "set_apart_by"]]
-    for cluster, size, share, outliers, stability, shape, apart in facts.itertuples():
-        figures = [f"{size:,}", f"{share:.1%}", f"{outliers:,}", advice.figure(stability)]
-        rows.append([str(cluster), *figures, shape, apart])
-    if not any(summary["set_apart_by"]):
-        return grid([row[:-1] for row in rows], "<>>>><")
-    return grid(rows, "<>>>><<", wrap=True)
-
-
-def _centres_and_spreads(summary: "pd.DataFrame", d: int) -> list[Floats]:
-    return np.hsplit(summary.iloc[:, -2 * d :].to_numpy(np.float64), 2)
-
-
-def centres(summary: "pd.DataFrame", names: Sequence[str]) -> list[str]:
-    """The centres in the user's units, laid out whichever way round suits the screen."""
-    values, spreads = _centres_and_spreads(summary, len(names))
-    by_column = [["centre", *(f"cluster {cluster}" for cluster in summary.index)]]
-    for j, name in enumerate(names[:MOST_COLUMNS]):
-        by_column.append([name, *_figures(values[:, j], spreads[:, j])])
-    by_cluster = [list(row) for row in zip(*by_column, strict=True)]
-    is_tall = span(by_column) < width() or len(names) > len(summary)
-    more = len(names) - MOST_COLUMNS
-    rest = [f"... and {count(more, 'more column')}, which --json gives"] * (more > 0)
-    return panels(by_column if is_tall else by_cluster) + rest
-
-
-def _figures(values: Floats, spreads: Floats) -> list[str]:
-    """One column's centres, to the second digit of its typical spread."""
-    spread = float(np.median(spreads))
-    largest = float(np.abs(values).max())
-    if not (1e-6 < spread < 1e12 and largest < 1e15):
-        return [f"{value:.6g}" for value in values]
-    decimals = max(0, 1 - int(np.floor(np.log10(spread))))
-    return [f"{value:z.{decimals}f}" for value in values]
+    return ["--out labelled.csv writes each row's cluster; --report page.html describes them."]
 
 
 def of_table(table: Table) -> dict[str, Any]:
@@ -88,26 +57,143 @@ def of_table(table: Table) -> dict[str, Any]:
     }
 
 
-def of_model(model: EvoClust, summary: "pd.DataFrame", table: Table) -> dict[str, Any]:
-    values, spreads = _centres_and_spreads(summary, len(table.names))
-    facts = summary.iloc[:, : -2 * len(table.names)].reset_index().to_dict("records")
-    split = advice.best_split(model)
-    return {
-        "n_clusters": model.n_clusters_,
-        "n_unlabelled": table.n_rows - int(summary["size"].sum()),
-        "fitness": model.fitness_,
-        "stability": model.stability_,
-        "advice": [*advice.one_cluster(model), advice.trust(model)],
-        "best_split": None if split is None else split.n_clusters_,
-        "clusters": [
-            {
-                **fact,
-                "orders": orders,
-                "centre": dict(zip(table.names, centre, strict=True)),
-                "spread": dict(zip(table.names, spread, strict=True)),
-            }
-            for fact, orders, centre, spread in zip(
-                facts, model.orders_, values, spreads, strict=True
-            )
-        ],
-    }
+class Findings:
+    """What is told of a model that was fitted on `X`, the rows of a `table`."""
+
+    def __init__(
+        self, model: EvoClust, table: Table, X: Any, known: np.ndarray | None, has_rules: bool
+    ) -> None:
+        self.model, self.table, self.X, self.summary = model, table, X, model.summary()
+        self.notes = account(table, model.kinds_) + _placed(known, model.labels_)
+        self.notes += unlabelled(table.n_rows - self.summary["size"].sum())
+        self.outcomes = table.outcome_frame() if table.outcomes else None
+        self.rules, self.by_cluster = None, []
+        if self.outcomes is not None:
+            described = beside(self.outcomes, model.labels_, model.n_clusters_)
+            self.by_cluster = figures(described, described.others)
+        if has_rules:
+            described = describe(model._state, X, lambda _: model.labels_, model.n_jobs)
+            self.rules = rules(described)
+            if (n := len(described.labels)) < table.n_rows:
+                self.notes.append(f"The rules are measured on {n:,} rows, drawn at random.")
+
+    @cached_property
+    def captions(self) -> dict[int, str]:
+        rows = [row for own in self.summary.get("typical_rows", ()) for row in own]
+        return self.table.captions(rows) if rows else {}
+
+    def report(self, path: Path, warnings: list[str]) -> None:
+        ec.plots.report(
+            self.model,
+            self.X,
+            path,
+            f"Segments in {self.table.sheet.path.name}",
+            warnings,
+            outcomes=self.outcomes,
+            captions=self.captions,
+            details=self.notes,
+        )
+
+    def tables(self) -> list[list[str]]:
+        if is_wide(self.model._state):
+            return [self._clusters(), self._rules(), self._typical(), self._outcomes()]
+        return [self._clusters(), self._rules(), self._centres(), self._outcomes()]
+
+    def _clusters(self) -> list[str]:
+        facts, key = (
+            self.summary,
+            "top_columns" if "top_columns" in self.summary else "set_apart_by",
+        )
+        columns = {
+            "cluster": list(map(str, facts.index)),
+            "size": [f"{size:,}" for size in facts["size"]],
+            "share": [f"{share:.1%}" for share in facts["share"]],
+            "outliers": [f"{outliers:,}" for outliers in facts["outliers"]],
+            "stability": list(map(advice.figure, facts["stability"])),
+        }
+        # A shape says little of levels, and nothing of hundreds of columns.
+        if key == "set_apart_by" and not self.model._state.encoding.kinds.is_discrete.any():
+            columns["shape"] = list(facts["shape"])
+        words = [own if isinstance(own, str) else ", ".join(own[:6]) for own in facts[key]]
+        if any(words):
+            columns[key.replace("_", " ")] = words
+        rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
+        return grid(rows, "<>>>><<"[: len(columns)], wrap=any(words))
+
+    def _rules(self) -> list[str]:
+        if self.rules is None:
+            return []
+        rows = [["cluster", "precision", "coverage", "rule"]]
+        for cluster, rule, precision, coverage, _ in self.rules.itertuples():
+            rows.append([str(cluster), percent(precision), percent(coverage), rule])
+        return grid(rows, "<>><", wrap=True)
+
+    def _typical(self) -> list[str]:
+        rows = [["cluster", "typical rows" + ", counted from 0" * (not self.captions)]]
+        for cluster, own in enumerate(self.summary["typical_rows"]):
+            words = [quote(self.captions[row]) if self.captions else str(row) for row in own]
+            rows.append([str(cluster), ", ".join(words[: 3 if self.captions else None])])
+        return grid(rows, "<<", wrap=True)
+
+    def _centres(self) -> list[str]:
+        more = len(self.table.names) - MOST_COLUMNS
+        rest = [f"... and {count(more, 'more column')}, which --json gives"] * (more > 0)
+        return self._laid_out("centre", centres(self.model._state, MOST_COLUMNS)) + rest
+
+    def _outcomes(self) -> list[str]:
+        lines = []
+        for each in self.by_cluster:
+            name, levels, values = each.variable.name, each.variable.levels, each.values
+            for at in telling_levels(each, _MOST_LEVELS) if levels else ():
+                lines.append((f"{name} = {levels[at]}", list(map(percent, values[at]))))
+            for word in () if levels else ("median", "mean"):
+                spread = float(np.nan_to_num(values[2, -1] - values[0, -1])) or abs(values[3, -1])
+                lines.append((f"{word} {name}", rounded(values[OF_NUMBERS.index(word)], spread)))
+        return self._laid_out("outcome", lines, "all rows") if lines else []
+
+    def _laid_out(self, corner: str, lines: list[tuple[str, list[str]]], *more: str) -> list[str]:
+        """Figures by cluster, whichever way round suits the screen."""
+        rows = [[corner, *(f"cluster {cluster}" for cluster in self.summary.index), *more]]
+        rows += [[name, *cells] for name, cells in lines]
+        is_tall = span(rows) < width() or len(lines) > len(self.summary)
+        return panels(rows if is_tall else [list(row) for row in zip(*rows, strict=True)])
+
+    def as_json(self) -> dict[str, Any]:
+        model, names, split = self.model, self.table.names, advice.best_split(self.model)
+        wide = is_wide(model._state)
+        facts = self.summary if wide else self.summary.iloc[:, : -2 * len(names)]
+        if self.rules is not None:
+            facts = facts.join(self.rules.drop(columns="rows"))
+        clusters = facts.reset_index().to_dict("records")
+        moments = {} if wide else by_column(model._state)
+        for i, (own, orders) in enumerate(zip(clusters, model.orders_, strict=True)):
+            own |= {"orders": orders, "outcomes": self._outcomes_of(i)}
+            for figure, columns in moments.items():
+                own[figure] = {name: column[i] for name, column in zip(names, columns, strict=True)}
+        return {
+            "kinds": model.kinds_,
+            "outcomes": self._outcomes_of(-1),
+            "n_clusters": model.n_clusters_,
+            "n_unlabelled": self.table.n_rows - int(self.summary["size"].sum()),
+            "fitness": model.fitness_,
+            "stability": model.stability_,
+            "advice": [*advice.one_cluster(model), advice.trust(model)],
+            "best_split": None if split is None else split.n_clusters_,
+            "clusters": clusters,
+        }
+
+    def _outcomes_of(self, cluster: int) -> dict[str, dict[str, float]]:
+        return {
+            variable.name: dict(zip(variable.levels or OF_NUMBERS, values[:, cluster], strict=True))
+            for variable, values, _ in self.by_cluster
+        }
+
+
+def _placed(known: np.ndarray | None, labels: Ints) -> list[str]:
+    """Which cluster each of the known classes became."""
+    if known is None:
+        return []
+    rows = np.flatnonzero(known.astype(bool) & (labels >= 0))
+    places = sorted(dict(zip(known[rows], labels[rows], strict=True)).items(), key=itemgetter(1))
+    words = listing(f"{name} is cluster {cluster}" for name, cluster in places)
+    return [f"Known classes, of {count(len(rows), 'row')}: {words}."]

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
+
 import evoclust as ec
 from evoclust._estimator import advice
 from evoclust._estimator.settings import Settings
@@ -13,14 +15,18 @@ from evoclust.cli import FAILED, INTERRUPTED
 from evoclust.cli import _findings as findings
 from evoclust.cli import _inputs as inputs
 from evoclust.cli import _outputs as outputs
+from evoclust.cli._findings import Findings
 from evoclust.cli._screen import paragraphs, say, say_json
-from evoclust.scale import Stream
+from evoclust.scale._files import rows_of
 from evoclust.tables import Table
 
 
 def run(args: Namespace, cleanup: ExitStack) -> int:
     model = prepare(args, cleanup)
-    return cluster(model, inputs.read_table(args, cleanup), args)
+    table = inputs.read_table(
+        args, cleanup, [args.distance], outcomes=args.outcome, truth=args.known
+    )
+    return cluster(model, table, args)
 
 
 def prepare(args: Namespace, cleanup: ExitStack) -> ec.EvoClust:
@@ -37,6 +43,7 @@ def prepare(args: Namespace, cleanup: ExitStack) -> ec.EvoClust:
         random_state=args.seed,
         n_jobs=args.jobs,
         **({} if args.orders is None else {"orders": args.orders}),
+        **({"min_cluster_size": args.min_cluster_size} if args.min_cluster_size else {}),
     )
     Settings.of(vars(model))
     return model
@@ -49,52 +56,53 @@ def cluster(
     sketch: Callable[[ec.EvoClust], list[str]] = lambda model: [],
 ) -> int:
     """Fit, write and tell; returns the exit status."""
-    labelling = outputs.Labelling(table, args.out)
-    X = table.frame() if table.in_memory else Stream(table.blocks, table.n_rows, table.names)
-    _fit(model, X)
+    labelling, X = outputs.Labelling(table, args.out), rows_of(table)
+    known = None if args.known is None else _known(table, args.known)
+    _fit(model.set_params(**inputs.kinds(args, table)), X, known)
     interrupted = "interrupted" in model.solution_.extras
-    summary = model.summary()
-    notes = inputs.account(table) + findings.unlabelled(table.n_rows - summary["size"].sum())
-    if interrupted:
-        notes.append("Interrupted: this is the best model so far.")
-    name = table.sheet.path.name
+    found = Findings(model, table, X, known, args.rules)
+    warnings = ["Interrupted: this is the best model so far."] * interrupted
     # The model comes first: it is quick to write, and the rest can be had from it again.
     written, complete = outputs.write_all(
         {
             args.save: lambda path: ec.save(model, path),
             args.plot: lambda path: ec.plots.picture(model, X, path),
-            args.report: lambda path: ec.plots.report(model, X, path, f"Clusters in {name}", notes),
-            args.out: lambda path: labelling.run(model),
+            args.report: lambda path: found.report(path, warnings),
+            args.out: lambda path: labelling.run(model, model.labels_),
         }
     )
     if args.json:
         labels = model.labels_ if table.n_rows <= outputs.MOST_JSON_LABELS else None
-        result = findings.of_table(table) | findings.of_model(model, summary, table)
+        result = findings.of_table(table) | found.as_json()
         say_json(result | {"interrupted": interrupted, "labels": labels})
     else:
         lines = [
             findings.headline(model.n_clusters_, table),
-            *paragraphs(notes),
+            *paragraphs(found.notes + warnings),
             *sketch(model),
             "",
             *paragraphs([*advice.one_cluster(model), advice.trust(model)]),
             "",
-            *findings.clusters(summary),
-            "",
-            *findings.centres(summary, table.names),
-            "",
+            *(line for part in found.tables() if part for line in (*part, "")),
             *paragraphs(labelling.notes() + findings.closing(written, args)),
         ]
         say(lines, sys.stderr if args.out == outputs.STDOUT else None)
     return FAILED if not complete else INTERRUPTED if interrupted else 0
 
 
-def _fit(model: ec.EvoClust, X: Any) -> None:
+def _known(table: Table, column: str) -> np.ndarray:
+    classes = np.array([None if word == "-1" else word for word in table.truth], object)
+    if not any(classes):
+        raise ValueError(f"--known {column}: no row has a class in that column")
+    return classes
+
+
+def _fit(model: ec.EvoClust, X: Any, known: np.ndarray | None) -> None:
     """Fit with a progress bar and with Ctrl-C caught, neither of which the model should keep."""
     asked, strategy = model.strategy, Settings.of(vars(model)).strategy
     if isinstance(strategy, ec.MessyGA):
         model.set_params(strategy=strategy.set_params(interruptible=True))
-    model.set_params(verbose=sys.stderr.isatty()).fit(X)
+    model.set_params(verbose=sys.stderr.isatty()).fit(X, partial_labels=known)
     model.set_params(strategy=asked, verbose=False)
     if isinstance(model.strategy_, ec.MessyGA):
         model.strategy_.interruptible = False

@@ -97,23 +97,29 @@ class Labelling:
             return []
         return [f"The usual names are taken, so the new columns are {', '.join(self.copy.added)}."]
 
-    def run(self, model: EvoClust) -> None:
-        """Label every row, and write the copy if one is wanted."""
+    def run(self, model: EvoClust, fitted: Ints | None = None) -> None:
+        """Label every row, unless it has a `fitted` label, and write the copy if one is wanted."""
+        self._start = 0
         self.sizes = np.zeros(model.n_clusters_, dtype=np.int64)
         self.outliers = self.sizes.copy()
         with bar("Labelling", self.table.n_rows) as progress:
 
-            def label(block: Floats) -> tuple[Ints, Floats, Bools]:
+            def label(block: Any) -> tuple[Ints, Floats, Bools]:
                 labels, probabilities, _, outliers = model.judge(block)
+                if fitted is not None:  # they honour the known classes
+                    labels = fitted[self._start : self._start + len(labels)]
+                    self._start += len(labels)
                 self.sizes += np.bincount(labels[labels >= 0], minlength=len(self.sizes))
-                self.outliers += np.bincount(labels[outliers], minlength=len(self.sizes))
+                self.outliers += np.bincount(
+                    labels[outliers & (labels >= 0)], minlength=len(self.sizes)
+                )
                 if self.labels is not None:
                     self.labels += labels.tolist()
-                progress.update(len(block))
-                return labels, probabilities[np.arange(len(block)), labels], outliers
+                progress.update(len(labels))
+                return labels, probabilities[np.arange(len(labels)), labels], outliers
 
             if self.copy is None:
-                for block in filter(len, self.table.blocks()):
+                for block in (block for block in self.table.blocks() if block.shape[0]):
                     label(block)
             elif self.copy.path is None:
                 self.copy.write_text(_standard_output(), label)

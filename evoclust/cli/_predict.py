@@ -9,6 +9,7 @@ from evoclust.cli import _findings as findings
 from evoclust.cli import _inputs as inputs
 from evoclust.cli import _outputs as outputs
 from evoclust.cli._screen import grid, paragraphs, say, say_json
+from evoclust.scale._files import expectations
 from evoclust.tables._cells import count, listing
 
 
@@ -18,7 +19,7 @@ def run(args: Namespace, cleanup: ExitStack) -> int:
     model = ec.load(args.model)
     model.set_params(n_jobs=None)  # the machine that fitted it may have been another
     names = list(getattr(model, "feature_names_in_", ()))
-    table = inputs.read_table(args, cleanup, expect=names)
+    table = inputs.read_table(args, cleanup, **expectations(model._state.encoding.columns))
     if len(table.names) != model.n_features_in_:
         raise ValueError(
             f"the model needs {count(model.n_features_in_, 'column')}"

@@ -12,7 +12,11 @@ from typing import IO, Any
 # Control codes, and the marks that reverse or break a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # The settings that a message may name, which are options in the shell.
-_SETTING = re.compile(r"(?<![\w'])(?:n_|(min|max)_)clusters\b")
+_SETTING = re.compile(
+    r"(?<![\w'-])(?:(?:n|min|max)_clusters\b|min_cluster_size\b|kinds(?= (?:names|makes)\b)"
+    r"|(?:(?:must_link, )?cannot_link (?:and|or) )?partial_labels\b)"
+)
+_OPTIONS = {"n_clusters": "--clusters", "kinds": "--kind", "partial_labels": "--known"}
 
 
 def safe(text: Any) -> str:
@@ -41,8 +45,13 @@ def one_line(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "out of memory: use fewer columns, lower --orders or fewer --jobs"
     if isinstance(error, ValueError | ImportError):
-        return _SETTING.sub(lambda m: f"--{m[1]}-clusters" if m[1] else "--clusters", str(error))
+        return _SETTING.sub(_option, str(error))
     return f"{type(error).__name__}: {error} (--traceback shows where)"
+
+
+def _option(setting: re.Match[str]) -> str:
+    name = setting[0].split()[-1]
+    return _OPTIONS.get(name, f"--{name.replace('_', '-')}")
 
 
 def say_json(result: Any) -> None:

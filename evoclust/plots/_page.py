@@ -4,28 +4,30 @@ import base64
 import io
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from evoclust import __version__
 from evoclust._estimator import EvoClust, advice
+from evoclust._estimator.described import Described
+from evoclust._estimator.profile import Figures
+from evoclust._estimator.rules import EVERY_ROW
+from evoclust._estimator.summary import is_wide
+from evoclust._estimator.wording import by_kind, percent
 from evoclust._io.atomic import replacing
+from evoclust.plots import _segments as content
 from evoclust.plots._scatter import clusters, graph
 from evoclust.plots._search import alternatives, history
 from evoclust.plots._structure import growth_tree, u_matrix
 from evoclust.plots._style import colours, counted
-
-# The table of centres has at most this many cells, so that the page opens at once.
-_MOST_CELLS = 20_000
 
 
 def picture(model: EvoClust, X: Any, path: str | os.PathLike[str]) -> None:
@@ -43,25 +45,47 @@ def report(
     model: EvoClust,
     X: Any,
     path: str | os.PathLike[str],
-    title: str = "Clusters",
+    title: str = "Segments",
     notes: Iterable[str] = (),
+    *,
+    outcomes: Any = None,
+    captions: Mapping[int, Any] | Sequence[Any] | None = None,
+    details: Iterable[str] | None = None,
 ) -> None:
-    """Write one HTML page with the summary and every plot that suits the model.
+    """Write one HTML page: each segment in words, a profile, the outcomes, a map, and the method.
 
     The page has no script and fetches nothing.
 
     Parameters
     ----------
     X : table
-        The rows to draw. The tables describe the rows that the model was fitted on.
+        The rows to profile and draw, and to measure the rules on. Sizes and descriptions are of
+        the rows that the model was fitted on.
     title : str
     notes : iterable of str
-        Lines of plain text to show under the title, such as the columns that were left out.
+        Lines of plain text to show under the title.
+    outcomes : list of str, or DataFrame, optional
+        Columns to give by segment: names in `X`, or a frame with a row for each of its rows. By
+        default, the columns of `X` that were not clustered, but for identifiers.
+    captions : sequence or mapping, optional
+        For wide data, what to show of a typical row, such as its text, by the row's position.
+    details : iterable of str, optional
+        Lines for the closing section on the method; by default the kinds of the columns.
     """
-    summary = model.summary()
-    k, names = model.n_clusters_, model._state.encoding.columns.names
-    shown = names[: max(1, _MOST_CELLS // k)]
-    centres, spreads = np.hsplit(summary.iloc[:, -2 * len(names) :].to_numpy(np.float64), 2)
+    k, split = model.n_clusters_, advice.best_split(model)
+    table, by_segment = content.tables(model, X, outcomes)
+    segments = content.segments(model, table, captions)
+    findings = list(filter(None, map(content.finding, by_segment)))
+    columns = [] if table is None else content.most_telling(model, table)
+    profile = content.chart(columns)
+    axes: list[Axes] = []
+
+    def draw(ax: Axes) -> Axes:
+        axes.append(clusters(split or model, X, ax, contour=None))
+        ax.set_title("", loc="left")
+        return ax
+
+    image = _image(draw, (9, 5.6))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("evoclust.plots", "."),
         autoescape=True,
@@ -69,24 +93,31 @@ def report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    split = advice.best_split(model)
+    environment.globals |= {"figure": advice.figure, "percent": percent, "counted": counted}
+    n_rows = sum(segment["size"] for segment in segments)
     page = environment.get_template("report.html").render(
         title=title,
-        notes=[notes] if isinstance(notes, str) else list(notes),
-        headline=_headline(model, summary),
-        advice=[*advice.one_cluster(model), advice.trust(model)],
+        notes=_lines(notes),
+        headline=f"{counted(k, 'segment')} in {counted(n_rows, 'row')} of "
+        f"{counted(model.n_features_in_, 'column')}.",
+        in_short=[*advice.plainly(model), *findings[:3]],
         is_doubtful=advice.is_doubtful(model),
-        figure=advice.figure,
-        unsure=advice.UNSURE_CLUSTER,
-        split=None if split is None else _image(partial(clusters, split, X), (9, 6)),
-        clusters=summary.iloc[:, : -2 * len(names)].to_dict("records"),
+        is_wide=is_wide(model._state),
+        segments=segments,
+        every_row=EVERY_ROW,
         colours=[to_hex(tuple(paint)) for paint in colours(k)],
-        columns=[
-            (name, list(map(_figures, centres[:, j], spreads[:, j])))
-            for j, name in enumerate(shown)
-        ],
-        n_columns=len(names),
-        scatter=_image(partial(clusters, model, X), (9, 6)),
+        n_charted=min(k, content.MOST_SEGMENTS),
+        profile=profile,
+        limits=[] if table is None else _limits(table, columns, profile),
+        outcomes=content.chart(by_segment, is_outcome=True),
+        are_unclustered=model.kinds_.keys().isdisjoint(each.variable.name for each in by_segment),
+        findings=findings,
+        legend=_legend(axes[0]),
+        split=None if split is None else image,
+        scatter=image,
+        method=_method(model, segments),
+        advice=[*advice.one_cluster(model), advice.trust(model)],
+        details=by_kind(model.kinds_) if details is None else _lines(details),
         others=[(words, _image(draw, (5.4, 3.9))) for words, draw in _further_plots(model, X)],
         settings=_settings(model),
         version=__version__,
@@ -95,18 +126,51 @@ def report(
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _headline(model: EvoClust, summary: Any) -> str:
-    found = counted(model.n_clusters_, "cluster")
-    table = f"{counted(summary['size'].sum(), 'row')} of {counted(model.n_features_in_, 'column')}"
-    return f"{found} in {table}, with {counted(summary['outliers'].sum(), 'outlier')}."
+def _lines(texts: Iterable[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
 
 
-def _figures(centre: float, spread: float) -> tuple[str, str]:
-    """A centre and its spread, both to the spread's second digit."""
-    if not 1e-6 < spread < 1e12:
-        return f"{centre:.6g}", f"{spread:.2g}"
-    decimals = max(0, 1 - int(np.floor(np.log10(spread))))
-    return f"{centre:z.{decimals}f}", f"{spread:.{decimals}f}"
+def _limits(table: Described, columns: list[Figures], chart: list[list[content.Line]]) -> list[str]:
+    """What the profile leaves out."""
+    shown = {lines[0].name: len(lines) for lines in chart}
+    limits = {
+        f"These are {content.MOST_COLUMNS} of {len(table.clustered)} columns.": (
+            len(table.clustered) > content.MOST_COLUMNS
+        ),
+        "Values that are rare, or that only repeat an earlier line, are left out.": any(
+            len(each.variable.levels) > max(shown.get(each.variable.name, 0), 2) for each in columns
+        ),
+        f"Only the {content.MOST_SEGMENTS} largest segments have a rule and a profile.": (
+            table.k > content.MOST_SEGMENTS
+        ),
+        f"Rules and profile are measured on {len(table.labels):,} rows, drawn at random.": (
+            len(table.labels) < table.n_total
+        ),
+    }
+    return [words for words, applies in limits.items() if applies]
+
+
+def _legend(ax: Axes) -> str:
+    """How to read the map that was drawn."""
+    if not ax.collections:
+        return "The number of rows at each value."
+    words = "Each dot is a row, and similar rows lie close together."
+    if "t-SNE" in ax.get_title("right"):
+        words += " The gaps between groups are not to scale."
+    elif "projected" in ax.get_title("right"):
+        words += " The map is flat, so segments that overlap here may differ in other ways."
+    has_outliers = any(each.get_label() == "outliers" for each in ax.collections)
+    return words + " A grey cross is a row that fits no segment well." * has_outliers
+
+
+def _method(model: EvoClust, segments: list[dict[str, Any]]) -> str:
+    outliers = counted(sum(segment["outliers"] for segment in segments), "outlier")
+    count = "found from the data" if model._state.n_clusters is None else "given"
+    return (
+        f"Each segment is the cluster of the same number. The strategy was "
+        f"{type(model.strategy_).__name__}, and the number of clusters was {count}. "
+        f"It marked {outliers}; an outlier still counts in its nearest cluster."
+    )
 
 
 def _further_plots(model: EvoClust, X: Any) -> list[tuple[str, Callable[[Axes], Axes]]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,14 +10,17 @@ from matplotlib.collections import LineCollection
 
 from evoclust._arrays import Floats
 from evoclust._estimator import EvoClust
+from evoclust._estimator.summary import is_wide
+from evoclust.plots import _embedding as embedding
 from evoclust.plots._outlines import cost_contour, projected_contour
 from evoclust.plots._structure import extra
-from evoclust.plots._style import FAINT, INK, VERBATIM, axes_for, colours, counted
+from evoclust.plots._style import FAINT, INK, VERBATIM, axes_for, colours, counted, short
 from evoclust.plots._view import Rows, View, choose_view, pick_rows
 
 # More numbers or outlines than these would hide the rows.
 _MOST_NUMBERS = 40
-_MOST_OUTLINES = 150
+_MOST_OUTLINES, _MOST_PROJECTED = 150, 8
+_MOST_TICKS = 30
 
 
 def clusters(
@@ -26,7 +29,8 @@ def clusters(
     ax: Axes | None = None,
     *,
     columns: Sequence[str | int] | None = None,
-    contour: float | None = 0.9,
+    contour: float | Literal["auto"] | None = "auto",
+    embed: bool | None = None,
     max_points: int = 5000,
 ) -> Axes:
     """The rows coloured by cluster, with each neuron's contour. Outliers are grey crosses.
@@ -38,23 +42,35 @@ def clusters(
     columns : one or two names or positions, optional
         The columns to draw; one gives a histogram. By default more than two columns are
         projected on the plane that best separates the clusters.
-    contour : float or None, default 0.9
+    contour : float, None or "auto", default "auto"
         The share of each neuron that its contour encloses. The nodes of a map or a graph, and
-        more than 150 neurons, are drawn as dots instead.
+        more than 150 neurons, are drawn as dots instead. "auto" is 0.9, or None where contours
+        would only hide the rows: with levels, and for over 8 neurons in over two columns.
+    embed : bool, optional
+        Draw a t-SNE of up to 2,000 rows in place of the projection. By default that is done if
+        there are ten or more columns, mostly numbers, and the clusters overlap in the plane.
     max_points : int, default 5000
         A longer table is thinned to about this many rows. Small clusters stay in sight.
     """
-    if not (contour is None or (isinstance(contour, Real) and 0 < contour < 1)):
+    if not (contour in (None, "auto") or (isinstance(contour, Real) and 0 < contour < 1)):
         raise ValueError(f"contour must be None or a share between 0 and 1, not {contour!r}")
+    if embed and (columns is not None or contour not in (None, "auto")):
+        raise ValueError("an embedding has neither columns nor contours: leave those out")
     rows = pick_rows(model, X, max_points)
-    view = choose_view(model, rows, columns)
+    view, solution = choose_view(model, rows, columns), model.solution_
+    is_free = embed is None and columns is None and contour in (None, "auto")
+    if embed or (is_free and embedding.is_needed(model, rows, view)):
+        (rows, view), contour = embedding.embedded(model, rows), None
     ax = axes_for(ax)
     if len(view.names) == 1:
         _histogram(ax, model, rows, view)
         return ax
     points = _scatter(ax, model, rows, view)
-    solution = model.solution_
     has_nodes = solution.rule == "nearest" and len(solution.neurons) > solution.n_clusters
+    if contour == "auto":
+        is_crowded = model.n_features_in_ > 2 and len(solution.neurons) > _MOST_PROJECTED
+        has_levels = model._state.encoding.kinds.is_discrete.any() or is_wide(model._state)
+        contour = None if has_levels or (is_crowded and not has_nodes) else 0.9
     if contour is not None and (has_nodes or len(solution.neurons) > _MOST_OUTLINES):
         _nodes(ax, model, view.place(solution.centres))
     elif contour is not None:
@@ -90,6 +106,9 @@ def graph(
 
 def _scatter(ax: Axes, model: EvoClust, rows: Rows, view: View, alpha: float = 0.65) -> Floats:
     points = view.points(rows)
+    if view.columns is None and model._state.encoding.kinds.is_discrete.all():
+        # Equal rows would be one dot.
+        points = points + np.random.default_rng(0).normal(0, points.std(axis=0) / 30, points.shape)
     is_drawn = np.asarray(~np.isnan(points).any(axis=1))
     members, strays = is_drawn & ~rows.outliers, is_drawn & rows.outliers
     size = float(np.clip(600 / np.sqrt(len(points)), 6, 30))
@@ -101,6 +120,11 @@ def _scatter(ax: Axes, model: EvoClust, rows: Rows, view: View, alpha: float = 0
         x, y = crosses.T
         ax.scatter(x, y, size, FAINT, marker="x", linewidths=0.7, label="outliers")
     ax.set_ylabel(view.names[1], **VERBATIM)
+    for j, cells, rescale in zip(
+        view.columns or (), points.T, (ax.set_xscale, ax.set_yscale), strict=False
+    ):
+        if model._state.encoding.kinds.names[j] == "amount" and (cells[is_drawn] > 0).all():
+            rescale("log")  # or the tail would squash the rest
     _caption(ax, model, rows, view, is_drawn, in_sight)
     return points
 
@@ -111,7 +135,10 @@ def _histogram(ax: Axes, model: EvoClust, rows: Rows, view: View) -> None:
     values, labels = points[is_drawn & in_sight, 0], rows.labels[is_drawn & in_sight]
     groups = [values[labels == cluster] for cluster in range(model.n_clusters_)]
     names = [f"cluster {cluster}" for cluster in range(len(groups))]
-    ax.hist(groups, _bins(values), stacked=True, color=list(colours(len(groups))), label=names)
+    scale = view.scales[0]
+    bins: Any = _bins(values) if scale is None else np.arange(len(scale.values) + 1) - 0.5
+    paints, width = list(colours(len(groups))), None if scale is None else 0.8
+    ax.hist(groups, bins, rwidth=width, stacked=True, color=paints, label=names)
     if len(groups) <= 12:
         ax.legend(frameon=False, fontsize="small")
     ax.set_ylabel("rows")
@@ -145,7 +172,14 @@ def _caption(
     if far := int((is_drawn & ~in_sight).sum()):
         notes.append(f"{counted(far, 'outlier')} off the plot")
     if view.columns is None:
-        notes.append(f"projected from {model.n_features_in_:,} columns")
+        notes.append(f"{view.how} from {model.n_features_in_:,} columns")
+        ax.set(xticks=[], yticks=[])  # their units would mean nothing
+    for axis, scale in zip((ax.xaxis, ax.yaxis), view.scales, strict=False):
+        if scale is not None:
+            places = range(0, len(scale.titles), -(-len(scale.titles) // _MOST_TICKS))
+            turn = 90 * (axis is ax.xaxis and len(places) > 6)
+            titles = [short(scale.titles[at], 24) for at in places]
+            axis.set_ticks(places, titles, rotation=turn, **VERBATIM)
     ax.set_xlabel(view.names[0], **VERBATIM)
     ax.set_title(counted(model.n_clusters_, "cluster"), loc="left")
     ax.set_title("\n".join(notes), loc="right", fontsize="small", color="#666666")
@@ -156,13 +190,13 @@ def _outlines(ax: Axes, model: EvoClust, rows: Rows, view: View, share: float) -
     winners = solution.costs(rows.Z).argmin(axis=0)
     outlines = [
         [view.place(line) for line in cost_contour(neuron, share, rows.Z[winners == i])]
-        if model.n_features_in_ == 2
+        if model.n_features_in_ == 2 == rows.Z.shape[1]
         else projected_contour(neuron, share, view, rows.Z[winners == i])
         for i, neuron in enumerate(solution.neurons)
     ]
     paints = 0.7 * colours(solution.n_clusters)[solution.clusters]
     for i, (lines, paint) in enumerate(zip(outlines, paints, strict=True)):
-        collection = LineCollection(lines, colors=[paint], linewidths=1.2, label=f"_neuron {i}")
+        collection = LineCollection(lines, colors=[paint], linewidths=1.0, label=f"_neuron {i}")
         # The rows set the limits: a contour may run far beyond them.
         ax.add_collection(collection, autolim=False)
     ax.margins(0.08)

@@ -1,20 +1,26 @@
 """Which rows are drawn, and on what plane."""
 
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.spatial import KDTree
+from scipy.stats import rankdata
 from sklearn.utils.extmath import randomized_svd
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._estimator import EvoClust
+from evoclust._estimator.contrasts import level_of
 from evoclust._estimator.settings import is_whole
+from evoclust._estimator.summary import is_wide
 from evoclust._mixture.scoring import score
 from evoclust._sampling import survey
 from evoclust.plots._style import short
 from evoclust.scale import as_source
+from evoclust.scale._levels import spelling
 
 # A cluster keeps this many rows when others are thinned, so that it stays in sight.
 _FEWEST_SHOWN = 30
@@ -22,6 +28,14 @@ _FEWEST_SHOWN = 30
 # always separates the clusters by chance, and this keeps the plane out of it.
 _RIDGE = 0.25
 _MOST_COMPONENTS = 30
+# Pairs of the first few axes are judged on some rows, and replace the first two for this gain.
+_MOST_AXES, _JUDGED_ROWS, _GAIN = 4, 2000, 0.02
+# Points are told apart down to this share of an axis, and judged by so many neighbours.
+_DOT, _NEIGHBOURS = 0.005, 5
+# An axis is named after a column only if their ranks have at least this correlation.
+_TELLING = 0.3
+# Rows of one level are spread over this much of the way to the next, so that all can be seen.
+_JITTER = 0.3
 
 
 class Rows(NamedTuple):
@@ -36,6 +50,17 @@ class Rows(NamedTuple):
     outliers: Bools
     n_total: int
 
+    def take(self, index: Ints) -> "Rows":
+        labels, outliers = self.labels[index], self.outliers[index]
+        return Rows(self.X[index], self.Z[index], labels, outliers, self.n_total)
+
+
+class Scale(NamedTuple):
+    """An axis of levels: the `values` of the column stand at 0, 1, 2 and so on."""
+
+    values: Floats
+    titles: list[str]
+
 
 class View(NamedTuple):
     """A map from normalised rows to the one or two coordinates of a plot."""
@@ -44,42 +69,74 @@ class View(NamedTuple):
     names: tuple[str, ...]
     #: The columns shown, if the axes are columns and not a projection.
     columns: list[int] | None = None
+    #: For each of those, its levels if it has any.
+    scales: tuple[Scale | None, ...] = ()
+    how: str = "projected"
 
     def points(self, rows: Rows) -> Floats:
         """Where each row is drawn. A row that lacks one of the columns shown has NaN."""
-        return rows.X[:, self.columns] if self.columns else self.place(rows.Z)
+        if not self.columns:
+            return self.place(rows.Z)
+        points = _on_scales(rows.X[:, self.columns], self.scales)
+        if len(self.columns) == 2:
+            shifts = np.random.default_rng(0).uniform(-_JITTER, _JITTER, points.shape)
+            points += shifts * [scale is not None for scale in self.scales]
+        return points
 
 
 def pick_rows(model: EvoClust, X: Any, max_points: int) -> Rows:
     """About `max_points` rows that have a cluster, the same ones each time."""
     if not is_whole(max_points, 1):
         raise ValueError(f"max_points must be a whole number of at least 1, not {max_points!r}")
-    rng = np.random.default_rng(0)
-    source = as_source(X, None, model._state.encoding.columns)
-    pool = survey(source, rng, model.n_jobs).X
-    labels, outliers = score(model.solution_, model.normalise(pool), "labels", "outliers")
+    encoding = model._state.encoding
+    source = as_source(X, None, encoding.columns)
+    pool = survey(source, np.random.default_rng(0), model.n_jobs).X
+    Z = encoding.encode(pool)
+    labels, outliers = score(model.solution_, Z, "labels", "outliers")
     if (labels < 0).all():
         raise ValueError("there is nothing to draw: every row has under half of its cells")
-    share = max_points / np.count_nonzero(labels >= 0)
-    floor = min(_FEWEST_SHOWN, max_points // (2 * model.n_clusters_))
+    rows = Rows(pool, Z, labels, outliers, source.n_rows).take(thinned(labels, max_points))
+    return rows._replace(Z=score(model.solution_, rows.Z, "imputed")[0])
+
+
+def thinned(labels: Ints, size: int) -> Ints:
+    """The places of about `size` rows, shuffled so that no cluster is painted over another."""
+    rng, clusters = np.random.default_rng(0), np.unique(labels[labels >= 0])
+    share = size / np.count_nonzero(labels >= 0)
+    floor = min(_FEWEST_SHOWN, size // (2 * len(clusters)))
     kept = []
-    for cluster in range(model.n_clusters_):
+    for cluster in clusters:
         own = np.flatnonzero(labels == cluster)
         kept.append(rng.permutation(own)[: max(round(share * len(own)), floor, 1)])
-    # Shuffled, so that no cluster is painted over another.
-    index = rng.permutation(np.concatenate(kept))
-    (Z,) = score(model.solution_, model.normalise(pool[index]), "imputed")
-    return Rows(pool[index], Z, labels[index], outliers[index], source.n_rows)
+    return rng.permutation(np.concatenate(kept))
 
 
 def choose_view(model: EvoClust, rows: Rows, columns: Sequence[str | int] | None) -> View:
     """The chosen columns; else all, if there are at most two; else a projection."""
-    names = model._state.encoding.columns.names
+    encoding = model._state.encoding
+    names = encoding.columns.names
     if columns is None and len(names) > 2:
-        return _projection(rows, names)
+        place = _projection(rows)
+        return View(place, _axis_titles(model, rows, place(rows.Z)))
     places = list(range(len(names))) if columns is None else _places(columns, names)
-    titles = tuple(short(names[j]) for j in places)
-    return View(lambda Z: model.denormalise(Z)[:, places], titles, places)
+    titles, scales = tuple(short(names[j]) for j in places), tuple(_scale(model, j) for j in places)
+    return View(lambda Z: _on_scales(encoding.decode(Z)[:, places], scales), titles, places, scales)
+
+
+def _scale(model: EvoClust, j: int) -> Scale | None:
+    kinds, columns = model._state.encoding.kinds, model._state.encoding.columns
+    if levels := columns.levels_of(j):
+        return Scale(np.arange(len(levels), dtype=np.float64), [spelling(each) for each in levels])
+    values = kinds.values.get(j, kinds.pairs.get(j))
+    return None if values is None else Scale(values, list(map(spelling, values.tolist())))
+
+
+def _on_scales(X: Floats, scales: Sequence[Scale | None]) -> Floats:
+    X = X.copy()
+    for axis, scale in enumerate(scales):
+        if scale is not None:
+            X[:, axis] = np.interp(X[:, axis], scale.values, np.arange(len(scale.values)))
+    return X
 
 
 def _places(columns: Sequence[str | int], names: tuple[str, ...]) -> list[int]:
@@ -97,19 +154,20 @@ def _places(columns: Sequence[str | int], names: tuple[str, ...]) -> list[int]:
     return places
 
 
-def _projection(rows: Rows, names: tuple[str, ...]) -> View:
-    """The plane in which the rows spread most, relative to their spread within clusters.
+def _projection(rows: Rows) -> Callable[[Floats], Floats]:
+    """To the plane in which the rows spread most, relative to their spread within clusters.
 
     Where the clusters differ in fewer than two directions, the ridge makes the rest of the plane
-    the principal component.
+    the principal component. The two coordinates are uncorrelated.
     """
     Z, labels = rows.Z, rows.labels
     if not rows.outliers.all():
         Z, labels = Z[~rows.outliers], labels[~rows.outliers]
     origin = Z.mean(axis=0)
-    basis = np.eye(len(names))
-    if len(names) > _MOST_COMPONENTS and len(Z) > 2:
+    if Z.shape[1] > _MOST_COMPONENTS and len(Z) > 2:
         basis = randomized_svd(Z - origin, _MOST_COMPONENTS, random_state=0)[2].T
+    else:
+        basis = np.eye(Z.shape[1], max(min(Z.shape[1], _MOST_COMPONENTS), 2))
     spread = (Z - origin) @ basis
     spread /= np.abs(spread).max() or 1.0
     inner = spread.copy()
@@ -117,20 +175,59 @@ def _projection(rows: Rows, names: tuple[str, ...]) -> View:
         inner[labels == cluster] -= inner[labels == cluster].mean(axis=0)
     within = inner.T @ inner
     variances = np.linalg.eigvalsh(within)
-    within += max(_RIDGE * np.median(variances), 1e-4 * variances[-1], 1e-9) * np.eye(len(within))
-    axes = np.linalg.qr(basis @ eigh(spread.T @ spread, within)[1][:, :-3:-1])[0]
-    influence = axes * Z.std(axis=0)[:, None]
-    signs = np.where(influence[np.abs(influence).argmax(axis=0), [0, 1]] < 0, -1, 1)
-    titles = tuple(_axis_title(i + 1, influence[:, i] * signs[i], names) for i in range(2))
-    return View(lambda Z: (Z - origin) @ (axes * signs), titles)
+    usual = np.median(variances[variances >= 1e-9 * variances[-1]])  # one-hot columns sum to 1
+    within += max(_RIDGE * usual, 1e-4 * variances[-1], 1e-9) * np.eye(len(within))
+    axes = eigh(spread.T @ spread, within)[1][:, ::-1]
+    # A cluster that lies far off would take a whole axis, and leave the others in a heap.
+    pairs = list(combinations(range(min(len(np.unique(labels)) - 1, len(axes), _MOST_AXES)), 2))
+    few = slice(_JUDGED_ROWS)
+    merits = [purity(spread[few] @ axes[:, pair], labels[few]) for pair in pairs]
+    is_better = merits and max(merits) > merits[0] + _GAIN
+    axes = basis @ axes[:, pairs[np.argmax(merits)] if is_better else (0, 1)]
+    axes /= np.linalg.norm(axes, axis=0) + 1e-300
+    leading = np.abs(influence := axes * Z.std(axis=0)[:, None]).argmax(axis=0)
+    axes *= np.where(influence[leading, [0, 1]] < 0, -1, 1)
+    return lambda Z: (Z - origin) @ axes
 
 
-def _axis_title(number: int, influence: Floats, names: tuple[str, ...]) -> str:
-    """An axis in words: the columns that move a row most along it, and which way."""
-    leading = np.argsort(-np.abs(influence), kind="stable")[:2]
-    terms = [
-        f"{'high' if influence[j] > 0 else 'low'} {short(names[j], 22)}"
-        for j in leading
-        if abs(influence[j]) > influence.max() / 4
-    ]
-    return f"axis {number}: {', '.join(terms)} →" if terms else f"axis {number}"
+def purity(points: Floats, labels: Ints) -> float:
+    """The share of the points' nearest neighbours, as the eye sees them, that have their label."""
+    points = points / (np.ptp(points, axis=0) + 1e-300)
+    points += np.random.default_rng(0).normal(0, _DOT, points.shape)
+    nearest = KDTree(points).query(points, min(_NEIGHBOURS + 1, len(points)))[1]
+    return float((labels[nearest[:, 1:]] == labels[:, None]).mean())
+
+
+def _axis_titles(model: EvoClust, rows: Rows, points: Floats) -> tuple[str, ...]:
+    """Each axis by the columns that rise or fall most along it. No column names both."""
+    encoding = model._state.encoding
+    if is_wide(model._state):
+        return "axis 1", "axis 2"
+    kinds, ranks = encoding.kinds, []
+    for table in (kinds.expand(rows.X), points):
+        own = rankdata(table, axis=0, nan_policy="omit")
+        own = np.nan_to_num(own - (np.count_nonzero(own == own, axis=0) + 1) / 2)
+        ranks.append(own / (np.linalg.norm(own, axis=0) + 1e-300))
+    correlations = ranks[0].T @ ranks[1]
+    # A category is named by a level that rises along the axis.
+    strength = np.where(kinds.is_number[:, None], np.abs(correlations), correlations)
+    terms: list[list[str]] = [[], []]
+    is_free = np.ones(encoding.columns.width, dtype=bool)
+    for axis in (0, 1, 0, 1):
+        merits = strength[:, axis] * is_free[kinds.sources]
+        if terms[axis]:  # the second name must belong more to this axis than to the other
+            merits *= strength[:, axis] >= np.abs(correlations[:, 1 - axis])
+        if merits[at := int(merits.round(9).argmax())] < _TELLING:
+            continue
+        j, rises = kinds.sources[at], bool(correlations[at, axis] > 0)
+        is_free[j] = False
+        if kinds.is_discrete[j]:
+            is_free[kinds.sources[np.abs(ranks[0].T @ ranks[0][:, at]) > 0.999]] = False
+            terms[axis].append(short(level_of(encoding, at, rises), 34))
+        else:
+            terms[axis].append(
+                f"{'high' if rises else 'low'} {short(encoding.columns.names[j], 22)}"
+            )
+    return tuple(
+        f"axis {axis}" + f": {', '.join(own)} →" * bool(own) for axis, own in enumerate(terms, 1)
+    )

@@ -113,7 +113,8 @@ class Layout:
         """In a table without numbers: the first full row, unless its words recur as levels."""
         i = self._first_full()
         words = [[text(cell).casefold() for cell in self.rows[row]] for row in self._below(i - 1)]
-        others = [row for row in words[1:] if row != words[0]]
+        others = [row for row in words[1:] if row != words[0]]  # a header may come again
+        others = others if len(words) - len(others) <= max(2, len(words) // 10) else words[1:]
         recur = [own in below for own, *below in zip(*words[:1], *others, strict=True) if own]
         return None if sum(recur) * 2 > len(recur) and not self.options.header else i
 

@@ -42,6 +42,10 @@ def are_truths(cells: Collection[Any]) -> bool:
     return words <= _TRUTHS.keys() and not (words & {"y", "n"} and words & {"t", "f"})
 
 
+def _meaning(word: str) -> bool | str:
+    return _TRUTHS.get(word, word)
+
+
 class Levels:
     """Gives each spelling in a column a code, and once all are seen, `settle`s what they mean.
 
@@ -85,21 +89,25 @@ class Levels:
         is_yes_no = are_truths(own or present)
 
         def key(word: str) -> Any:
-            return word if verbatim else _TRUTHS.get(folded(word)) if is_yes_no else folded(word)
+            return word if verbatim else _meaning(folded(word)) if is_yes_no else folded(word)
 
         alike = defaultdict(list)
-        for word in own or present:
+        for word in own:
+            alike[key(word)].append(word)
+        seen = set(alike)
+        for word in (word for word in present if key(word) not in seen):
             alike[key(word)].append(word)
         usual = {k: max(words, key=lambda w: (self._rows[w], w)) for k, words in alike.items()}
-        meant = {w: w if w in own else usual[key(w)] for w in present if key(w) in usual}
+        meant = {w: w if w in own else usual[key(w)] for w in present}
         self.merged = {word: level for word, level in meant.items() if word != level}
-        self.unseen = Counter({word: self._rows[word] for word in present if word not in meant})
         self.absent = Counter({word: n for word, n in self._rows.items() if word})
         self.absent -= Counter({word: self._rows[word] for word in present})
         self.sizes = Counter[str]()
         for word, level in meant.items():
             self.sizes[level] += self._rows[word]
-        names = list(own) or sorted(self.sizes, key=lambda level: (folded(level), level))
+        others = sorted(self.sizes.keys() - own, key=lambda level: (folded(level), level))
+        self.unseen = Counter({level: self.sizes[level] for level in others if own})
+        names = [*own, *others]
         places = {level: at for at, level in enumerate(names)}
         self._places = np.array([*(places.get(meant.get(w, ""), -1) for w in self._codes), -1])
         self._type = pd.CategoricalDtype([own.get(w, w) for w in names], ordered=bool(self.order))

@@ -42,6 +42,9 @@ class Arrays(Sheet):
         self.header = ["row" if "row" not in self._columns else "row_", *self._columns]
         self.width = len(self.header)
         self.declared = dict.fromkeys(range(self.width), "another array")
+        for j, array in enumerate(self._columns.values(), 1):
+            if array.dtype.kind in "SU" and len(np.unique(array[:1000])) * 2 > len(array[:1000]):
+                self.declared[j] = naming.FREE_TEXT
         stored = self.matrix.nnz if sparse.issparse(self.matrix) else n * d
         self.step = max(CHUNK_CELLS * n // max(stored, n), _FEWEST_ROWS)
         self.schema = pa.table(next(self.chunks()).columns, self.names).schema
@@ -97,7 +100,7 @@ class Matrix(Table):
 
     def blocks(self, outcomes: bool = False) -> Iterator[Any]:
         if outcomes:
-            raise ValueError("the outcomes of a matrix are given by outcome_blocks")
+            raise ValueError("the outcomes of a matrix are given by outcome_frame")
         for start in range(0, self.n_rows, self.sheet.step):
             yield self.matrix[start : start + self.sheet.step]
 
@@ -105,9 +108,7 @@ class Matrix(Table):
         if sparse.issparse(self.matrix):
             raise ValueError("a sparse matrix is not made dense: use the table's matrix")
         frame = pd.DataFrame(self.matrix, columns=self.labels, copy=False)
-        if outcomes:
-            return frame.join(pd.concat(self.outcome_blocks(), ignore_index=True))
-        return frame
+        return frame.join(self.outcome_frame()) if outcomes else frame
 
 
 def _load(path: Path) -> dict[str, Any]:

@@ -39,6 +39,8 @@ class Table:
         The columns that are not clustered, each with the reason.
     notes : list of str
         What else was decided on the user's behalf.
+    respelled : list of str
+        Those of the `notes` that say which spellings were read as one level.
     truth : list of str or None
         The cells of the `truth` column; None where one is missing.
     in_memory : bool
@@ -91,10 +93,22 @@ class Table:
         places, names = self._columns(outcomes)
         return self._frame(places, names, self._whole(places))
 
-    def outcome_blocks(self) -> Iterator[pd.DataFrame]:
-        """The `outcomes` alone, a chunk of rows at a time."""
-        for block in self._stored(self._outcomes):
-            yield self._frame(self._outcomes, self.outcomes, block)
+    def outcome_frame(self) -> pd.DataFrame:
+        """All the rows of the `outcomes` alone."""
+        return self._frame(self._outcomes, self.outcomes, self._whole(self._outcomes))
+
+    def captions(self, rows: Sequence[int]) -> dict[int, str]:
+        """What the first column of free text, or else of identifiers, says in some rows."""
+        reasons, start = self._roles.reasons, 0
+        found: dict[int, str] = {}
+        places = [
+            j for why in (FREE_TEXT, "identifier") for j in sorted(reasons) if reasons[j] == why
+        ]
+        for chunk in self.sheet.chunks() if places else ():
+            cells = chunk.data(as_text(chunk.columns[places[0]]))
+            found |= {i: str(cells[i - start]) for i in rows if 0 <= i - start < len(cells)}
+            start += len(cells)
+        return found
 
     def chunks(self) -> Iterator[tuple[Chunk, Any]]:
         """The file's cells again, each chunk with its block."""
@@ -283,8 +297,10 @@ class Table:
             self.notes.append(f"Not clustered: {count(self._n_empty, 'empty row')}.")
         if self.decimal == "," and not sheet.options.decimal:
             self.notes.append("Numbers are read with a decimal comma.")
+        self.respelled = []
         for j in sorted(self.levels.keys() - roles.reasons.keys()):
-            self.notes += self.levels[j].notes(sheet.names[j])
+            self.notes += (own := self.levels[j].notes(sheet.names[j]))
+            self.respelled += own[:1] * bool(self.levels[j].merged)
 
     def _refuse_total(self, totals: Floats, line: int, last: dict[int, float]) -> None:
         """A last row that sums the others is a total, whatever it is called and in any language."""

@@ -14,7 +14,7 @@ import evoclust as ec
 from evoclust.tables import _sheet as sheet
 from evoclust.tables import _table as table
 
-QUICK = "fit blobs.csv --strategy kmeans -k 3"
+QUICK = "fit blobs.csv --ignore kind --strategy kmeans -k 3"
 
 PLUGIN = """
 import numpy as np
@@ -40,9 +40,9 @@ def agreement(path, truth="kind"):
 
 
 def test_fit_tells_what_it_found_and_labels_each_row(cli):
-    status, out, err = cli("fit blobs.csv --out out.csv")
+    status, out, err = cli("fit blobs.csv --ignore kind --out out.csv")
     assert (status, err) == (0, "")
-    assert out.startswith("3 clusters in 90 rows of blobs.csv\nColumns: x, y\n")
+    assert out.startswith("3 clusters in 90 rows of blobs.csv\nColumns (real): x, y\n")
     assert "Left out (row number): id" in out
     rows = {line.split()[0]: line.split()[1:] for line in out.splitlines() if line}
     assert sorted(rows[cluster][0] for cluster in "012") == ["20", "30", "40"]
@@ -66,7 +66,10 @@ def test_json_is_all_that_is_printed(cli):
 
 def test_settings_reach_the_model(cli):
     options = "--distance minkowski:p=0.3 --normaliser zscore --orders 1,2 --seed 7 --save m"
-    assert cli(f"fit blobs.csv -k 2 --strategy messy_ga:generations=1 {options}").status == 0
+    assert (
+        cli(f"fit blobs.csv --ignore kind -k 2 --strategy messy_ga:generations=1 {options}").status
+        == 0
+    )
     model = ec.load("m")
     assert (model.distance_.p, model.strategy_.generations, model.n_clusters_) == (0.3, 1, 2)
     assert (model.normaliser, model.random_state) == ("zscore", 7)
@@ -77,7 +80,7 @@ def test_settings_reach_the_model(cli):
 def test_plot_and_report(cli):
     assert cli(QUICK, "--plot", "a.png", "--report", "a.html").status == 0
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
-    assert "Left out (text): kind" in Path("a.html").read_text(encoding="utf-8")
+    assert "Left out (ignored): kind" in Path("a.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -98,14 +101,21 @@ def test_plot_and_report(cli):
         ("--min-clusters 5 --max-clusters 2", "--min-clusters"),
         ("--ignore nothing", "no column 'nothing'"),
         ("--sep ab", "--sep must be one character"),
-        ("--columns kind", "pass --missing 'a', --skip-lines 2 or --ignore 'kind'"),
+        ("--kind kind=real", "pass --missing 'a', --skip-lines 2 or --ignore 'kind'"),
+        ("--kind x=colour", "where KIND is one of real, amount"),
+        ("--kind x=count --ignore x", "--kind names 'x', which is left out"),
+        ("--kind kind=ordinal:a,b", "has 'c', which is not among its ordered levels"),
+        ("--outcome x,y,kind", "no column of numbers or categories is left"),
+        ("--columns x --outcome x", "left out by another option"),
+        ("--min-cluster-size 150%", "not a number of rows or a share"),
+        ("--array X", "--array does not apply"),
         ("--plugin absent.py", "absent.py: No such file"),
         ("--clusters none", "not a whole number"),
         ("--clusers 3", "unrecognized arguments"),
     ],
 )
 def test_a_mistake_is_one_line_before_any_fit(cli, monkeypatch, options, message):
-    monkeypatch.setattr(ec.EvoClust, "fit", lambda *_: pytest.fail("the fit was started"))
+    monkeypatch.setattr(ec.EvoClust, "fit", lambda *_, **__: pytest.fail("the fit was started"))
     before = Path("blobs.csv").read_bytes()
     status, out, err = cli(f"fit blobs.csv {options}")
     assert status in (1, 2)
@@ -125,7 +135,7 @@ def test_one_failed_output_does_not_lose_the_others(cli, monkeypatch):
 
 
 def test_ctrl_c_gives_the_best_model_so_far(cli, monkeypatch):
-    def press(*_):
+    def press(*_, **__):
         raise KeyboardInterrupt
 
     plugin = "import evoclust as ec\n"
@@ -135,7 +145,8 @@ def test_ctrl_c_gives_the_best_model_so_far(cli, monkeypatch):
     plugin += "        return ec.MessyGA(**settings).search(problem)\n"
     plugin += "@ec.hookimpl\ndef evoclust_strategies():\n    return {'pressed': Pressed}\n"
     Path("pressed.py").write_text(plugin)
-    status, out, _ = cli("fit blobs.csv --plugin pressed.py --strategy pressed --out out.csv")
+    command = "fit blobs.csv --ignore kind --plugin pressed.py --strategy pressed"
+    status, out, _ = cli(command, "--out", "out.csv")
     assert status == 130 and "best model so far" in out
     assert agreement("out.csv") == 1
 
@@ -143,7 +154,7 @@ def test_ctrl_c_gives_the_best_model_so_far(cli, monkeypatch):
     assert cli(QUICK, "--out", "other.csv") == (130, "", "evoclust: interrupted\n")
     assert not Path("other.csv").exists()
 
-    def press_in_a_kernel(*_):
+    def press_in_a_kernel(*_, **__):
         raise SystemError from KeyboardInterrupt()
 
     monkeypatch.setattr(ec.EvoClust, "fit", press_in_a_kernel)
@@ -168,7 +179,7 @@ def test_a_broken_plugin_is_named_with_its_line(cli):
 
 def test_a_pipe_in_and_out(cli, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("blobs.csv").read_bytes())))
-    _, out, err = cli("fit - --strategy kmeans -k 3 --out -")
+    _, out, err = cli("fit - --ignore kind --strategy kmeans -k 3 --out -")
     assert agreement(io.StringIO(out)) == 1
     assert err.startswith("3 clusters in 90 rows of stdin")
 
@@ -186,13 +197,13 @@ def test_a_large_file_is_streamed(cli, monkeypatch, suffix):
     monkeypatch.setattr(table, "MEMORY", 100)
     monkeypatch.setattr(sheet, "CHUNK_CELLS", 1)
     monkeypatch.setattr(table.Table, "frame", lambda _: pytest.fail("the table was loaded whole"))
-    assert cli(f"fit blobs.{suffix} --strategy kmeans -k 3 --out out.csv").status == 0
+    assert cli(QUICK.replace("csv", suffix), "--out", "out.csv").status == 0
     assert len(pd.read_csv("out.csv")) == 90 and agreement("out.csv") == 1
 
 
 def test_a_folder_of_parts_is_read_and_never_written_into(cli):
     pd.read_csv("blobs.csv").to_parquet("parts", partition_cols=["kind"])
-    command = "fit parts --strategy kmeans -k 3"
+    command = "fit parts --ignore kind --strategy kmeans -k 3"
     assert cli(command, "--out", "out.csv").status == 0 and agreement("out.csv") == 1
     assert "would become a part of the input" in cli(command, "--save", "parts/m").err
 
@@ -218,8 +229,13 @@ def test_help_imports_nothing_heavy():
     assert imported.isdisjoint({"numpy", "pandas", "numba", "sklearn", "pluggy", "tqdm"})
 
 
-def test_penguins_need_no_option(cli, data_dir):
-    assert cli("fit --out out.csv", data_dir / "as-saved" / "penguins.csv").status == 0
+def test_penguins_are_found_from_their_measurements(cli, data_dir):
+    assert (
+        cli(
+            "fit --ignore species,island,sex --out out.csv", data_dir / "as-saved" / "penguins.csv"
+        ).status
+        == 0
+    )
     labels = pd.read_csv("out.csv")["cluster"]
     assert (len(labels), sorted(set(labels))) == (344, [-1, 0, 1, 2])
     assert agreement("out.csv", "species") > 0.8

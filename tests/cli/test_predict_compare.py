@@ -12,7 +12,8 @@ from evoclust.cli._arguments import parser
 @pytest.fixture
 def labels(cli):
     """The labels of blobs.csv under the model that is saved as m."""
-    return json.loads(cli("fit blobs.csv --strategy kmeans -k 3 --save m --json").out)["labels"]
+    command = "fit blobs.csv --ignore kind --strategy kmeans -k 3 --save m --json"
+    return json.loads(cli(command).out)["labels"]
 
 
 def test_predict_matches_columns_by_name(cli, labels):

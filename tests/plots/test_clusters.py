@@ -184,3 +184,35 @@ def test_without_axes_a_new_figure_is_made():
 def test_bad_options_are_refused(ax, options, message):
     with pytest.raises(ValueError, match=message):
         ec.plots.clusters(kmeans(X), X, ax, **options)
+
+
+def test_long_tails_are_drawn_apart_under_axes_with_different_names(ax):
+    rng = np.random.default_rng(0)
+    orders = rng.geometric(0.3, 900)
+    frame = pd.DataFrame({"recency": rng.uniform(1, 540, 900) / orders, "frequency": orders})
+    frame["monetary"] = orders * rng.lognormal(3, 1, 900)
+    ec.plots.clusters(kmeans(frame, 4), frame, ax)
+    x, y = ({name for name in frame if name in axis} for axis in (ax.get_xlabel(), ax.get_ylabel()))
+    assert x and y and not x & y
+    assert abs(np.corrcoef(points(ax).T)[0, 1]) < 0.2
+
+
+def test_levels_are_named_on_their_axis_and_have_no_outlines(ax):
+    frame = pd.DataFrame({"plan": np.array(["$a^$", "b", "c"])[Y], "x": X[:, 0]})
+    ec.plots.clusters(kmeans(frame), frame, ax)
+    ax.figure.savefig(io.BytesIO(), format="png")
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["$a^$", "b", "c"]
+    places = dict(zip(points(ax)[:, 1], np.rint(points(ax)[:, 0]), strict=True))
+    assert all(places.get(x, y) == y for x, y in zip(X[:, 0], Y, strict=True))
+    assert not drawn(ax, "_neuron")
+
+
+def test_clusters_that_no_plane_shows_are_embedded(ax):
+    rows = np.random.default_rng(0).normal(size=(240, 24)) + 9 * np.tile(np.eye(24), (10, 1))
+    model, scores = kmeans(rows, 24), {}
+    for embed in (False, None):
+        ax.clear()
+        ec.plots.clusters(model, rows, ax, embed=embed)
+        paints = np.unique(drawn(ax, "_rows")[0].get_facecolors(), axis=0, return_inverse=True)[1]
+        scores[embed] = silhouette_score(points(ax), paints)
+    assert "t-SNE from 24 columns" in ax.get_title("right") and scores[None] > 0.7 > scores[False]

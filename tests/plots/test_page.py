@@ -1,4 +1,5 @@
 import base64
+import re
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -41,7 +42,7 @@ def test_the_report_stands_alone_and_users_text_stays_text(tmp_path):
     ec.plots.report(model, FRAME, tmp_path / "report.html", title, [note])
     page = Page(tmp_path / "report.html")
     assert {title, note, *NAMES} <= set(page.texts)
-    assert any(text.startswith("3 clusters in 120 rows of 2 columns") for text in page.texts)
+    assert any(text.startswith("3 segments in 120 rows of 2 columns") for text in page.texts)
     assert not {tag for tag, _ in page.tags} & {"script", "b", "link", "a"}
     assert len(page.images) == 3
     pictures = [
@@ -93,3 +94,29 @@ def test_the_report_says_how_far_to_trust_the_answer(tmp_path):
     assert ("div", {"class": "advice"}) in page.tags
     assert "The answer is one cluster" in " ".join(page.texts)
     assert "The rows, coloured by the best split" in page.images
+
+
+def test_the_report_opens_in_plain_words_and_keeps_the_method_for_last(tmp_path):
+    is_new = np.arange(100) < 60
+    frame = pd.DataFrame({"id": range(100), "plan": np.where(is_new, "<i>Monthly", "Two year")})
+    frame["female"], frame["tenure"] = (
+        np.arange(100) % 5 == 0,
+        np.linspace(0, 9, 100) + 30 * ~is_new,
+    )
+    frame["churn"] = np.where(is_new & (frame["id"] % 2 == 0), "Yes", "No")
+    model = ec.EvoClust(2, "kmeans", random_state=0).fit(frame[["plan", "female", "tenure"]])
+    ec.plots.report(model, frame, tmp_path / "report.html")
+    page = Page(tmp_path / "report.html")
+    texts = page.texts[page.texts.index("The segments") :]
+    parts = [texts.index(part) for part in ("Profile", "Outcomes", "Map", "Method")]
+    assert parts == sorted(parts) and "id" not in texts
+    opening = " ".join(texts[: parts[0]])
+    assert (
+        "60% 60 rows" in " ".join(opening.split()) and "mostly <i>monthly plan" in opening.lower()
+    )
+    assert "plan is Two year" in opening and "firm" in opening
+    assert (
+        "churn is Yes for 50% of segment 0, against 0% of segment 1 and 30% of all rows." in texts
+    )
+    assert not re.search("neuron|ellipsoid|ball|seed|cluster|±", " ".join(texts[: parts[-1]]))
+    assert ("i", {}) not in page.tags

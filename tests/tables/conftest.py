@@ -16,7 +16,7 @@ def load(tmp_path):
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         choices = {
             key: settings.pop(key)
-            for key in ("columns", "ignore", "expect", "truth")
+            for key in ("columns", "ignore", "expect", "truth", "kinds", "outcomes")
             if key in settings
         }
         try:

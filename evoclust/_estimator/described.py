@@ -1,0 +1,139 @@
+"""A table beside its labels, with the columns that were not clustered: what is to be described."""
+
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import numpy as np
+
+from evoclust._arrays import Floats, Ints
+from evoclust._estimator.state import FittedState
+from evoclust._sampling.draws import draw_evenly
+from evoclust.scale import Chunk, Source, Stream, as_source
+from evoclust.scale._files import open_file
+from evoclust.scale._frames import opened
+from evoclust.scale._levels import spelling
+
+#: A table that is not in memory is described by this many of its rows, or fewer if it is wide.
+SAMPLE_ROWS = 200_000
+_SAMPLE_CELLS, _FEWEST_SAMPLED = 2**24, 2000
+
+
+class Variable(NamedTuple):
+    """One column. If it has `levels`, a cell is a place among them. NaN is a missing cell."""
+
+    name: str
+    cells: Floats
+    levels: tuple[str, ...] = ()
+    is_ordered: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Described:
+    """Rows of a table of `n_total`, by column, with each row's cluster of `k`, or -1."""
+
+    clustered: list[Variable]
+    others: list[Variable]
+    labels: Ints
+    k: int
+    n_total: int
+
+    def named(self, names: Any) -> list[Variable]:
+        """The columns that have these names, or this one."""
+        known = {each.name: each for each in (*self.others, *self.clustered)}
+        names = [names] if isinstance(names, str) else [str(name) for name in names]
+        if absent := [name for name in names if name not in known]:
+            raise ValueError(
+                f"X has no column of numbers or levels called {absent[0]!r}; "
+                f"it has {list(known)[:20]}"
+            )
+        return [known[name] for name in dict.fromkeys(names)]
+
+
+def describe(
+    state: FittedState, X: Any, predict: Callable[[Any], Any], n_jobs: int | None
+) -> Described:
+    """All that can be read of `X`. Dates, and free or unique text, are passed over."""
+    wanted, kinds = state.encoding.columns, state.encoding.kinds
+    if isinstance(X, str | os.PathLike):
+        X = open_file(Path(X), wanted, rest=True)
+    labels = np.asarray(predict(X))
+    if wanted.levels and isinstance(X, np.ndarray | list | tuple):
+        X = opened(X, as_frame=True)[0].to_native()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "columns left out")
+        texts = [name for j, name in enumerate(wanted.names) if wanted.levels_of(j)]
+        source = as_source(X, None, None, texts)
+    places = source.columns.select(wanted)[1] or list(range(wanted.width))
+    rows, variables = _variables(
+        X, source, dict(zip(places, kinds.is_discrete, strict=True)), n_jobs
+    )
+    clustered = [variables[j]._replace(name=n) for j, n in zip(places, wanted.names, strict=True)]
+    others = [variables[j] for j in sorted(set(range(len(variables))) - set(places))]
+    return Described(clustered, others, labels[rows], state.solution.n_clusters, source.n_rows)
+
+
+def beside(frame: Any, labels: Ints, k: int) -> Described:
+    """Columns that were not clustered, in a frame of their own with a row for each label."""
+    source = as_source(frame, None, None, opened(frame)[1].names)
+    if source.n_rows != len(labels):
+        raise ValueError(f"the outcomes have {source.n_rows:,} rows, and the table {len(labels):,}")
+    return Described([], _variables(frame, source, {}, None)[1], labels, k, len(labels))
+
+
+def _variables(
+    X: Any, source: Source, is_discrete: dict[int, bool], n_jobs: int | None
+) -> tuple[Ints, list[Variable]]:
+    """The numbers of the rows that are read, and their columns."""
+    columns, truths, variables = source.columns, _truth_columns(X), []
+    rows, cells = _rows(source, n_jobs)
+    for j, (name, column) in enumerate(zip(columns.names, cells.T, strict=True)):
+        if levels := tuple(map(spelling, columns.levels_of(j))):
+            variables.append(Variable(name, column, levels, j in columns.ordered))
+        elif name in truths:
+            variables.append(Variable(name, column, ("False", "True")))
+        elif is_discrete[j] if j in is_discrete else _is_flag(column):
+            variables.append(_as_levels(name, column))
+        else:
+            variables.append(Variable(name, column))
+    return rows, variables
+
+
+def _rows(source: Source, n_jobs: int | None) -> tuple[Ints, Floats]:
+    """The numbers and cells of all rows if they are in memory, and otherwise of an even sample."""
+    n, d = source.shape
+    if source.in_memory:
+        return np.arange(n), source.whole().X
+    size = min(SAMPLE_ROWS, max(_SAMPLE_CELLS // d, _FEWEST_SAMPLED))
+    rows = draw_evenly(n, size, np.random.default_rng(0))[0]
+    return rows, np.concatenate(source.total(partial(_take, rows), n_jobs)[0])
+
+
+def _take(rows: Ints, chunk: Chunk) -> tuple[list[Floats]]:
+    """In a list, so that a sum joins the chunks' rows."""
+    first, last = rows.searchsorted([chunk.start, chunk.start + len(chunk.X)])
+    return ([chunk.X[rows[first:last] - chunk.start]],)
+
+
+def _truth_columns(X: Any) -> set[str]:
+    """The names of a frame's columns of True and False, which a source gives as 1 and 0."""
+    if isinstance(X, Stream) or not hasattr(X, "columns"):
+        return set()
+    frame, columns = opened(X._meta if hasattr(type(X), "__dask_graph__") else X)
+    types = zip(columns.names, frame.schema.dtypes(), strict=True)
+    return {name for name, dtype in types if dtype == nw.Boolean}
+
+
+def _is_flag(column: Floats) -> bool:
+    return bool(np.isin(column[~np.isnan(column)], (0, 1)).all())
+
+
+def _as_levels(name: str, column: Floats) -> Variable:
+    values = np.unique(column[~np.isnan(column)])
+    codes = np.where(np.isnan(column), np.nan, values.searchsorted(column))
+    return Variable(name, codes, tuple(map(spelling, values.tolist())))

@@ -1,0 +1,186 @@
+"""What the report says of each segment and each column, ready for its template."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evoclust._arrays import Floats
+from evoclust._estimator import EvoClust, advice
+from evoclust._estimator.described import Described, Variable, beside, describe
+from evoclust._estimator.profile import Figures, figures
+from evoclust._estimator.rules import rules
+from evoclust._estimator.summary import descriptions, is_wide
+from evoclust._estimator.wording import percent, rounded, telling_levels
+from evoclust.plots._style import short
+from evoclust.tables._columns import kind_of_numbers
+
+#: The profile has at most this many columns, and levels of each, so that the page can be read.
+MOST_COLUMNS, MOST_LEVELS = 40, 8
+#: Rules and profiles are given for this many of the largest segments.
+MOST_SEGMENTS = 40
+# A cell is marked if a share is this far from that of all rows, or a median this many deviations.
+_SHARE_APART, _MEDIAN_APART = 0.15, 0.4
+
+
+class Cell(NamedTuple):
+    """A figure with its bar, which runs from `start` to `end` of a track from 0 to 100.
+
+    `mark` is a median's place, and `side` is "above" or "below" if it is far from all rows'.
+    """
+
+    words: str
+    start: float = 0.0
+    end: float = 0.0
+    mark: float | None = None
+    side: str = ""
+    aside: str = ""
+
+
+class Line(NamedTuple):
+    """A row of a chart, with a cell for each segment and a last one for all rows."""
+
+    name: str
+    level: str
+    cells: list[Cell]
+
+
+def tables(model: EvoClust, X: Any, outcomes: Any) -> tuple[Described | None, list[Figures]]:
+    """The clustered columns, unless they are too many to read, and the outcomes' figures."""
+    state, is_frame = model._state, hasattr(outcomes, "columns")
+    has_others = not hasattr(X, "dtype") and not is_frame and outcomes != []
+    table = None
+    if not is_wide(state) or has_others or (not is_frame and outcomes):
+        table = describe(state, X, model.predict, model.n_jobs)
+    if is_frame:
+        others = beside(outcomes, np.asarray(model.predict(X)), model.n_clusters_)
+        found = figures(others, others.others)
+    elif table is None:
+        found = []
+    elif outcomes is None:
+        found = figures(table, list(filter(_is_measured, table.others))[:MOST_COLUMNS])
+    else:
+        found = figures(table, table.named(outcomes))
+    return None if is_wide(state) else table, found
+
+
+def _is_measured(variable: Variable) -> bool:
+    """Whether it is no identifier, row number or date."""
+    is_known = not np.isnan(variable.cells).all()
+    return is_known and bool(
+        variable.levels or not kind_of_numbers(variable.name, False, [], variable.cells)
+    )
+
+
+def segments(
+    model: EvoClust, table: Described | None, captions: Mapping[int, Any] | Sequence[Any] | None
+) -> list[dict[str, Any]]:
+    """The summary's facts, with a description, and a rule or typical rows."""
+    found: list[Any] = model.summary().iloc[:, :8].to_dict("records")
+    if table is not None and model.n_clusters_ > 1:
+        largest = Described(table.clustered, [], table.labels, min(table.k, MOST_SEGMENTS), 0)
+        for own, rule in zip(found, rules(largest).to_dict("records"), strict=False):
+            own |= rule
+    texts = (
+        captions
+        if isinstance(captions, Mapping)
+        else dict(enumerate(captions if captions is not None else ()))
+    )
+    for own, phrases in zip(found, descriptions(model._state, 4), strict=True):
+        own["phrases"], own["verdict"] = phrases, verdict(own["stability"])
+        own["typical"] = [
+            (row, short(texts.get(row, ""), 160)) for row in own.get("typical_rows", ())
+        ]
+    return found
+
+
+def verdict(stability: float) -> str:
+    if np.isnan(stability):
+        return "not known"
+    return "firm" if stability >= advice.SURE else "fair" if stability >= advice.UNSURE else "weak"
+
+
+def most_telling(model: EvoClust, table: Described) -> list[Figures]:
+    """The clustered columns, those that differ most between the segments first."""
+    ranked = np.argsort(-model.feature_importances_, kind="stable")[:MOST_COLUMNS]
+    return figures(table, [table.clustered[j] for j in ranked])
+
+
+def chart(columns: list[Figures], is_outcome: bool = False) -> list[list[Line]]:
+    """For each column a line, or one for each level that is worth it."""
+    groups, seen = [], set()
+    for column in columns:
+        name, levels = column.variable.name, column.variable.levels
+        values = column.values[:, [*range(column.values.shape[1] - 1)[:MOST_SEGMENTS], -1]]
+        lines = [] if levels else _of_numbers(column, values, is_outcome)
+        shown = telling_levels(column, MOST_LEVELS) if levels else []
+        for at in shown:
+            # Such as "No internet service", which many columns may say of the same rows.
+            if len(shown) > 2 and (levels[at], values[at].tobytes()) in seen:
+                continue
+            seen.add((levels[at], values[at].tobytes()))
+            # An outcome may be rare, and then twice its rate matters.
+            least = min(_SHARE_APART / 2, values[at, -1] / 4) if is_outcome else _SHARE_APART
+            cells = [_share(each, values[at, -1], least, len(shown) == 1) for each in values[at]]
+            lines.append(Line(name, "yes" if levels == ("0", "1") else levels[at], cells))
+        groups += [lines] * bool(lines)
+    return groups
+
+
+def _of_numbers(column: Figures, values: Floats, is_outcome: bool) -> list[Line]:
+    q1, median, q3, mean = values
+    if np.isnan(median).all():
+        return []
+    low, high = np.nanmin(q1), np.nanmax(q3)
+    spread = float(q3[-1] - q1[-1]) / 1.35 or float(np.nanstd(column.variable.cells))
+    places = 100 * (values[:3] - low) / (high - low) if high > low else values[:3] * 0 + 50
+    typical = float(np.nanmedian(q3 - q1)) / 1.35 or spread
+    words = np.reshape(rounded(values[:3].ravel(), typical), (3, -1))
+    words[1], means, cells = rounded(median, typical), rounded(mean, typical / 10), []
+    for i, (start, mark, end) in enumerate(places.T):
+        if np.isnan(mark):
+            cells.append(Cell("-"))
+            continue
+        side = _side(median[i] - median[-1], _MEDIAN_APART * spread)
+        aside = f"mean {means[i]}" if is_outcome else f"{words[0, i]} to {words[2, i]}"
+        cells.append(Cell(words[1, i], start, end, mark, side, aside))
+    return [Line(column.variable.name, "", cells)]
+
+
+def _share(share: float, overall: float, least: float, is_alone: bool) -> Cell:
+    """Among several levels, one that is marked above says enough of those below."""
+    if np.isnan(share):
+        return Cell("-")
+    side = _side(share - overall, least) if is_alone or share > overall else ""
+    return Cell(percent(share), 0.0, 100 * share, None, side)
+
+
+def _side(gap: float, least: float) -> str:
+    return "above" if gap > least else "below" if gap < -least else ""
+
+
+def finding(column: Figures) -> str:
+    """The segments at the two ends of an outcome, in a sentence."""
+    name, levels, values = column.variable.name, column.variable.levels, column.values
+    if values.shape[1] < 3 or np.isnan(values[:, :-1]).all():
+        return ""
+    if levels:
+        shown = telling_levels(column, MOST_LEVELS)
+        at = max(shown, key=lambda at: np.nanmax(values[at]) - np.nanmin(values[at]))
+        subject, own, words = (
+            f"{name} is {levels[at]} for",
+            values[at],
+            list(map(percent, values[at])),
+        )
+    else:
+        at = 1 if np.nanmax(values[1]) > np.nanmin(values[1]) else 3
+        spread = float(np.nanstd(column.variable.cells)) / (1 if at == 1 else 10)
+        subject, own = f"The {'median' if at == 1 else 'mean'} of {name} is", values[at]
+        words = rounded(own, min(spread, float(np.nanmax(own) - np.nanmin(own)) or spread))
+    top, bottom, of = np.nanargmax(own[:-1]), np.nanargmin(own[:-1]), "of" if levels else "in"
+    if words[top] == words[bottom]:
+        return f"{subject} {words[top]} {of} every segment."
+    return (
+        f"{subject} {words[top]} {of} segment {top}, against {words[bottom]} {of} segment {bottom} "
+        f"and {words[-1]} {of} all rows."
+    )
