@@ -37,7 +37,7 @@ class Graph(NamedTuple):
         """The graph whose nodes are these groups, which are numbered from 0."""
         members = np.argsort(labels, kind="stable")
         starts, ends, weights = _contract(self.starts, self.ends, self.weights, labels, members)
-        return Graph(starts, ends, weights, np.bincount(labels, self.degrees))
+        return Graph(starts, ends, weights, np.bincount(labels, self.degrees).astype(float))
 
     def modularity(self, labels: Ints, resolution: float) -> float:
         """The weight within communities, less `resolution` times what chance would put there."""
