@@ -10,8 +10,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from evoclust._arrays import Floats
+from evoclust._estimator.described import describe
 from evoclust._estimator.encode import Encoding
 from evoclust._estimator.importances import importances
+from evoclust._estimator.profile import profile
+from evoclust._estimator.rules import rules
 from evoclust._estimator.runners_up import labelled, runners_up, without_rows
 from evoclust._estimator.settings import is_whole, seed_of
 from evoclust._estimator.stability import stability
@@ -222,11 +225,45 @@ class Results(TransformerMixin, BaseEstimator):
         """A row for each cluster, in the user's units. It needs no training data.
 
         The columns are ``size``, ``share``, ``outliers``, ``shape``, ``set_apart_by`` and
-        ``stability``, then ``centre_<name>`` and ``spread_<name>`` for each column of the data.
+        ``stability``, then ``centre_<name>`` and ``spread_<name>`` for each column of the data;
+        for over 100 columns, ``top_columns`` and ``typical_rows`` in place of those.
         """
         with suppress(AttributeError):  # a runner-up without its table keeps its estimates
             labelled(self._state, self.n_jobs)
         return summarise(self._state, self.n_jobs)
+
+    def profile(self, X: Any) -> "pd.DataFrame":
+        """Every column of `X` by cluster, beside the figure for all its rows.
+
+        Columns that were not clustered are included, but for dates and free or unique text.
+
+        Returns
+        -------
+        DataFrame
+            A row for each ``column``, ``statistic``, ``level`` and ``cluster``, with its ``value``,
+            the ``overall`` value, and whether the column was ``clustered``. The statistics are
+            "q1", "median", "q3" and "mean", or the "share" of a level, and the share "missing".
+        """
+        return profile(describe(self._state, X, self.predict, self.n_jobs))
+
+    def rules(self, X: Any, columns: Any = None, max_conditions: int = 3) -> "pd.DataFrame":
+        """A short rule for each cluster, such as "contract is Two year and tenure > 12".
+
+        Parameters
+        ----------
+        columns : list of str, optional
+            The columns of `X` that a rule may use; by default those that were clustered.
+        max_conditions : int, default 3
+            The most columns in one rule.
+
+        Returns
+        -------
+        DataFrame
+            For each cluster its ``rule``, the ``rows`` of `X` that meet it as printed, the share
+            of those that are in the cluster (``precision``), and the share of the cluster that
+            they are (``coverage``).
+        """
+        return rules(describe(self._state, X, self.predict, self.n_jobs), columns, max_conditions)
 
     def normalise(self, X: Any) -> Floats:
         """Rows in the space of `solution_`, with categories one-hot. A missing number stays NaN."""

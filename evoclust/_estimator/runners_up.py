@@ -9,6 +9,8 @@ from evoclust._estimator.label import count, label, subsample
 from evoclust._estimator.sample import Sample
 from evoclust._estimator.stability import stability
 from evoclust._estimator.state import FittedState
+from evoclust._estimator.summary import is_wide
+from evoclust._estimator.typical import typical_rows
 from evoclust._mixture.solution import Solution
 from evoclust._parallel import single_threaded_blas
 from evoclust.scale import Source, as_source
@@ -30,7 +32,7 @@ def runner_up(state: FittedState, solution: Solution, n_jobs: int | None) -> Fit
     """Another solution of the same search, labelled on the rows that `state` kept."""
     assert state.rows is not None
     bare = replace(solution, alternatives=(), hall_of_fame=())
-    other = replace(state, solution=bare, runners_up={}, stability=None)
+    other = replace(state, solution=bare, runners_up={}, stability=None, typical_rows=None)
     X, weights, _ = state.rows.whole()
     with single_threaded_blas():
         other = label(other, state.rows, state.encoding.encode(X), weights, n_jobs)
@@ -86,6 +88,7 @@ def without_rows(state: FittedState, n_jobs: int | None, defer: bool = False) ->
         solution=_without_replicates(state.solution),
         runners_up=others,
         stability=state.stability if defer else stability(state, n_jobs),
+        typical_rows=typical_rows(state) if is_wide(state) else None,
         witnesses=state.witnesses if defer else None,
         rows=None,
         table=None,

@@ -16,6 +16,7 @@ from evoclust._estimator.encode import Encoding
 from evoclust._estimator.kinds import Kinds
 from evoclust._estimator.runners_up import without_rows
 from evoclust._estimator.state import ClusterStatistics, FittedState, Stability
+from evoclust._estimator.typical import TYPICAL_ROWS
 from evoclust._io import tags
 from evoclust._mixture.solution import Solution
 from evoclust._mixture.validation import validated
@@ -166,6 +167,10 @@ def _checked(state: FittedState) -> FittedState:
         is_shaped = isinstance(sure.overall, float) and sure.clusters.shape == (k,)
         if not is_shaped or figures.dtype.kind != "f" or ((figures < 0) | (figures > 1)).any():
             raise ValueError(f"the stability is not a number from 0 to 1 for each of {k} clusters")
+    if (rows := state.typical_rows) is not None and (
+        rows.shape != (k, TYPICAL_ROWS) or rows.dtype.kind != "i"
+    ):
+        raise ValueError(f"the typical rows are not those of {k} clusters")
     if state.witnesses is not None:
         raise ValueError("it holds other searches, which are never saved")
     if labels is not None:
