@@ -1,7 +1,8 @@
 """Step 1, encode: the fitted way between the user's columns and the space of the mixture.
 
 The table's d columns are *expanded* to D, with a one-hot column for each level of a category,
-and those that are numbers are then normalised.
+and those that are numbers are then normalised. An *embedding* may then put a few coordinates in
+the place of all but the one-hot columns.
 """
 
 from collections.abc import Callable, Mapping
@@ -10,14 +11,22 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
-from evoclust._arrays import Floats, read_only
+from evoclust._arrays import Bools, Floats, Ints, read_only
+from evoclust._estimator.embedding import Embedding, Placed
 from evoclust._estimator.kinds import Kinds
 from evoclust._estimator.scaling import Scaling
 from evoclust._mixture.imputation import has_enough
 from evoclust.neurons import Variables
 from evoclust.normalisers import Auto, Normaliser, State
-from evoclust.scale import Columns
+from evoclust.normalisers._auto import units_of
+from evoclust.normalisers._units import FEW
+from evoclust.scale import Chunk, Columns, Source
+from evoclust.scale._source import cut
+
+# Among more flags than this, which are words or pixels, no sets of dummies are sought.
+_MOST_FLAGS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +39,9 @@ class Encoding:
         As in `Scaling`.
     kinds : Kinds
         By default every column is real.
+    embedding : Embedding or None
+    beside : tuple of int
+        The expanded columns that are not embedded, and follow the coordinates.
     """
 
     columns: Columns
@@ -37,6 +49,8 @@ class Encoding:
     state: State
     typical: Floats
     kinds: Kinds = Kinds(())  # noqa: RUF009
+    embedding: Embedding | None = None
+    beside: tuple[int, ...] = ()
 
     @classmethod
     def fit(
@@ -48,7 +62,7 @@ class Encoding:
         kinds: Kinds | None = None,
     ) -> Self:
         """Learn from rows that have no missing number. By default their kinds are found too."""
-        kinds = kinds or Kinds.fit(columns, X, weights, {})
+        kinds = kinds or told_kinds(columns, X, weights, {})
         numbers = kinds.sources[kinds.is_number]
         X, weights = read_only(X[:, numbers] if kinds.slots else X), read_only(weights)
         if kinds.pairs and np.isnan(X).any():  # a missing yes or no
@@ -70,11 +84,24 @@ class Encoding:
             object.__setattr__(self, "kinds", Kinds(("real",) * self.columns.width))
         self.kinds.check(self.columns, self.typical)
         self._scaling  # noqa: B018, which checks the state
+        if self.embedding and not (
+            isinstance(self.embedding, Embedding)
+            and len(self._embedded) == self.embedding.shape[0]
+            and len(self._embedded) + len(self.beside) == len(self.kinds.sources)
+        ):
+            raise ValueError(f"the embedding does not suit {self.columns.width} columns")
 
     @property
     def width(self) -> int:
         """The number of columns in normalised space."""
+        if self.embedding:
+            return self.embedding.shape[1] + len(self.beside)
         return len(self.kinds.sources)
+
+    @property
+    def n_numbers(self) -> int:
+        """How many of those are not one-hot."""
+        return self.width - int(np.count_nonzero(~self.kinds.is_number))
 
     @cached_property
     def expanded(self) -> Columns:
@@ -85,25 +112,57 @@ class Encoding:
     def variables(self) -> Variables | None:
         """What the normalised columns stand for; None if all are real numbers."""
         kinds = self.kinds
-        if set(kinds.names) <= {"real", "amount"}:
+        kept = np.array(self.beside, np.int64) if self.embedding else np.arange(self.width)
+        names = tuple(kinds.names[j] for j in kinds.sources[kept])
+        if set(names) <= {"real", "amount"}:
             return None
         ends = np.where(kinds.is_number, np.nan, [[0.0], [1.0]])
         for j, pair in kinds.pairs.items():
             ends[:, kinds.span(j)] = pair[:, None]
-        off, on = self.scale(ends)
-        return Variables(tuple(kinds.names[j] for j in kinds.sources), kinds.groups, off, on)
+        q = self.width - len(kept)
+        off, on = np.hstack([np.full((2, q), np.nan), self._normalised(ends)[:, kept]])
+        groups = np.r_[np.arange(q), q + np.unique(kinds.groups[kept], return_inverse=True)[1]]
+        return Variables(("real",) * q + names, groups, off, on)
 
     def encode(self, X: Any) -> Floats:
-        """Rows (n, d), or one row (d,), in normalised space.
+        """Rows (n, d), dense or sparse, or one row (d,), in normalised space.
 
-        A missing number stays NaN, and a missing level is the share that each level has. A row
-        with levels that has under half of its cells is NaN throughout.
+        A missing number stays NaN, unless it is embedded, and a missing level is the share that
+        each level has. A row with levels or an embedding that has under half of its cells is NaN
+        throughout.
         """
-        rows = np.atleast_2d(np.asarray(X, dtype=np.float64))
-        Z = self.scale(self.kinds.expand(rows, fill=True))
-        if len(self.kinds.means):
-            Z[~has_enough(self.kinds.gaps(rows))] = np.nan
-        return Z if np.ndim(X) > 1 else Z[0]
+        if not sparse.issparse(X) and (X := np.asarray(X)).ndim == 1:
+            return self.place(X[None]).Z[0]
+        if not (self.embedding and X.shape[0]):
+            return self.place(X).Z
+        return np.concatenate([self.place(rows).Z for rows, *_ in cut(X, None, 0, True)])
+
+    def encode_table(self, table: Source, n_jobs: int | None = None) -> Floats:
+        """`encode` for every row, with no copy of the whole on the way."""
+        return np.concatenate(table.total(self._encode_chunk, n_jobs)[0])
+
+    def place(self, X: Any) -> Placed:
+        """`encode` for a chunk of rows, with what an embedding's coordinates do not show."""
+        if sparse.issparse(X) and self.columns.is_sparse:
+            return self._embed(self._normalised(X))
+        rows = np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
+        placed = self._embed(self._normalised(self.kinds.expand(rows, fill=True)))
+        if len(self.kinds.means) or self.embedding:
+            lacking = ~self.usable(rows)
+            placed.Z[lacking], placed.is_remote[lacking] = np.nan, False
+        return placed
+
+    def usable(self, X: Any) -> Bools:
+        """Which rows have enough of their cells to be clustered."""
+        if sparse.issparse(X) or not (gaps := self.kinds.gaps(X)).any():
+            return np.ones(X.shape[0], dtype=bool)
+        return has_enough(gaps)
+
+    def to_embed(self, X: Any) -> Any:
+        """The normalised columns of the rows that an embedding takes."""
+        if not sparse.issparse(X):
+            X = self.kinds.expand(np.asarray(X, dtype=np.float64), fill=True)
+        return self._normalised(X)[:, self._embedded] if self.beside else self._normalised(X)
 
     def decode(self, Z: Floats) -> Floats:
         """Rows (n, D), or one row (D,), in the user's columns, with the likeliest levels' codes."""
@@ -112,20 +171,49 @@ class Encoding:
 
     def scale(self, W: Floats) -> Floats:
         """Expanded rows (n, D) in normalised space."""
-        return self._on_numbers(W, Scaling.encode)
+        Z = self._embed(self._normalised(np.atleast_2d(W))).Z
+        return Z if np.ndim(W) > 1 else Z[0]
 
-    def unscale(self, Z: Floats) -> Floats:
-        """Normalised rows as expanded rows: numbers in the user's units, and shares of levels."""
+    def unscale(self, Z: Floats, rng: np.random.Generator | None = None) -> Floats:
+        """Normalised rows as expanded rows: numbers in the user's units, and shares of levels.
+
+        With `rng`, whatever an embedding leaves out is drawn.
+        """
+        if self.embedding:
+            own, others = np.hsplit(np.atleast_2d(Z), [self.embedding.shape[1]])
+            U = self.embedding.draw(own, rng) if rng else self.embedding.restore(own)
+            if self.beside:
+                U = np.hstack([U, others])[:, np.argsort(np.r_[self._embedded, self.beside])]
+            Z = U if np.ndim(Z) > 1 else U[0]
         return self._on_numbers(Z, Scaling.decode)
 
-    def log_jacobian(self, X: Floats) -> Floats:
+    def log_jacobian(self, X: Any, placed: Placed) -> Floats:
         """What a row's log density gains in the user's units, over the cells that it has."""
         if self._scaling is None:
             return np.zeros(len(X))
         kinds = self.kinds
-        return self._scaling.log_jacobian(
-            X[:, kinds.sources[kinds.is_number]] if kinds.slots else X
-        )
+        if sparse.issparse(X):  # only scaled, so it is the same everywhere
+            X = self.typical[None]
+        numbers = X[:, kinds.sources[kinds.is_number]] if kinds.slots else X
+        return placed.log_gain + self._scaling.log_jacobian(numbers)
+
+    @cached_property
+    def _embedded(self) -> Ints:
+        return np.setdiff1d(np.arange(len(self.kinds.sources)), self.beside, assume_unique=True)
+
+    def _normalised(self, W: Any) -> Any:
+        return self._on_numbers(W, Scaling.encode)
+
+    def _embed(self, U: Any) -> Placed:
+        if not self.embedding:
+            return Placed.at(U)
+        if not self.beside:
+            return self.embedding.place(U)
+        placed = self.embedding.place(U[:, self._embedded])
+        return placed._replace(Z=np.hstack([placed.Z, U[:, list(self.beside)]]))
+
+    def _encode_chunk(self, chunk: Chunk) -> tuple[list[Floats]]:
+        return ([self.place(chunk.X).Z],)
 
     @cached_property
     def _scaling(self) -> Scaling | None:
@@ -139,3 +227,28 @@ class Encoding:
         W, numbers = W.copy(), self.kinds.is_number
         W[..., numbers] = change(self._scaling, W[..., numbers])
         return W
+
+
+def told_kinds(
+    columns: Columns,
+    X: Floats,
+    weights: Floats,
+    given: str | dict[str, str],
+    is_projected: bool = False,
+) -> Kinds:
+    """`Kinds.fit`, but many columns in one unit are all real, whatever values each happens to have.
+
+    The answers to a survey keep their kinds, unless there are so many that they are projected.
+    """
+    free = [j for j in range(columns.width) if not columns.levels_of(j)]
+    if isinstance(given, str) or len(free) <= FEW:
+        return Kinds.fit(columns, X, weights, given)
+    units = units_of(X[:, free] if columns.levels else X, weights)
+    is_real = (units.sharing >= 0.5) & (is_projected or not units.are_scales)
+    if np.count_nonzero(units.is_flag & ~is_real) > _MOST_FLAGS:
+        is_real |= units.is_flag | (units.low == units.high)
+    if is_real.all() and not (given or columns.levels):
+        return Kinds(("real",) * columns.width)
+    names = columns.names if columns.labels else [str(j) for j in range(columns.width)]
+    real = {names[j]: "real" for j in np.array(free)[is_real].tolist()}
+    return Kinds.fit(columns, X, weights, real | given)

@@ -5,29 +5,32 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from evoclust._arrays import Bools, Floats, Ints, read_only
+from evoclust._arrays import Bools, Floats, Ints
 from evoclust._estimator import numbering
 from evoclust._estimator.encode import Encoding
+from evoclust._estimator.moments import Moments
 from evoclust._estimator.state import ClusterStatistics, FittedState
 from evoclust._mixture.scoring import score
 from evoclust._mixture.solution import Solution
 from evoclust._sampling import draw
-from evoclust.compiling import kernel
-from evoclust.scale import Chunk, Source
+from evoclust.scale import Chunk, Columns, Source
 
 #: Tukey's "far out": this many interquartile ranges beyond the upper quartile.
 FAR_OUT = 3.0
 _FENCE_ROWS = 2048
 # A cluster, or a batch, with fewer rows than this cannot tell how far rows reach.
 _FEWEST_IN_A_CLUSTER, _FEWEST_IN_A_BATCH = 20, 200
+_TIE_COLUMNS = 1024
 
 
 def label(
     state: FittedState, table: Source, Z: Floats, weights: Floats, n_jobs: int | None
 ) -> FittedState:
     """Label the table, with fences set by its encoded sample `Z`, and leave no cluster empty."""
-    columns = state.encoding.expanded
+    encoding = state.encoding
+    columns = Columns(encoding.width) if encoding.embedding else encoding.expanded
     if _is_plain(state.solution) and not state.strategy.keeps_numbers:
         state = _with_sorted_neurons(state, numbering.foreseen(state.solution, columns))
     state, numbers = count(_fenced(state, Z, weights), table, n_jobs)
@@ -62,20 +65,20 @@ def label_batch(
 
 def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[FittedState, Ints]:
     """One pass for the labels and statistics of the solution as it is, and its numbers by size."""
-    solution, encoding = state.solution, state.encoding
+    solution, encoding, k = state.solution, state.encoding, state.solution.n_clusters
     # Sums are taken about a point in each cluster, so that a variance does not cancel away.
-    origins = np.empty((solution.n_clusters, encoding.expanded.width))
-    origins[solution.clusters] = encoding.unscale(solution.centres)
+    centres = np.empty((k, encoding.width))
+    centres[solution.clusters] = solution.centres
+    is_sparse = table.columns.is_sparse and sparse.issparse(getattr(table, "X", None))
+    origins = np.zeros((k, encoding.expanded.width)) if is_sparse else encoding.unscale(centres)
     # Pins name rows of the user's table, and a runner-up may be counted on a sample of it.
     is_sample = state.table is not None and table is not state.table
     work = partial(_count_chunk, encoding, solution, origins, is_sample)
-    (labels, outliers), (totals, sums) = table.apply_and_total(work, n_jobs)
-    with np.errstate(all="ignore"):
-        offsets, squares = sums[0, 1:] / sums[0, 0]
-        deviations = np.sqrt(np.maximum(squares - offsets**2, 0))
+    (labels, outliers), (totals, moments) = table.apply_and_total(work, n_jobs)
+    means, deviations = moments.means_and_deviations(origins)
     sizes, strays = totals[:2].astype(np.int64)
-    statistics = ClusterStatistics(sizes, strays, totals[2], origins + offsets, deviations)
-    numbers = numbering.by_size(totals[2], sums.sum(axis=0), origins, encoding.expanded)
+    statistics = ClusterStatistics(sizes, strays, totals[2], means, deviations)
+    numbers = _numbers(totals[2], moments, origins, encoding.expanded, means)
     return replace(state, statistics=statistics, labels=labels, outliers=outliers), numbers
 
 
@@ -160,40 +163,23 @@ def _renumbered(state: FittedState, numbers: Ints) -> FittedState:
 def _count_chunk(
     encoding: Encoding, solution: Solution, origins: Floats, is_sample: bool, chunk: Chunk
 ) -> tuple[Any, Any]:
-    labels, outliers = score(solution, encoding.encode(chunk.X), "labels", "outliers")
+    placed, k = encoding.place(chunk.X), len(origins)
+    labels, outliers = score(solution, placed.Z, "labels", "outliers")
     labels = labels if is_sample else solution.pinned(labels, chunk.start)
-    totals, sums = np.zeros((3, len(origins))), np.zeros((2, 3, *origins.shape))
-    X = read_only(np.ascontiguousarray(encoding.kinds.expand(chunk.X)))
-    _tally(X, chunk.weights, labels, outliers, origins, totals, sums)
-    return (labels, outliers), (totals, sums)
+    outliers |= placed.is_remote
+    totals = [np.bincount(labels + 1, each, k + 1)[1:] for each in (None, outliers, chunk.weights)]
+    X = encoding.kinds.expand(chunk.X)
+    moments = Moments.of(X, chunk.weights, labels, outliers, origins)
+    return (labels, outliers), (np.array(totals), moments)
 
 
-@kernel
-def _tally(
-    X: Floats,
-    weights: Floats,
-    labels: Ints,
-    outliers: Bools,
-    origins: Floats,
-    totals: Floats,
-    sums: Floats,
-) -> None:
-    """Add rows, outliers and weight to `totals`, and moments of order 0, 1 and 2 to `sums`.
-
-    The moments of outliers are kept apart, in ``sums[1]``.
-    """
-    for i in range(len(X)):
-        cluster, weight, kind = labels[i], weights[i], int(outliers[i])
-        if cluster < 0:
-            continue
-        totals[0, cluster] += 1.0
-        totals[1, cluster] += kind
-        totals[2, cluster] += weight
-        if weight > 0:
-            for j in range(X.shape[1]):
-                offset = X[i, j] - origins[cluster, j]
-                is_there = offset == offset
-                offset = offset if is_there else 0.0
-                sums[kind, 0, cluster, j] += weight if is_there else 0.0
-                sums[kind, 1, cluster, j] += weight * offset
-                sums[kind, 2, cluster, j] += weight * offset * offset
+def _numbers(
+    weights: Floats, moments: Moments, origins: Floats, columns: Columns, means: Floats
+) -> Ints:
+    """The clusters' numbers by size. Of very many columns, those that differ most settle ties."""
+    k, places = len(weights), np.arange(columns.width)
+    if columns.width > _TIE_COLUMNS:
+        gaps = np.nan_to_num(np.fmax.reduce(means) - np.fmin.reduce(means))
+        places, columns = np.argsort(-gaps, kind="stable")[:_TIE_COLUMNS], Columns(_TIE_COLUMNS)
+    sums = moments.array(0, k, places) + moments.array(k, 2 * k, places)
+    return numbering.by_size(weights, sums, origins[:, places], columns)

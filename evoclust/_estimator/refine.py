@@ -7,7 +7,6 @@ from evoclust._estimator.encode import Encoding
 from evoclust._estimator.sample import Filler
 from evoclust._estimator.settings import Settings
 from evoclust._mixture import refining
-from evoclust._mixture.imputation import has_enough
 from evoclust._mixture.solution import Solution
 from evoclust.scale import Chunk, Source
 
@@ -29,11 +28,10 @@ def refine(
 
 def _prepare(encoding: Encoding, filler: Filler | None, chunk: Chunk) -> tuple[Floats, Floats]:
     X, weights, _ = chunk
-    if (gaps := encoding.kinds.gaps(X)).any():
-        weights = weights * has_enough(gaps)
+    weights = weights * encoding.usable(X)
     if not weights.all():
         X, weights = X[weights > 0], weights[weights > 0]
     if filler is not None:
         X, factors = filler.fill(X)
         weights = weights * factors
-    return (encoding.encode(X) if len(X) else X), weights
+    return (encoding.encode(X) if len(X) else np.empty((0, encoding.width))), weights

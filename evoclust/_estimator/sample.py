@@ -1,16 +1,25 @@
-"""Step 2, sample: the rows in memory that the search works on."""
+"""Step 2, sample: the rows in memory that the encoding is fitted to and the search works on."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from evoclust._arrays import Floats, Ints
+from evoclust._arrays import Bools, Floats, Ints
+from evoclust._estimator.encode import Encoding, told_kinds
 from evoclust._estimator.kinds import Kinds
 from evoclust._estimator.settings import Settings
 from evoclust._estimator.state import FittedState
+from evoclust._estimator.wide import n_components, projecting
 from evoclust._mixture.imputation import Imputer, discounts, has_enough
 from evoclust._sampling import survey, thin
-from evoclust.scale import Source
+from evoclust._sampling.pool import chosen_rows
+from evoclust.scale import Columns, Source, as_source
+from evoclust.scale._source import cut
+
+# Of a wide table that is not in memory, this many cells are brought there, or this many rows.
+_HELD_CELLS, _FEWEST_HELD = 2**26, 256
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,8 @@ class Filler:
 class Sample:
     """Rows that count, in the user's units, with their missing numbers imputed.
 
+    Rows that are to be embedded are as the table has them: of any type, sparse, or with gaps.
+
     Attributes
     ----------
     discounts : ndarray of shape (m,), or 1
@@ -52,7 +63,64 @@ class Sample:
     filler: Filler | None
 
 
-def gather(
+def sampled(
+    table: Source, settings: Settings, rng: np.random.Generator, earlier: FittedState | None
+) -> tuple[Encoding, Sample, Floats]:
+    """The encoding, which is fitted only once, the rows to search, and those rows encoded."""
+    encoding, most = earlier.encoding if earlier else None, settings.strategy.max_rows
+    count = None if encoding else n_components(table.columns, settings)
+    if count or (encoding and encoding.embedding):
+        X, weights, rows, is_partial = _held(table, settings, rng, encoding is None)
+        encoding = encoding or projecting(table.columns, X, weights, settings, count or 0)
+        if encoding:
+            held = as_source(X, None, replace(Columns(X.shape[1]), is_sparse=sparse.issparse(X)))
+            sample = Sample(X, weights, 1.0, rows, is_partial, encoding.kinds, None)
+            return encoding, sample, encoding.encode_table(held, settings.n_jobs)
+    sample = _gather(table, settings, rng, earlier)
+    encoding = encoding or Encoding.fit(
+        table.columns, settings.normaliser, sample.X, sample.weights, sample.kinds
+    )
+    return encoding, *_thinned(sample, encoding.encode(sample.X), most, rng)
+
+
+def _held(
+    table: Source, settings: Settings, rng: np.random.Generator, is_first: bool
+) -> tuple[Any, Floats, Ints | None, bool]:
+    """Rows to embed as the table has them, their weights and places, and if others count too.
+
+    In many columns a random draw is as good as a stratified one.
+    """
+    size = settings.strategy.max_rows or table.n_rows
+    if not table.in_memory:
+        size = min(size, max(_HELD_CELLS // table.columns.width, _FEWEST_HELD))
+    rows, weights = chosen_rows(table, size, rng)
+    X, is_partial = table.take(rows, settings.n_jobs), len(rows) < _n_counted(table)
+    if not sparse.issparse(X) and any(np.isnan(part).any() for part, *_ in cut(X, None, 0)):
+        usable = _usable(np.isnan(X), weights, table.columns if is_first else None)
+        if not usable.all():
+            X, weights, rows = X[usable], weights[usable], rows[usable]
+    return X, weights, None if len(rows) == table.n_rows else rows, is_partial
+
+
+def _n_counted(table: Source) -> int:
+    return table.n_rows if table.weights is None else int(np.count_nonzero(table.weights))
+
+
+def _usable(gaps: Bools, weights: Floats, needed: Columns | None) -> Bools:
+    """Which rows count and have enough cells. Each of the `needed` columns must have one."""
+    usable = (weights > 0) & has_enough(gaps)
+    empty = np.flatnonzero(gaps[usable if usable.any() else weights > 0].all(axis=0))
+    if needed and len(empty):
+        names = ", ".join(needed.shown(j) for j in empty[:12].tolist())
+        raise ValueError(
+            f"column {names} is missing (NaN) in every row that can be clustered: drop it"
+        )
+    if not usable.any():
+        raise ValueError("every row is missing (NaN) in more than half of the columns")
+    return usable
+
+
+def _gather(
     table: Source, settings: Settings, rng: np.random.Generator, earlier: FittedState | None
 ) -> Sample:
     """The whole table or, if that is too long, a survey of it.
@@ -60,28 +128,21 @@ def gather(
     The centres of an `earlier` fit lend values too, so that a batch may lack a whole column.
     """
     most, rows = settings.strategy.max_rows, None
-    n_counted = table.n_rows if table.weights is None else int(np.count_nonzero(table.weights))
+    n_counted = _n_counted(table)
     if table.in_memory and (most is None or n_counted <= most):
         X, weights, _ = table.whole()
     else:
         X, weights, rows = survey(table, rng, settings.n_jobs)
     is_partial, usable, has_gaps = len(X) < n_counted, weights > 0, np.isnan(X).any()
     if has_gaps or earlier:
-        usable &= has_enough(gaps := earlier.encoding.kinds.gaps(X) if earlier else np.isnan(X))
-        empty = np.flatnonzero(gaps[usable if usable.any() else weights > 0].all(axis=0))
-        if earlier is None and len(empty):
-            names = ", ".join(table.columns.shown(j) for j in empty[:12].tolist())
-            raise ValueError(
-                f"column {names} is missing (NaN) in every row that can be clustered: drop it"
-            )
-        if not usable.any():
-            raise ValueError("every row is missing (NaN) in more than half of the columns")
+        gaps = earlier.encoding.kinds.gaps(X) if earlier else np.isnan(X)
+        usable = _usable(gaps, weights, None if earlier else table.columns)
     if not usable.all():
         X, weights = X[usable], weights[usable]
         rows = np.flatnonzero(usable) if rows is None else rows[usable]
     rows = None if len(X) == table.n_rows else rows
     kinds = (
-        earlier.encoding.kinds if earlier else Kinds.fit(table.columns, X, weights, settings.kinds)
+        earlier.encoding.kinds if earlier else told_kinds(table.columns, X, weights, settings.kinds)
     )
     if not (has_gaps or is_partial):  # rows outside a survey may have gaps that it has not
         return Sample(X, weights, 1.0, rows, is_partial, kinds, None)
@@ -94,7 +155,7 @@ def gather(
     return Sample(filled, weights, factors, rows, is_partial, kinds, filler)
 
 
-def thinned(
+def _thinned(
     sample: Sample, Z: Floats, most: int | None, rng: np.random.Generator
 ) -> tuple[Sample, Floats]:
     """At most `most` of the rows, at the weights to search with, and their part of `Z`."""

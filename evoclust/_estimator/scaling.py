@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from evoclust._arrays import Bools, Floats, read_only
 from evoclust.normalisers import Normaliser, State
 from evoclust.normalisers._bent import Bent
+from evoclust.scale._sparse import SparseRows
 
 # New rows are held within this, so that the square of an absurd value is still a number.
 _FARTHEST = 1e100
@@ -44,11 +46,21 @@ class Scaling:
                 raise ValueError(f"{who} returned a scale of 0; give a constant column 1")
 
     def encode(self, X: Any) -> Floats:
-        """Rows (n, d), or one row (d,), in normalised space. A missing cell stays NaN."""
+        """Rows (n, d), or one row (d,), in normalised space. A missing cell stays NaN.
+
+        Sparse rows are for a normaliser that only scales.
+        """
+        if sparse.issparse(X):
+            with np.errstate(over="ignore"):
+                cells = (X.data / self.state["scale"][X.indices]).clip(-_FARTHEST, _FARTHEST)
+            return SparseRows((cells, X.indices, X.indptr), X.shape)
         rows = np.atleast_2d(np.asarray(X, dtype=np.float64))
         if not np.isnan(rows).any():
             return self._transform(rows).reshape(np.shape(X))
         gaps = np.isnan(rows)
+        if self._is_built_in:  # which treats each column alone
+            Z = self._transform(np.where(gaps, self.typical, rows))
+            return np.where(gaps, np.nan, Z).reshape(np.shape(X))
         Z, nudged = (self._transform(np.where(gaps, end, rows)) for end in self._bridge())
         if not np.allclose(Z[~gaps], nudged[~gaps], rtol=1e-9, atol=1e-12):
             raise ValueError(

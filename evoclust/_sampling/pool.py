@@ -31,13 +31,10 @@ def survey(source: Source, rng: np.random.Generator, n_jobs: int | None = None) 
     The rows that hold each column's least and greatest value are added, so that a normaliser
     sees the true range. The sample does not depend on how the source is cut into chunks.
     """
-    n, d = source.shape
-    size = min(POOL_ROWS, max(_POOL_CELLS // d, _FEWEST_POOL_ROWS))
-    if source.weights is None:
-        rows, weights = draw_evenly(n, size, rng)
-    else:
-        rows, weights = draw(source.weights, size, rng)
-
+    size = min(POOL_ROWS, max(_POOL_CELLS // source.columns.width, _FEWEST_POOL_ROWS))
+    rows, weights = chosen_rows(source, size, rng)
+    if source.columns.is_sparse:
+        return Pool(source.take(rows, n_jobs), weights, rows)
     pieces, extremes = source.total(partial(_look, rows), n_jobs)
     X = np.concatenate(pieces)
     if extra := np.setdiff1d(list(extremes.cells), rows).astype(np.int64).tolist():
@@ -47,6 +44,13 @@ def survey(source: Source, rng: np.random.Generator, n_jobs: int | None = None) 
         rows, weights = np.insert(rows, places, extra), np.insert(weights, places, own)
         weights *= total / weights.sum()
     return Pool(X, weights, rows)
+
+
+def chosen_rows(source: Source, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """The rising numbers of up to `size` rows that count, and the weight that each stands for."""
+    if source.weights is None:
+        return draw_evenly(source.n_rows, size, rng)
+    return draw(source.weights, size, rng)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from evoclust.normalisers._base import State
 from evoclust.normalisers._bent import Bent, bent
 from evoclust.normalisers._columns import extremes, quantiles, ranked
 from evoclust.normalisers._tails import best_bend, glance, long_tails
+from evoclust.normalisers._units import FEW, Units
 
 # Values are wild when an empty stretch of this many times the range of the others cuts them
 # off. The top of a log-normal column (sigma 1) leaps so far about once in a thousand draws.
@@ -25,10 +26,14 @@ class Auto(Bent):
     column that has a long tail.
 
     Wild values are not clipped: they land far outside [0, 1], and the map stays invertible.
+    Many columns whose ranges suggest one unit get one scale, and no logarithm.
     """
 
     def fit(self, X: Floats, weights: Floats) -> State:
-        return self.fit_bending(X, weights, long_tails(*glance(X, weights)))
+        tails, (few, shares) = np.zeros(X.shape[1], dtype=bool), glance(X, weights)
+        own = ~in_one_unit(X, weights)
+        tails[own] = long_tails(few[:, own], shares)
+        return self.fit_bending(X, weights, tails)
 
     def fit_bending(self, X: Floats, weights: Floats, tails: Bools) -> State:
         """`fit`, when it is known which columns have long `tails`."""
@@ -37,12 +42,37 @@ class Auto(Bent):
             bends, (few, shares) = np.zeros((2, X.shape[1])), glance(X[:, tails], weights)
             bends[:, tails] = np.transpose([best_bend(column, shares)[:2] for column in few.T])
             state = {"origin": bends[0], "knee": bends[1]}
-        low, high = extremes(X := bent(X, state))
-        step = max(1, len(X) // _GLANCE)
-        lower, upper = quantiles(X[::step], weights[::step], (0.2, 0.8))
-        for j in np.flatnonzero((high - low) / WILD_GAP > upper - lower):
-            low[j], high[j] = _tame_range(X[:, j], weights)
-        return state | affine(low, high - low)
+        low, high = _tame_ranges(straightened := bent(X, state), weights)
+        shift, scale = low, high - low
+        if X.shape[1] > FEW and not tails.all():
+            ends = _tame_ranges(X, weights) if straightened is not X else (low, high)
+            shared = Units.of(X, weights, *ends).shift_and_scale()
+            shift, scale = np.where(tails, (shift, scale), shared)
+        return state | affine(shift, scale)
+
+
+def units_of(X: Floats, weights: Floats) -> Units:
+    """What the columns' ranges suggest. A missing cell counts as its column's least value."""
+    if (gaps := np.isnan(X)).any():
+        X = np.where(gaps, np.nan_to_num(np.fmin.reduce(X)), X)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return Units.of(X, weights, *_tame_ranges(X, weights))
+
+
+def in_one_unit(X: Floats, weights: Floats) -> Bools:
+    """Which columns share a unit with many others."""
+    if X.shape[1] <= FEW:
+        return np.zeros(X.shape[1], dtype=bool)
+    return units_of(X, weights).sharing >= 0.5
+
+
+def _tame_ranges(X: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    low, high = extremes(X)
+    step = max(1, len(X) // _GLANCE)
+    lower, upper = quantiles(X[::step], weights[::step], (0.2, 0.8))
+    for j in np.flatnonzero((high - low) / WILD_GAP > upper - lower):
+        low[j], high[j] = _tame_range(X[:, j], weights)
+    return low, high
 
 
 def _tame_range(column: Floats, weights: Floats) -> tuple[float, float]:

@@ -12,7 +12,8 @@ class Columns:
     """`labels` holds a frame's labels as text; `are_names` says whether they all were text.
 
     A column that has `levels` is read as each cell's place among them. Those at the places in
-    `ordered` have their levels in an order that means something.
+    `ordered` have their levels in an order that means something. If `is_sparse`, the chunks of a
+    sparse matrix stay sparse; otherwise each is made dense in its turn.
     """
 
     width: int
@@ -20,6 +21,7 @@ class Columns:
     are_names: bool = False
     levels: tuple[tuple[Level, ...], ...] = ()
     ordered: tuple[int, ...] = ()
+    is_sparse: bool = False
 
     @classmethod
     def labelled(cls, labels: Sequence[Any]) -> Self:
@@ -65,7 +67,7 @@ class Columns:
                 f"X has {self.width} features, but EvoClust is expecting "
                 f"{wanted.width} features as input"
             )
-        return replace(self, levels=wanted.levels, ordered=wanted.ordered), None
+        return replace(wanted, labels=self.labels, are_names=self.are_names), None
 
 
 def _listed(names: Sequence[str], most: int = 12) -> str:

@@ -5,17 +5,26 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_array
 
 from evoclust.scale._columns import Columns
 from evoclust.scale._levels import as_codes, as_numbers, tally, with_levels
+from evoclust.scale._sparse import sparse_rows
 
 
 def opened(X: Any, as_frame: bool = False) -> tuple[Any, Columns]:
-    """`X` as a narwhals frame, or else as a 2-D array of numbers, and its columns.
+    """`X` as a narwhals frame, or else as a 2-D array or sparse rows, and its columns.
 
     If it must be read `as_frame`, its cells may be levels, and so may those of an array.
     """
+    if hasattr(type(X), "var_names"):  # AnnData
+        if X.X is None:
+            raise ValueError("this AnnData has no X: pass one of its layers, or of its obsm")
+        matrix = X.X.to_memory() if hasattr(X.X, "to_memory") else X.X
+        return opened(matrix)[0], Columns.labelled(list(X.var_names))
+    if sparse.issparse(X):
+        return sparse_rows(X), Columns(X.shape[1])
     if as_frame and isinstance(X, np.ndarray | list | tuple) and np.ndim(X) == 2:
         import pandas as pd
 
@@ -42,7 +51,7 @@ def numbers(X: Any, places: list[int] | None, columns: Columns) -> np.ndarray:
     A level is read as its code. No copy is made if none is needed.
     """
     X = X if places is None else X[:, places]
-    return X if isinstance(X, np.ndarray) else _from_frame(X, columns)
+    return _from_frame(X, columns) if isinstance(X, nw.DataFrame) else X
 
 
 def read(
@@ -60,7 +69,7 @@ def _array(X: Any) -> np.ndarray:
         return np.where(np.ma.getmaskarray(X), np.nan, _array(X.filled(0)))
     if type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.shape[1] and X.dtype.kind in "fiub":
         return X
-    X = np.asarray(X) if isinstance(X, list | tuple) else X
+    X = np.asarray(X) if isinstance(X, list | tuple | np.matrix) else X
     if getattr(X, "dtype", None) == np.dtype(object):
         import pandas as pd
 

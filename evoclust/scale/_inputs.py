@@ -6,8 +6,10 @@ import warnings
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
+from scipy import sparse
 
 from evoclust.scale._columns import Columns
 from evoclust.scale._local import Array, Stream
@@ -17,7 +19,7 @@ from evoclust.scale._source import Source
 def as_source(
     X: Any, weights: Any = None, wanted: Columns | None = None, categories: Collection[str] = ()
 ) -> Source:
-    """An array, a frame, a `Stream`, a Dask collection or a file's path, as a `Source`.
+    """An array, sparse matrix, frame, AnnData, `Stream`, Dask collection or path, as a `Source`.
 
     The `wanted` columns, which are those of a fitted model, are found by name if both sides
     have names. By default all that hold numbers or categories are read, and text that is named
@@ -39,9 +41,11 @@ def as_source(
     return source if weights is None else source.weighted(weights)
 
 
-def _open(path: Path, expect: Sequence[str]) -> np.ndarray | Stream:
+def _open(path: Path, expect: Sequence[str]) -> Any:
     if path.suffix.lower() == ".npy":
         return np.load(path, mmap_mode="r")
+    if path.suffix.lower() == ".npz":
+        return _from_archive(path)
     from evoclust.tables import read
 
     try:
@@ -59,3 +63,23 @@ def _open(path: Path, expect: Sequence[str]) -> np.ndarray | Stream:
     source = Stream(table.blocks, table.n_rows, table.names)
     source.in_memory = table.in_memory
     return source
+
+
+def _from_archive(path: Path) -> Any:
+    """SciPy's sparse matrix, or of NumPy's arrays the one called X, or else the only table."""
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            names = archive.files
+            if {"format", "shape", "data"} <= {*names}:
+                return sparse.load_npz(path)
+            if "X" in names:
+                return archive["X"]
+            tables = [array for array in archive.values() if np.ndim(array) == 2]
+    except (BadZipFile, ValueError) as error:
+        raise ValueError(f"{path.name} cannot be read as an archive of arrays: {error}") from error
+    if len(tables) != 1:
+        raise ValueError(
+            f"{path.name} holds {len(tables)} arrays of rows and columns among {names}: "
+            "save the one to cluster alone, or under the name X"
+        )
+    return tables[0]

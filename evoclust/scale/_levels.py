@@ -80,7 +80,7 @@ def spelling(level: Level) -> str:
 
 def tally(frame: Any) -> Tally:
     """Of a narwhals frame. An array holds only numbers."""
-    if isinstance(frame, np.ndarray):
+    if not isinstance(frame, nw.DataFrame):
         return {}
     return {
         j: _count(frame[:, j])

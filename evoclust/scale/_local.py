@@ -3,36 +3,55 @@
 import mmap
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import chain
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
+from evoclust._arrays import Floats, Ints
 from evoclust.scale._columns import Columns
 from evoclust.scale._frames import numbers, opened, read
 from evoclust.scale._levels import merged, tally, with_levels
-from evoclust.scale._source import Chunk, Source, as_chunk, checksum, cut
+from evoclust.scale._source import Chunk, Source, as_chunk, check_cells, checksum, cut
 
 #: A memory map up to this size is an ordinary array.
 LARGEST_MAP_IN_MEMORY = 2**28
 # Pages that were read count as the process's memory until it lets them go.
 _RELEASE_BYTES = 2**25
+#: A sparse matrix of up to this many columns is read as a dense one, a chunk at a time.
+WIDEST_MADE_DENSE = 64
 
 
 class Array(Source):
-    """An array or a frame, in memory or mapped from a file. A map is never copied as a whole."""
+    """An array, a sparse matrix or a frame. One mapped from a file is never copied as a whole."""
 
     def __init__(
         self, X: Any, wanted: Columns | None = None, categories: Collection[str] = ()
     ) -> None:
         self.X, columns = read(X, wanted, categories)
+        if wanted is None and sparse.issparse(self.X):
+            columns = replace(columns, is_sparse=columns.width > WIDEST_MADE_DENSE)
         super().__init__(len(self.X), columns)
         self.in_memory = self.X is not X or X.nbytes <= LARGEST_MAP_IN_MEMORY or _mapping(X) is None
 
     def whole(self) -> Chunk:
         return as_chunk(self.X, self.weights, 0, self.columns)
 
+    def take(self, rows: Ints, n_jobs: int | None = None) -> Any:
+        if not self.in_memory:
+            return super().take(rows, n_jobs).astype(self.X.dtype)
+        X = self.X if len(rows) == self.n_rows else self.X[rows]
+        X = X.toarray() if sparse.issparse(X) and not self.columns.is_sparse else X
+        for block, _, start in cut(X, None, 0, stays_sparse=True):
+            check_cells(block, self.columns, rows[start:])
+        return X
+
     def blocks(self) -> Iterator[np.ndarray]:
+        if sparse.issparse(self.X):
+            yield self.X
+            return
         passed = 0
         for rows, _, _ in cut(self.X, None, 0):
             yield rows
@@ -46,6 +65,13 @@ class Array(Source):
             return
         if hasattr(mmap, "MADV_DONTNEED"):
             _mapping(self.X).madvise(mmap.MADV_DONTNEED)
+
+
+def copied(X: Any, weights: Floats | None, columns: Columns) -> Source:
+    """A private copy, in its own type, of rows that were read from a table of these `columns`."""
+    bare = replace(columns, labels=None, are_names=False, levels=(), ordered=())
+    source = Array(X.copy(), bare)
+    return source if weights is None else source.weighted(weights)
 
 
 class Stream(Source):

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
+from functools import partial
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
+from scipy import sparse
 
-from evoclust._arrays import Floats, read_only
+from evoclust._arrays import Floats, Ints, read_only
 from evoclust._parallel import thread_stream
 from evoclust.scale._columns import Columns
+from evoclust.scale._sparse import SparseRows, first_cell, stacked, stored
 
 R = TypeVar("R")
 Arrays: TypeAlias = tuple[Any, ...]
@@ -19,7 +22,10 @@ _CHUNK_CELLS = 2**20
 
 
 class Chunk(NamedTuple):
-    """Consecutive rows, as read-only floats: NaN may be there, infinity is not."""
+    """Consecutive rows, as read-only floats: NaN may be there, infinity is not.
+
+    They are `SparseRows`, with no NaN, only if the table is sparse and its columns say so.
+    """
 
     X: Floats
     weights: Floats
@@ -62,6 +68,10 @@ class Source:
     def whole(self) -> Chunk:
         """All rows at once, for a table that is `in_memory`."""
         return as_chunk(np.concatenate(list(self.blocks())), self.weights, 0, self.columns)
+
+    def take(self, rows: Ints, n_jobs: int | None = None) -> Any:
+        """The rows of these rising numbers, in the table's own type if that is known."""
+        return stacked(self.total(partial(_pick, rows), n_jobs)[0])
 
     def weighted(self, weights: Any) -> Self:
         """This source with a weight for each row."""
@@ -117,15 +127,19 @@ class Source:
             if start + len(block) > self.n_rows:
                 raise ValueError(f"the table has changed: it had only {self.n_rows} rows")
             weights = None if self.weights is None else self.weights[start : start + len(block)]
-            yield from cut(block, weights, start)
+            yield from cut(block, weights, start, self.columns.is_sparse)
             start += len(block)
         if start != self.n_rows:
             raise ValueError(f"the table has changed: it had {self.n_rows} rows, and now {start}")
 
 
-def cut(block: Any, weights: Floats | None, start: int) -> Iterator[tuple[Any, Floats | None, int]]:
+def cut(
+    block: Any, weights: Floats | None, start: int, stays_sparse: bool = False
+) -> Iterator[tuple[Any, Floats | None, int]]:
     """Views of a block in the size of chunks, each with its weights and its first row's number."""
-    step = max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // block.shape[1]))
+    is_sparse = stays_sparse and sparse.issparse(block)
+    width = 1 + block.nnz // len(block) if is_sparse else block.shape[1]
+    step = max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // width))
     for first in range(0, len(block), step):
         shares = None if weights is None else weights[first : first + step]
         yield block[first : first + step], shares, start + first
@@ -133,14 +147,34 @@ def cut(block: Any, weights: Floats | None, start: int) -> Iterator[tuple[Any, F
 
 def as_chunk(rows: np.ndarray, weights: Floats | None, start: int, columns: Columns) -> Chunk:
     """The rows as a `Chunk`, or an error that names the first cell that is infinite."""
-    X = read_only(np.asarray(rows, dtype=np.float64))
-    if np.isinf(X).any():
-        row, column = np.argwhere(np.isinf(X))[0]
+    if sparse.issparse(rows):
+        X = SparseRows(rows, dtype=np.float64)
+        X = X if columns.is_sparse else read_only(X.toarray())
+    else:
+        X = read_only(np.asarray(rows, dtype=np.float64))
+    check_cells(X, columns, range(start, start + len(X)))
+    return Chunk(X, np.ones(len(X)) if weights is None else np.array(weights), start)
+
+
+def check_cells(X: Any, columns: Columns, numbers: Any) -> None:
+    """Refuse infinity, and NaN in sparse rows, naming the row by its place in `numbers`."""
+    if sparse.issparse(X) and (is_bad := np.isnan(stored(X))).any():
+        row, column = first_cell(X, is_bad)
         raise ValueError(
-            f"X holds infinity in row {start + row}, column {columns.shown(column)} (counting "
+            f"X holds NaN in row {numbers[row]}, column {columns.shown(column)} (counting from "
+            "0), and a sparse matrix cannot have missing cells: fill it, or pass X.toarray()"
+        )
+    if (is_bad := np.isinf(stored(X))).any():
+        row, column = first_cell(X, is_bad)
+        raise ValueError(
+            f"X holds infinity in row {numbers[row]}, column {columns.shown(column)} (counting "
             "from 0): give a finite number there, or NaN if the value is unknown"
         )
-    return Chunk(X, np.ones(len(X)) if weights is None else np.array(weights), start)
+
+
+def _pick(rows: Ints, chunk: Chunk) -> tuple[list[Any]]:
+    first, last = np.searchsorted(rows, [chunk.start, chunk.start + len(chunk.X)])
+    return ([chunk.X[rows[first:last] - chunk.start]],)
 
 
 def checksum(rows: np.ndarray, start: int) -> int:

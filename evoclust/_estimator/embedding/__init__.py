@@ -1,0 +1,9 @@
+"""Fitted maps from a table's normalised numbers to a few coordinates that clusters are sought in."""
+
+from evoclust._estimator.embedding.base import Embedding, Placed
+from evoclust._estimator.embedding.components import Components
+
+#: What a model file may hold, by its tag there.
+RECORDS: dict[str, type] = {"$components": Components}
+
+__all__ = ["RECORDS", "Components", "Embedding", "Placed"]

@@ -1,0 +1,135 @@
+"""The encoding of a table with more columns than the strategy searches well."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from evoclust._arrays import Floats
+from evoclust._estimator.embedding import Components
+from evoclust._estimator.encode import Encoding, told_kinds
+from evoclust._estimator.kinds import Kinds
+from evoclust._estimator.settings import Settings
+from evoclust._sampling import draw
+from evoclust.normalisers import Auto, Identity, MinMax, Range, ZScore
+from evoclust.normalisers._affine import affine
+from evoclust.normalisers._units import Units
+from evoclust.scale import Columns
+from evoclust.scale._local import WIDEST_MADE_DENSE
+
+#: A wider table is refused. It is the width of scikit-learn's hashed text.
+MOST_COLUMNS = 2**20
+#: With orders or a distance that the user chose, all columns are searched up to this many.
+_MOST_AS_ASKED = 1021
+#: The components are fitted to at most this many rows.
+_MOST_ROWS = 20_000
+# Kinds and scales are told from this many cells, but from no fewer rows than this.
+_TELLING_CELLS, _TELLING_ROWS = 2**20, 128
+
+
+def n_components(columns: Columns, settings: Settings) -> int | None:
+    """How many components these columns are projected on if they are more; None if never."""
+    distance, most = settings.distance, settings.strategy.max_columns
+    can_turn = distance.is_euclidean or distance.is_angular
+    n_numbers = columns.width - sum(map(bool, columns.levels))
+    if columns.is_sparse:
+        if not can_turn:
+            raise ValueError(
+                f"{type(distance).__name__} needs every column, and a sparse matrix of over "
+                f"{WIDEST_MADE_DENSE} is projected: use distance='euclidean' or 'cosine', or "
+                "pass X.toarray()"
+            )
+        most = most or WIDEST_MADE_DENSE
+    elif most is None or n_numbers <= most or not can_turn:
+        return None
+    elif not (distance.is_euclidean and settings.has_default_orders):
+        is_ours = all(type(o).__module__.startswith("evoclust.") for o in settings.orders)
+        if n_numbers <= _MOST_AS_ASKED or not is_ours:
+            return None
+    if columns.width > MOST_COLUMNS:
+        raise ValueError(
+            f"X has {columns.width:,} columns, and the limit is {MOST_COLUMNS:,}: keep fewer, as "
+            "with max_features or n_features of a vectoriser"
+        )
+    return most
+
+
+def projecting(
+    columns: Columns, X: Any, weights: Floats, settings: Settings, most: int
+) -> Encoding | None:
+    """The encoding of rows of any type; None if, once kinds are told, few enough are numbers."""
+    if len(X) > _MOST_ROWS:
+        rows, weights = draw(weights, _MOST_ROWS, np.random.default_rng(0))
+        X = X[rows]
+    if columns.is_sparse:
+        encoding = _of_sparse(columns, X, weights, settings)
+    else:
+        few, shares = _telling(X, weights)
+        kinds = told_kinds(columns, few, shares, settings.kinds, is_projected=True)
+        if len(kinds.sources) - len(beside := _beside(kinds, most)) <= most:
+            return None
+        if (gaps := np.isnan(few) & ~kinds.is_discrete).any():
+            few = np.where(gaps, _medians(few), few)
+        encoding = Encoding.fit(columns, settings.normaliser, few, shares, kinds)
+        encoding = replace(encoding, beside=beside)
+    # Angles are taken about the origin, which must therefore stay where it is.
+    fit = partial(Components.fit, is_centred=not settings.distance.is_angular)
+    components = fit(X, weights, encoding.to_embed, most, n_jobs=settings.n_jobs)
+    return replace(encoding, embedding=components)
+
+
+def _telling(X: np.ndarray, weights: Floats) -> tuple[Floats, Floats]:
+    """Enough rows to fit a normaliser to, and if they are not all, two with the columns' ends."""
+    size = max(_TELLING_CELLS // X.shape[1], _TELLING_ROWS)
+    if len(X) <= size:
+        return X.astype(np.float64), weights
+    rows, shares = draw(weights, size, np.random.default_rng(0))
+    few = np.vstack([X[rows], np.fmin.reduce(X), np.fmax.reduce(X)], dtype=np.float64)
+    return few, np.append(shares, [weights.min()] * 2)
+
+
+def _medians(X: Floats) -> Floats:
+    places = (np.count_nonzero(~np.isnan(X), axis=0) - 1) // 2
+    return np.take_along_axis(np.sort(X, axis=0), places[None], 0)[0]
+
+
+def _beside(kinds: Kinds, most: int) -> tuple[int, ...]:
+    """The expanded columns that are not projected: categories, and flags unless they are many."""
+    dummies = {j for own in kinds.dummies for j in own}
+    flags = set(kinds.pairs) - dummies
+    kept = [*kinds.slots, *dummies, *(flags if len(flags) <= most else ())]
+    return tuple(np.flatnonzero(np.isin(kinds.sources, kept)).tolist())
+
+
+def _of_sparse(columns: Columns, X: Any, weights: Floats, settings: Settings) -> Encoding:
+    """Scales alone, since a shift would fill the matrix. The projection does the centring."""
+    normaliser, kinds = settings.normaliser, settings.kinds
+    if {*([kinds] if isinstance(kinds, str) else kinds.values())} - {"real"}:
+        raise ValueError(
+            f"kinds must be 'real' for a sparse matrix of over {WIDEST_MADE_DENSE} columns: "
+            "leave it out, or pass X.toarray()"
+        )
+    X, shares = sparse.csr_array(X, dtype=np.float64), weights / weights.sum()
+    ends = np.array([end(axis=0).toarray().ravel() for end in (X.min, X.max)])
+    mean = (shares @ X).clip(*ends)
+    if type(normaliser) is Auto:
+        state = affine(*Units.of(X, weights, *ends).shift_and_scale())
+    elif type(normaliser) in (MinMax, Range, Identity):
+        state = normaliser.fit(ends, np.ones(2))
+    elif type(normaliser) is ZScore:
+        variances = (shares @ X.power(2) - mean**2) * (ends[1] > ends[0])
+        state = affine(mean, np.sqrt(variances.clip(min=0)))
+    else:
+        raise ValueError(
+            f"{type(normaliser).__name__} cannot normalise a sparse matrix of over "
+            f"{WIDEST_MADE_DENSE} columns: choose 'auto', 'none', 'minmax', 'range' or 'zscore', "
+            "or transform X.data yourself"
+        )
+    if settings.distance.is_angular and type(normaliser) is not Auto and state["shift"].any():
+        raise ValueError(
+            f"{type(normaliser).__name__} would move the origin of a sparse matrix, about which "
+            "angles are taken: choose 'auto', 'none' or 'range'"
+        )
+    return Encoding(columns, normaliser, state | {"shift": np.zeros(columns.width)}, mean)
