@@ -187,15 +187,15 @@ class Encoding:
             Z = U if np.ndim(Z) > 1 else U[0]
         return self._on_numbers(Z, Scaling.decode)
 
-    def log_jacobian(self, X: Any, placed: Placed) -> Floats:
+    def log_jacobian(self, X: Any, placed: Placed | None = None) -> Floats:
         """What a row's log density gains in the user's units, over the cells that it has."""
         if self._scaling is None:
             return np.zeros(len(X))
-        kinds = self.kinds
+        kinds, gain = self.kinds, (placed or self.place(X)).log_gain if self.embedding else 0.0
         if sparse.issparse(X):  # only scaled, so it is the same everywhere
             X = self.typical[None]
         numbers = X[:, kinds.sources[kinds.is_number]] if kinds.slots else X
-        return placed.log_gain + self._scaling.log_jacobian(numbers)
+        return gain + self._scaling.log_jacobian(numbers)
 
     @cached_property
     def _embedded(self) -> Ints:

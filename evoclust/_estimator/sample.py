@@ -76,11 +76,11 @@ def sampled(
             held = as_source(X, None, replace(Columns(X.shape[1]), is_sparse=sparse.issparse(X)))
             sample = Sample(X, weights, 1.0, rows, is_partial, encoding.kinds, None)
             return encoding, sample, encoding.encode_table(held, settings.n_jobs)
-    sample = _gather(table, settings, rng, earlier)
+    sample = gather(table, settings, rng, earlier)
     encoding = encoding or Encoding.fit(
         table.columns, settings.normaliser, sample.X, sample.weights, sample.kinds
     )
-    return encoding, *_thinned(sample, encoding.encode(sample.X), most, rng)
+    return encoding, *thinned(sample, encoding.encode(sample.X), most, rng)
 
 
 def _held(
@@ -120,7 +120,7 @@ def _usable(gaps: Bools, weights: Floats, needed: Columns | None) -> Bools:
     return usable
 
 
-def _gather(
+def gather(
     table: Source, settings: Settings, rng: np.random.Generator, earlier: FittedState | None
 ) -> Sample:
     """The whole table or, if that is too long, a survey of it.
@@ -155,7 +155,7 @@ def _gather(
     return Sample(filled, weights, factors, rows, is_partial, kinds, filler)
 
 
-def _thinned(
+def thinned(
     sample: Sample, Z: Floats, most: int | None, rng: np.random.Generator
 ) -> tuple[Sample, Floats]:
     """At most `most` of the rows, at the weights to search with, and their part of `Z`."""
