@@ -147,9 +147,9 @@ class Encoding:
             return self._embed(self._normalised(X))
         rows = np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
         placed = self._embed(self._normalised(self.kinds.expand(rows, fill=True)))
-        if len(self.kinds.means) or self.embedding:
-            lacking = ~self.usable(rows)
-            placed.Z[lacking], placed.is_remote[lacking] = np.nan, False
+        if (len(self.kinds.means) or self.embedding) and not (usable := self.usable(rows)).all():
+            Z = np.where(usable[:, None], placed.Z, np.nan)
+            return Placed(Z, placed.log_gain, placed.is_remote & usable)
         return placed
 
     def usable(self, X: Any) -> Bools:

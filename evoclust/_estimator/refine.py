@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from evoclust._arrays import Floats
 from evoclust._estimator.encode import Encoding
 from evoclust._estimator.sample import Filler

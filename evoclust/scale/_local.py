@@ -42,7 +42,7 @@ class Array(Source):
     def take(self, rows: Ints, n_jobs: int | None = None) -> Any:
         if not self.in_memory:
             return super().take(rows, n_jobs).astype(self.X.dtype)
-        X = self.X if len(rows) == self.n_rows else self.X[rows]
+        X: Any = self.X if len(rows) == self.n_rows else self.X[rows]
         X = X.toarray() if sparse.issparse(X) and not self.columns.is_sparse else X
         for block, _, start in cut(X, None, 0, stays_sparse=True):
             check_cells(block, self.columns, rows[start:])

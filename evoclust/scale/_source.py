@@ -147,6 +147,7 @@ def cut(
 
 def as_chunk(rows: np.ndarray, weights: Floats | None, start: int, columns: Columns) -> Chunk:
     """The rows as a `Chunk`, or an error that names the first cell that is infinite."""
+    X: Any
     if sparse.issparse(rows):
         X = SparseRows(rows, dtype=np.float64)
         X = X if columns.is_sparse else read_only(X.toarray())

@@ -1,4 +1,4 @@
-"""Fitted maps from a table's normalised numbers to a few coordinates that clusters are sought in."""
+"""Fitted maps from a table's normalised numbers to a few coordinates to cluster."""
 
 from evoclust._estimator.embedding.base import Embedding, Placed
 from evoclust._estimator.embedding.components import Components

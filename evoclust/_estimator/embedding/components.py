@@ -101,11 +101,10 @@ class Components(Embedding):
             noise = spectrum.noise_for(lengths, min(count + spectrum.SPARE, n, len(places)))
             start = rows.transposed_times(noise * np.sqrt(shares)[:, None], centre)
             values, axes = spectrum.iterated(partial(rows.covariance_times, shares, centre), start)
-        count = spectrum.worth_keeping(
-            values[:count], shares @ lengths, 1 / (shares @ shares), len(places)
-        )
+        total, effective = float(shares @ lengths), float(1 / (shares @ shares))
+        count = spectrum.worth_keeping(values[:count], total, effective, len(places))
         variances = np.maximum(values[:count], 1e-290)
-        rest = (shares @ lengths - variances.sum()) / (len(mean) - count)
+        rest = (total - variances.sum()) / (len(mean) - count)
         rest = max(rest, spectrum.ROUNDING * variances[0])
         return cls(mean, places, spectrum.signed(axes[:, :count]), variances, float(rest))
 
