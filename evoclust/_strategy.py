@@ -94,6 +94,9 @@ class Strategy(Component):
     max_rows : int or None
         Above this many rows, `search` gets a sample and the neurons are then refined on all
         rows. None means every row of a table that is in memory.
+    max_columns : int or None
+        Above this many columns of numbers, `search` gets at most so many principal components.
+        None means every column of a dense table, and 64 components of a sparse one.
     recruits : bool
         If true, refinement may add clusters that were too rare for the sample.
     """
@@ -102,6 +105,7 @@ class Strategy(Component):
     needs_k: ClassVar[bool] = False
     online: ClassVar[bool] = False
     max_rows: ClassVar[int | None] = None
+    max_columns: ClassVar[int | None] = None
     recruits: ClassVar[bool] = False
 
     @property

@@ -15,9 +15,9 @@ from evoclust._estimator.encode import Encoding
 from evoclust._estimator.sample import Sample
 from evoclust._estimator.settings import Settings
 from evoclust._mixture.constraints import Constraints
-from evoclust._mixture.imputation import has_enough
 from evoclust._mixture.solution import Solution
 from evoclust.scale import Chunk, Source
+from evoclust.scale._sparse import stacked
 
 #: Every two classes are a cannot-link, so time and memory grow as the square of this.
 MOST_CLASSES = 300
@@ -59,13 +59,13 @@ class Knowledge:
         for first, last in cannot[groups[cannot[:, 0]] == groups[cannot[:, 1]]][:1]:
             raise ValueError(_contradiction(chains, rows, first, last, labels is not None))
         apart = np.unique(np.sort(groups[cannot], axis=1), axis=0)
-        X, weights = map(np.concatenate, table.total(partial(_pick, rows), settings.n_jobs))
+        X, weights = map(stacked, table.total(partial(_pick, rows), settings.n_jobs))
         return cls(rows, groups, apart, X, weights)
 
     def constraints(self, encoding: Encoding, sample: Sample) -> Constraints:
         """What a strategy is given, with missing cells imputed as those of the `sample` were."""
         X = self.X if sample.filler is None else sample.filler.fill(self.X)[0]
-        weights = self.weights * has_enough(np.isnan(self.X))
+        weights = self.weights * encoding.usable(self.X)
         return Constraints(
             self.rows, self.groups, self.apart, np.nan_to_num(encoding.encode(X)), weights
         )

@@ -139,9 +139,9 @@ class EvoClust(ClusterMixin, Results):
         Parameters
         ----------
         X : table of shape (n, d)
-            An array, a pandas or Polars frame, a memory map, a Dask array or DataFrame, or the
-            path of a file. NaN is a missing cell. Text is taken as categories; dates and free or
-            unique text are left out, with a warning.
+            An array, a SciPy sparse matrix, a pandas or Polars frame, an AnnData, a memory map, a
+            Dask array or DataFrame, or the path of a file. NaN is a missing cell. Text is taken as
+            categories; dates and free or unique text are left out, with a warning.
         y : ignored
         sample_weight : array of shape (n,), optional
             A weight of 2 counts as the row written twice. A row of weight 0 is only labelled.
@@ -176,7 +176,7 @@ class EvoClust(ClusterMixin, Results):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from evoclust._arrays import read_only
-from evoclust._estimator.encode import Encoding
 from evoclust._estimator.knowledge import Knowledge, observer
 from evoclust._estimator.label import label, label_batch
 from evoclust._estimator.refine import refine
 from evoclust._estimator.runners_up import keep_rows, runner_up
-from evoclust._estimator.sample import gather, thinned
+from evoclust._estimator.sample import sampled
 from evoclust._estimator.search import is_resumable, progress, search
 from evoclust._estimator.settings import Settings
 from evoclust._estimator.state import FittedState
@@ -37,18 +36,9 @@ def fit(
     batch = earlier.n_batches if earlier else 0
     rng = np.random.default_rng([seed, batch] if batch else seed)
 
-    # Encode. The encoding is fitted once, on the table or a survey of it.
-    sample = gather(table, settings, rng, earlier)
-    if earlier is None:
-        encoding = Encoding.fit(
-            table.columns, settings.normaliser, sample.X, sample.weights, sample.kinds
-        )
-    else:
-        encoding = earlier.encoding
+    # Encode and sample. The encoding is fitted once, on the table or a survey of it.
+    encoding, sample, Z = sampled(table, settings, rng, earlier)
     settings = settings.on(encoding)
-
-    # Sample.
-    sample, Z = thinned(sample, encoding.encode(sample.X), strategy.max_rows, rng)
 
     # Search.
     state_of = partial(

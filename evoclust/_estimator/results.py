@@ -218,7 +218,7 @@ class Results(TransformerMixin, BaseEstimator):
             if drawn.shape != (count, encoding.width) or np.isnan(drawn).any():
                 raise ValueError(f"{type(order).__name__}.sample returned NaN or the wrong shape")
             Z[parents == i] = drawn
-        X = encoding.kinds.drawn(encoding.unscale(Z), rng)
+        X = encoding.kinds.drawn(encoding.unscale(Z, rng), rng)
         return as_table(X, encoding.columns), solution.clusters[parents]
 
     def summary(self) -> "pd.DataFrame":
@@ -268,7 +268,7 @@ class Results(TransformerMixin, BaseEstimator):
     def normalise(self, X: Any) -> Floats:
         """Rows in the space of `solution_`, with categories one-hot. A missing number stays NaN."""
         encoding = self._state.encoding
-        return encoding.encode(as_source(X, None, encoding.columns).whole().X)
+        return encoding.encode_table(as_source(X, None, encoding.columns), self.n_jobs)
 
     def denormalise(self, Z: Any) -> Any:
         """Rows, or one row, from the space of `solution_` in the user's units.
@@ -322,11 +322,14 @@ def _score_chunk(
     encoding: Encoding, solution: Solution, names: tuple[str, ...], chunk: Chunk
 ) -> tuple[Any, ...]:
     """The named scores, with whatever is a density in the user's units."""
-    scores = dict(zip(names, score(solution, encoding.encode(chunk.X), *names), strict=True))
+    placed = encoding.place(chunk.X)
+    scores = dict(zip(names, score(solution, placed.Z, *names), strict=True))
+    if "outliers" in scores:
+        scores["outliers"] |= placed.is_remote
     if "log_density" in scores:
-        scores["log_density"] += encoding.log_jacobian(chunk.X)
+        scores["log_density"] += encoding.log_jacobian(chunk.X, placed)
     if "costs" in scores and solution.rule == "density" and solution.is_density:
-        scores["costs"] -= encoding.log_jacobian(chunk.X)[:, None]
+        scores["costs"] -= encoding.log_jacobian(chunk.X, placed)[:, None]
     return tuple(scores.values())
 
 

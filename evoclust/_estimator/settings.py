@@ -72,11 +72,15 @@ class Settings:
         given = {} if isinstance(self.kinds, str) else self.kinds
         return [name for name, kind in given.items() if kind == "category"]
 
+    @property
+    def has_default_orders(self) -> bool:
+        return not self.orders or _identities(self.orders) == _identities(_orders(DEFAULT_ORDERS))
+
     def on(self, encoding: Encoding) -> Self:
         """These settings with the distance and the orders as they are on an encoded table."""
         distance = self.distance.with_groups(encoding.kinds.groups)
         orders = tuple(order.with_distance(distance) for order in self.orders)
-        self._check_width(int(encoding.kinds.is_number.sum()))
+        self._check_width(encoding.n_numbers)
         return replace(self, distance=distance, orders=orders)
 
     def _check_width(self, d: int) -> None:

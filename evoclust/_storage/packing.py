@@ -11,7 +11,7 @@ import numpy as np
 
 from evoclust import _registry as registry
 from evoclust._component import Component
-from evoclust._estimator import EvoClust
+from evoclust._estimator import EvoClust, embedding
 from evoclust._estimator.encode import Encoding
 from evoclust._estimator.kinds import Kinds
 from evoclust._estimator.runners_up import without_rows
@@ -37,6 +37,7 @@ _RECORDS: dict[str, type] = {
     "$solution": Solution,
     "$prior": Prior,
     "$unsaved": Unsaved,
+    **embedding.RECORDS,
 }
 
 

@@ -48,6 +48,7 @@ class Growing(Strategy):
 
     uses: ClassVar[frozenset[str]] = MessyGA.uses
     max_rows: ClassVar[int | None] = 20_000
+    max_columns: ClassVar[int | None] = 64
 
     tau: float | None = None
     splitter: MessyGA | None = None

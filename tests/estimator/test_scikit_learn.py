@@ -13,7 +13,10 @@ from estimator.toys import Means, blobs
 @parametrize_with_checks(
     [ec.EvoClust(), ec.EvoClust(n_clusters=2, strategy="kmeans")],
     expected_failed_checks=lambda model: {
-        "check_sample_weight_equivalence_on_dense_data": "the start is drawn from the rows"
+        "check_sample_weight_equivalence_on_dense_data": "the start is drawn from the rows",
+        "check_sample_weight_equivalence_on_sparse_data": "the start is drawn from the rows",
+        "check_estimator_sparse_array": "it takes whatever has predict_proba for a classifier",
+        "check_estimator_sparse_matrix": "it takes whatever has predict_proba for a classifier",
     },
 )
 def test_estimator_checks(estimator, check):
