@@ -22,7 +22,7 @@ FEW_LEVELS = 20
 _ROWS_A_LEVEL = 5
 _TRUTHS = dict.fromkeys(["yes", "y", "true", "t", "1"], True)
 _TRUTHS |= dict.fromkeys(["no", "n", "false", "f", "0"], False)
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 
 
 def _tidy(cell: Any) -> str:
@@ -31,9 +31,10 @@ def _tidy(cell: Any) -> str:
 
 
 def folded(cell: Any) -> str:
-    """What is left of a level without its letter case, stray spaces, and the zeros of 007.0."""
+    """What is left of a level without case, stray spaces, hyphens in words, or 007.0's zeros."""
     plain = unicodedata.normalize("NFC", text(str(cell))).translate(_INVISIBLE)
-    return re.sub(r"^0*(\d+)([.,]0)?$", r"\1", " ".join(plain.casefold().split()))
+    words = re.sub(r"(?<=[^\W\d_])[-_](?=[^\W\d_])", " ", plain.casefold()).split()
+    return re.sub(r"^0*(\d+)([.,]0)?$", r"\1", " ".join(words))
 
 
 def are_truths(cells: Collection[Any]) -> bool:

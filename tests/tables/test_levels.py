@@ -26,7 +26,7 @@ def cells_of(table, name="plan"):
 
 
 SLIPS = [str.lower, str.upper, " {} ".format, lambda word: word.replace(" ", "\u00a0 ")]
-SLIPS += ["{}\u200b".format]
+SLIPS += ["{}\u200b".format, "{}\0".format, lambda word: word.replace("-", " ")]
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
