@@ -44,15 +44,17 @@ def phrases(
     is_level = kinds.is_discrete[kinds.sources]
     # A level that the cluster has more of says more than one that it lacks.
     merits = np.where(is_level, np.abs(direction), strength)
-    ranks = np.where(~kinds.is_number & (direction < 0), 0.7, 1.0) * merits
+    sets = {j: own for own in kinds.dummies for j in own}  # each is one category
+    is_one_hot = ~kinds.is_number | np.isin(kinds.sources, list(sets))
+    ranks = np.where(is_one_hot & (direction < 0), 0.7, 1.0) * merits
     least = _effect(_APART if merits.max() >= _effect(_APART) else _RATHER)
     said: dict[int, str] = {}
-    done = set()
+    done: set[int] = set()
     for at in np.argsort(-ranks.round(9), kind="stable")[: 20 * most].tolist():
         j, is_clear = int(kinds.sources[at]), merits[at] >= _effect(_APART)
         if j in done or merits[at] < least:
             continue
-        done.add(j)
+        done.update(sets.get(j, [j]))
         if not is_level[at]:
             is_between = abs(direction[at]) < strength[at] / 2
             word = "middling" if is_between else "high" if direction[at] > 0 else "low"
@@ -73,11 +75,11 @@ def level_of(encoding: Encoding, at: int, has_it: bool = True) -> str:
     if j in kinds.pairs:
         if kinds.pairs[j].tolist() == [0, 1]:
             return name if has_it else f"not {name}"
-        return f"{name} {spelling(float(kinds.pairs[j][int(has_it)]))}"
+        return f"{name} = {spelling(float(kinds.pairs[j][int(has_it)]))}"
     level = kinds.titles(encoding.columns, j)[at - kinds.span(j).start]
     if level.casefold() in YES | NO:
         return name if level.casefold() in YES else f"no {name}"
-    return f"{name} {level}" if len(level) < 3 or level[0].isdigit() else f"{level} {name}"
+    return f"{name} = {level}" if len(level) < 3 or level[0].isdigit() else f"{level} {name}"
 
 
 def _of_level(encoding: Encoding, at: int, centre: float, is_more: bool) -> str:

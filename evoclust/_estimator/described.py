@@ -122,7 +122,7 @@ def _take(rows: Ints, chunk: Chunk) -> tuple[list[Floats]]:
 
 def _truth_columns(X: Any) -> set[str]:
     """The names of a frame's columns of True and False, which a source gives as 1 and 0."""
-    if isinstance(X, Stream) or not hasattr(X, "columns"):
+    if isinstance(X, Stream) or not hasattr(type(X), "columns"):
         return set()
     frame, columns = opened(X._meta if hasattr(type(X), "__dask_graph__") else X)
     types = zip(columns.names, frame.schema.dtypes(), strict=True)

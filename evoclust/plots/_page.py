@@ -64,7 +64,7 @@ def report(
     title : str
     notes : iterable of str
         Lines of plain text to show under the title.
-    outcomes : list of str, or DataFrame, optional
+    outcomes : list of str, DataFrame or Series, optional
         Columns to give by segment: names in `X`, or a frame with a row for each of its rows. By
         default, the columns of `X` that were not clustered, but for identifiers.
     captions : sequence or mapping, optional

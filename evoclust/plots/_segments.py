@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
 
 from evoclust._arrays import Floats
@@ -47,20 +48,19 @@ class Line(NamedTuple):
 
 def tables(model: EvoClust, X: Any, outcomes: Any) -> tuple[Described | None, list[Figures]]:
     """The clustered columns, unless they are too many to read, and the outcomes' figures."""
-    state, is_frame = model._state, hasattr(outcomes, "columns")
-    has_others = not hasattr(X, "dtype") and not is_frame and outcomes != []
-    table = None
-    if not is_wide(state) or has_others or (not is_frame and outcomes):
-        table = describe(state, X, model.predict, model.n_jobs)
-    if is_frame:
-        others = beside(outcomes, np.asarray(model.predict(X)), model.n_clusters_)
-        found = figures(others, others.others)
-    elif table is None:
-        found = []
-    elif outcomes is None:
-        found = figures(table, list(filter(_is_measured, table.others))[:MOST_COLUMNS])
-    else:
-        found = figures(table, table.named(outcomes))
+    state, predict = model._state, model.predict
+    if nw.dependencies.is_into_series(outcomes):
+        outcomes = nw.from_native(outcomes, series_only=True).to_frame().to_native()
+    if nw.dependencies.is_into_dataframe(outcomes):
+        labels = np.asarray(predict(X))
+        others = beside(outcomes, labels, model.n_clusters_)
+        table = None if is_wide(state) else describe(state, X, lambda _: labels, model.n_jobs)
+        return table, figures(others, others.others)
+    if is_wide(state) and outcomes is None and hasattr(X, "dtype"):  # a matrix has no other columns
+        return None, []
+    table = describe(state, X, predict, model.n_jobs)
+    chosen = list(filter(_is_measured, table.others))[:MOST_COLUMNS]
+    found = figures(table, chosen if outcomes is None else table.named(outcomes))
     return None if is_wide(state) else table, found
 
 
