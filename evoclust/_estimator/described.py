@@ -4,17 +4,19 @@ import os
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
+from scipy import sparse
 
 from evoclust._arrays import Floats, Ints
 from evoclust._estimator.state import FittedState
+from evoclust._estimator.summary import top_columns
 from evoclust._sampling.draws import draw_evenly
-from evoclust.scale import Chunk, Source, Stream, as_source
+from evoclust.scale import Source, Stream, as_source
 from evoclust.scale._files import open_file
 from evoclust.scale._frames import opened
 from evoclust.scale._levels import spelling
@@ -58,11 +60,17 @@ class Described:
 def describe(
     state: FittedState, X: Any, predict: Callable[[Any], Any], n_jobs: int | None
 ) -> Described:
-    """All that can be read of `X`. Dates, and free or unique text, are passed over."""
+    """All that can be read of `X`. Dates, and free or unique text, are passed over.
+
+    Of a sparse matrix, only the clusters' top columns are read.
+    """
     wanted, kinds = state.encoding.columns, state.encoding.kinds
     if isinstance(X, str | os.PathLike):
         X = open_file(Path(X), wanted, rest=True)
     labels = np.asarray(predict(X))
+    if wanted.is_sparse:
+        names = set(chain(*top_columns(state)))
+        return _of_sparse(as_source(X, None, wanted), names, labels, state.solution.n_clusters)
     if wanted.levels and isinstance(X, np.ndarray | list | tuple):
         X = opened(X, as_frame=True)[0].to_native()
     with warnings.catch_warnings():
@@ -86,6 +94,15 @@ def beside(frame: Any, labels: Ints, k: int) -> Described:
     return Described([], _variables(frame, source, {}, None)[1], labels, k, len(labels))
 
 
+def _of_sparse(source: Source, names: set[str], labels: Ints, k: int) -> Described:
+    places = [j for j, name in enumerate(source.columns.names) if name in names] or [0]
+    rows = draw_evenly(source.n_rows, _sample_size(len(places)), np.random.default_rng(0))[0]
+    cells = sparse.csr_array(source.take(rows)[:, places], dtype=np.float64).toarray(order="F")
+    names_of = source.columns.names
+    variables = [Variable(names_of[j], column) for j, column in zip(places, cells.T, strict=True)]
+    return Described(variables, [], labels[rows], k, source.n_rows)
+
+
 def _variables(
     X: Any, source: Source, is_discrete: dict[int, bool], n_jobs: int | None
 ) -> tuple[Ints, list[Variable]]:
@@ -107,17 +124,19 @@ def _variables(
 def _rows(source: Source, n_jobs: int | None) -> tuple[Ints, Floats]:
     """The numbers and cells of all rows if they are in memory, and otherwise of an even sample."""
     n, d = source.shape
-    if source.in_memory:
-        return np.arange(n), source.whole().X
-    size = min(SAMPLE_ROWS, max(_SAMPLE_CELLS // d, _FEWEST_SAMPLED))
-    rows = draw_evenly(n, size, np.random.default_rng(0))[0]
-    return rows, np.concatenate(source.total(partial(_take, rows), n_jobs)[0])
+    if not source.in_memory:
+        rows = draw_evenly(n, _sample_size(d), np.random.default_rng(0))[0]
+        return rows, np.asarray(source.take(rows, n_jobs), np.float64)
+    cells, start = np.empty((n, d), order="F"), 0
+    for block in source.blocks():
+        own = cells[start : (start := start + len(block))]
+        own[:] = block.toarray() if sparse.issparse(block) else block  # type: ignore[attr-defined]
+        own[np.isinf(own)] = np.nan  # as in a ratio that was not clustered
+    return np.arange(n), cells
 
 
-def _take(rows: Ints, chunk: Chunk) -> tuple[list[Floats]]:
-    """In a list, so that a sum joins the chunks' rows."""
-    first, last = rows.searchsorted([chunk.start, chunk.start + len(chunk.X)])
-    return ([chunk.X[rows[first:last] - chunk.start]],)
+def _sample_size(width: int) -> int:
+    return min(SAMPLE_ROWS, max(_SAMPLE_CELLS // width, _FEWEST_SAMPLED))
 
 
 def _truth_columns(X: Any) -> set[str]:

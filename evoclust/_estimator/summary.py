@@ -30,7 +30,7 @@ def centres_and_spreads(state: FittedState) -> tuple[Floats, Floats]:
             low, middle, high = decode(centre + np.outer([-1, 0, 1], deviation))
             centres[cluster, unknown] = middle[unknown]
             spreads[cluster, unknown] = np.abs(high - low)[unknown] / 2
-        if solution.rule == "nearest" and len(own) == 1:
+        if solution.rule == "nearest" and len(own) == 1 and not state.encoding.embedding:
             centres[cluster] = decode(solution.centres[own[0]])
     return centres, spreads
 

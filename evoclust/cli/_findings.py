@@ -89,7 +89,7 @@ class Findings:
             path,
             f"Segments in {self.table.sheet.path.name}",
             warnings,
-            outcomes=self.outcomes,
+            outcomes=[] if self.outcomes is None else self.outcomes,
             captions=self.captions,
             details=self.notes,
         )

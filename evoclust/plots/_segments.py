@@ -1,5 +1,6 @@
 """What the report says of each segment and each column, ready for its template."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -56,7 +57,8 @@ def tables(model: EvoClust, X: Any, outcomes: Any) -> tuple[Described | None, li
         others = beside(outcomes, labels, model.n_clusters_)
         table = None if is_wide(state) else describe(state, X, lambda _: labels, model.n_jobs)
         return table, figures(others, others.others)
-    if is_wide(state) and outcomes is None and hasattr(X, "dtype"):  # a matrix has no other columns
+    may_have_others = nw.dependencies.is_into_dataframe(X) or isinstance(X, str | os.PathLike)
+    if is_wide(state) and not (may_have_others if outcomes is None else len(outcomes)):
         return None, []
     table = describe(state, X, predict, model.n_jobs)
     chosen = list(filter(_is_measured, table.others))[:MOST_COLUMNS]

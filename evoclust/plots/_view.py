@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import eigh
 from scipy.spatial import KDTree
 from scipy.stats import rankdata
@@ -18,12 +19,17 @@ from evoclust._estimator.settings import is_whole
 from evoclust._estimator.summary import is_wide
 from evoclust._mixture.scoring import score
 from evoclust._sampling import survey
+from evoclust._sampling.pool import chosen_rows
 from evoclust.plots._style import short
 from evoclust.scale import as_source
 from evoclust.scale._levels import spelling
+from evoclust.scale._source import cut
 
 # A cluster keeps this many rows when others are thinned, so that it stays in sight.
 _FEWEST_SHOWN = 30
+# The rows of a wide table from which those to draw are chosen.
+_WIDE_POOL = 10_000
+_DECODED_CELLS = 2**22
 # Added to the spread within clusters, as a share of its median. With many columns, some direction
 # always separates the clusters by chance, and this keeps the plane out of it.
 _RIDGE = 0.25
@@ -77,7 +83,7 @@ class View(NamedTuple):
         """Where each row is drawn. A row that lacks one of the columns shown has NaN."""
         if not self.columns:
             return self.place(rows.Z)
-        points = _on_scales(rows.X[:, self.columns], self.scales)
+        points = _on_scales(_dense(rows.X[:, self.columns]), self.scales)
         if len(self.columns) == 2:
             shifts = np.random.default_rng(0).uniform(-_JITTER, _JITTER, points.shape)
             points += shifts * [scale is not None for scale in self.scales]
@@ -90,12 +96,21 @@ def pick_rows(model: EvoClust, X: Any, max_points: int) -> Rows:
         raise ValueError(f"max_points must be a whole number of at least 1, not {max_points!r}")
     encoding = model._state.encoding
     source = as_source(X, None, encoding.columns)
-    pool = survey(source, np.random.default_rng(0), model.n_jobs).X
-    Z = encoding.encode(pool)
+    rng = np.random.default_rng(0)
+    if is_wide(model._state):
+        size = max(max_points, _WIDE_POOL)
+        pool = source.take(chosen_rows(source, size, rng)[0], model.n_jobs)
+    else:
+        pool = survey(source, rng, model.n_jobs).X
+    placed = [encoding.place(rows) for rows, *_ in cut(pool, None, 0, stays_sparse=True)]
+    Z, is_remote = (
+        np.concatenate(parts) for parts in zip(*((p.Z, p.is_remote) for p in placed), strict=True)
+    )
     labels, outliers = score(model.solution_, Z, "labels", "outliers")
     if (labels < 0).all():
         raise ValueError("there is nothing to draw: every row has under half of its cells")
-    rows = Rows(pool, Z, labels, outliers, source.n_rows).take(thinned(labels, max_points))
+    rows = Rows(pool, Z, labels, outliers | is_remote, source.n_rows)
+    rows = rows.take(thinned(labels, max_points))
     return rows._replace(Z=score(model.solution_, rows.Z, "imputed")[0])
 
 
@@ -120,7 +135,14 @@ def choose_view(model: EvoClust, rows: Rows, columns: Sequence[str | int] | None
         return View(place, _axis_titles(model, rows, place(rows.Z)))
     places = list(range(len(names))) if columns is None else _places(columns, names)
     titles, scales = tuple(short(names[j]) for j in places), tuple(_scale(model, j) for j in places)
-    return View(lambda Z: _on_scales(encoding.decode(Z)[:, places], scales), titles, places, scales)
+
+    def place_in_columns(Z: Floats) -> Floats:
+        parts = np.array_split(Z, 1 + len(Z) * len(names) // _DECODED_CELLS)
+        return _on_scales(
+            np.vstack([encoding.decode(part)[:, places] for part in parts if len(part)]), scales
+        )
+
+    return View(place_in_columns, titles, places, scales)
 
 
 def _scale(model: EvoClust, j: int) -> Scale | None:
@@ -129,6 +151,10 @@ def _scale(model: EvoClust, j: int) -> Scale | None:
         return Scale(np.arange(len(levels), dtype=np.float64), [spelling(each) for each in levels])
     values = kinds.values.get(j, kinds.pairs.get(j))
     return None if values is None else Scale(values, list(map(spelling, values.tolist())))
+
+
+def _dense(X: Any) -> Floats:
+    return np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)
 
 
 def _on_scales(X: Floats, scales: Sequence[Scale | None]) -> Floats:
@@ -204,7 +230,7 @@ def _axis_titles(model: EvoClust, rows: Rows, points: Floats) -> tuple[str, ...]
     if is_wide(model._state):
         return "axis 1", "axis 2"
     kinds, ranks = encoding.kinds, []
-    for table in (kinds.expand(rows.X), points):
+    for table in (kinds.expand(_dense(rows.X)), points):
         own = rankdata(table, axis=0, nan_policy="omit")
         own = np.nan_to_num(own - (np.count_nonzero(own == own, axis=0) + 1) / 2)
         ranks.append(own / (np.linalg.norm(own, axis=0) + 1e-300))

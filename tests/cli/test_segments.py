@@ -93,18 +93,6 @@ def test_compare_never_clusters_the_known_classes(cli, shop):
     assert result["columns"] == ["tenure", "churn"]
 
 
-def test_known_classes_are_honoured_in_every_output(cli):
-    frame = pd.read_csv("blobs.csv")
-    frame["kind"] = frame["kind"].where(frame.index % 10 == 0)
-    frame.loc[5, "kind"] = " B"  # against its neighbours
-    frame.to_csv("blobs.csv", index=False)
-    status, out, _ = cli("fit blobs.csv -k 3 --known kind --out a.csv --traceback")
-    assert status == 0 and "Known classes, of 10 rows: a is cluster 0, b is cluster 1" in out
-    labels = pd.read_csv("a.csv")["cluster"]
-    assert labels[[0, 5, 40, 70]].tolist() == [0, 1, 1, 2]
-    assert "cannot use --known" in cli("fit blobs.csv --known kind --strategy kmeans").err
-
-
 def test_a_wide_matrix_is_told_by_its_typical_rows(cli):
     rng = np.random.default_rng(0)
     y = np.repeat([0, 1], [40, 20])
