@@ -1,6 +1,7 @@
 """A table beside its labels, with the columns that were not clustered: what is to be described."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from evoclust.scale._levels import spelling
 #: A table that is not in memory is described by this many of its rows, or fewer if it is wide.
 SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS, _FEWEST_SAMPLED = 2**24, 2000
+_CLASSES = re.compile("(?i)y|(class|label|target|cluster|segment|group|topic|category)(e?s)?")
 
 
 class Variable(NamedTuple):
@@ -114,7 +116,7 @@ def _variables(
             variables.append(Variable(name, column, levels, j in columns.ordered))
         elif name in truths:
             variables.append(Variable(name, column, ("False", "True")))
-        elif is_discrete[j] if j in is_discrete else _is_flag(column):
+        elif is_discrete[j] if j in is_discrete else _holds_codes(name, column):
             variables.append(_as_levels(name, column))
         else:
             variables.append(Variable(name, column))
@@ -148,8 +150,12 @@ def _truth_columns(X: Any) -> set[str]:
     return {name for name, dtype in types if dtype == nw.Boolean}
 
 
-def _is_flag(column: Floats) -> bool:
-    return bool(np.isin(column[~np.isnan(column)], (0, 1)).all())
+def _holds_codes(name: str, column: Floats) -> bool:
+    """Whether the numbers of a column that has no kind are yes and no, or number some classes."""
+    there = column[~np.isnan(column)]
+    if _CLASSES.fullmatch(name) and not (there % 1).any():
+        return len(np.unique(there)) <= np.sqrt(4 * len(there))
+    return bool(np.isin(there, (0, 1)).all())
 
 
 def _as_levels(name: str, column: Floats) -> Variable:

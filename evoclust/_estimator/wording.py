@@ -64,6 +64,13 @@ def by_kind(kinds: Mapping[str, str]) -> list[str]:
     return [f"Columns ({kind}): {listing(own, 30)}" for kind, own in names.items() if own]
 
 
+def commonest(figures: Figures) -> list[tuple[str, float]]:
+    """The level that most rows have, with its share, in each cluster and then in all rows."""
+    shares = np.nan_to_num(figures.values, nan=-1)
+    pairs = zip(shares.argmax(axis=0), shares.max(axis=0), strict=True)
+    return [(figures.variable.levels[at], top) if top > 0 else ("", np.nan) for at, top in pairs]
+
+
 def telling_levels(figures: Figures, most: int) -> list[int]:
     """The levels worth a line: of two, the yes or else the rarer; of many, the commonest."""
     levels, overall = figures.variable.levels, np.nan_to_num(figures.values[:, -1])

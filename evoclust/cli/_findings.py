@@ -16,7 +16,7 @@ from evoclust._estimator.described import beside, describe
 from evoclust._estimator.profile import OF_NUMBERS, figures
 from evoclust._estimator.rules import rules
 from evoclust._estimator.summary import by_column, is_wide
-from evoclust._estimator.wording import centres, percent, rounded, telling_levels
+from evoclust._estimator.wording import centres, commonest, percent, rounded, telling_levels
 from evoclust.cli._inputs import account
 from evoclust.cli._screen import grid, panels, span, width
 from evoclust.tables import Table
@@ -24,7 +24,7 @@ from evoclust.tables._cells import count, listing, quote
 
 #: Beyond this many columns, centres are for --json and --report to give.
 MOST_COLUMNS = 40
-_MOST_LEVELS = 12
+_MOST_LEVELS = 8
 
 
 def headline(k: int, table: Table) -> str:
@@ -144,6 +144,10 @@ class Findings:
         lines = []
         for each in self.by_cluster:
             name, levels, values = each.variable.name, each.variable.levels, each.values
+            if len(levels) > _MOST_LEVELS:
+                cells = [f"{level} {percent(share)}" for level, share in commonest(each)]
+                lines.append((f"commonest {name}", cells))
+                continue
             for at in telling_levels(each, _MOST_LEVELS) if levels else ():
                 lines.append((f"{name} = {levels[at]}", list(map(percent, values[at]))))
             for word in () if levels else ("median", "mean"):

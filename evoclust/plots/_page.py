@@ -112,6 +112,7 @@ def report(
         outcomes=content.chart(by_segment, is_outcome=True),
         are_unclustered=model.kinds_.keys().isdisjoint(each.variable.name for each in by_segment),
         findings=findings,
+        briefs=[content.in_brief(each) for each in by_segment[:3]],
         legend=_legend(axes[0]),
         split=None if split is None else image,
         scatter=image,

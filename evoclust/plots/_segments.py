@@ -13,7 +13,7 @@ from evoclust._estimator.described import Described, Variable, beside, describe
 from evoclust._estimator.profile import Figures, figures
 from evoclust._estimator.rules import rules
 from evoclust._estimator.summary import descriptions, is_wide
-from evoclust._estimator.wording import percent, rounded, telling_levels
+from evoclust._estimator.wording import commonest, percent, rounded, telling_levels
 from evoclust.plots._style import short
 from evoclust.tables._columns import kind_of_numbers
 
@@ -45,6 +45,8 @@ class Line(NamedTuple):
     name: str
     level: str
     cells: list[Cell]
+    #: Whether the cells' asides must be shown however little room there is.
+    names_levels: bool = False
 
 
 def tables(model: EvoClust, X: Any, outcomes: Any) -> tuple[Described | None, list[Figures]]:
@@ -116,6 +118,14 @@ def chart(columns: list[Figures], is_outcome: bool = False) -> list[list[Line]]:
         values = column.values[:, [*range(column.values.shape[1] - 1)[:MOST_SEGMENTS], -1]]
         lines = [] if levels else _of_numbers(column, values, is_outcome)
         shown = telling_levels(column, MOST_LEVELS) if levels else []
+        if len(levels) > MOST_LEVELS:
+            tops = commonest(column)
+            cells = [
+                Cell(percent(s), 0.0, np.nan_to_num(100 * s), None, "", short(w, 30))
+                for w, s in tops
+            ]
+            lines.append(Line(name, "commonest", [*cells[:-1][:MOST_SEGMENTS], cells[-1]], True))
+            shown = [] if is_outcome and len(tops) > MOST_LEVELS else shown
         for at in shown:
             # Such as "No internet service", which many columns may say of the same rows.
             if len(shown) > 2 and (levels[at], values[at].tobytes()) in seen:
@@ -161,10 +171,23 @@ def _side(gap: float, least: float) -> str:
     return "above" if gap > least else "below" if gap < -least else ""
 
 
+def in_brief(column: Figures) -> list[str]:
+    """An outcome in a few words for each segment."""
+    name, levels, values = column.variable.name, column.variable.levels, column.values
+    if len(levels) > 2:
+        return [f"{name}: {percent(share)} {level}" for level, share in commonest(column)]
+    if levels:
+        (at,) = telling_levels(column, 1) or [0]
+        level = "yes" if levels == ("0", "1") else levels[at]
+        return [f"{name}: {percent(share)} {level}" for share in values[at]]
+    spread = float(np.nan_to_num(values[2, -1] - values[0, -1]))
+    return [f"median {name}: {words}" for words in rounded(values[1], spread / 1.35)]
+
+
 def finding(column: Figures) -> str:
     """The segments at the two ends of an outcome, in a sentence."""
     name, levels, values = column.variable.name, column.variable.levels, column.values
-    if values.shape[1] < 3 or np.isnan(values[:, :-1]).all():
+    if values.shape[1] < 3 or np.isnan(values[:, :-1]).all() or len(levels) > MOST_LEVELS:
         return ""
     if levels:
         shown = telling_levels(column, MOST_LEVELS)

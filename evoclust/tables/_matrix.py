@@ -80,7 +80,13 @@ class Matrix(Table):
         self, sheet: Arrays, request: Request, progress: Callable[[int], Any] | None
     ) -> None:
         self.matrix = sheet.matrix
-        super().__init__(sheet, Request(outcomes=request.outcomes, truth=request.truth), progress)
+        kinds = {name: kind for name, kind in request.kinds.items() if name in sheet.names}
+        if strays := kinds.keys() - {
+            sheet.names[j] for j in naming.select(request.outcomes, sheet.names)
+        }:
+            raise ValueError(f"--kind names {quote(min(strays))}, which is not in the matrix")
+        beside = Request(kinds=kinds, outcomes=request.outcomes, truth=request.truth)
+        super().__init__(sheet, beside, progress)
         del self.left_out[sheet.names[0]]
         names = [f"x{j}" for j in range(self.matrix.shape[1])]
         chosen = naming.select(request.columns, names)
@@ -91,8 +97,10 @@ class Matrix(Table):
         self.names = [names[j] for j in places]
         self.labels = list(request.expect) if len(request.expect) == len(places) else self.names
         self.left_out |= {names[j]: "ignored" for j in sorted(ignored)}
-        for columns, kind in request.kinds.items():
-            self.kinds |= {names[j]: kind for j in naming.select([columns], names)}
+        for columns in (columns for columns in request.kinds if columns not in kinds):
+            self.kinds |= {
+                names[j]: request.kinds[columns] for j in naming.select([columns], names)
+            }
         if self.names != names:
             if sparse.issparse(self.matrix):
                 raise ValueError("all columns of a sparse matrix are used: none can be chosen")

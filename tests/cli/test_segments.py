@@ -62,6 +62,15 @@ def test_json_has_kinds_outcomes_and_rules(cli, shop):
     assert (first["centre"]["plan"], first["centre"]["zip"]) == ("Monthly", "10115")
 
 
+def test_an_outcome_is_told_by_its_median_or_its_commonest_level(cli, shop):
+    shop["label"] = np.where(np.arange(100) < 60, np.arange(100) % 10 * (np.arange(100) < 15), 12)
+    shop.to_csv("shop.csv", index=False)
+    out = " ".join(cli(QUICK, "--columns=plan", "--outcome=label,tenure").out.split())
+    medians = [*shop.groupby("plan")["tenure"].median(), shop["tenure"].median()]
+    assert "commonest label 0 78% 12 100% 0 47%" in out
+    assert "median tenure " + " ".join(f"{median:.0f}" for median in medians) in out
+
+
 def test_one_kind_is_for_all_numbers_but_those_named(cli, shop):
     shop.assign(flag=np.arange(100) % 2, other=np.arange(100) // 50).to_csv("shop.csv", index=False)
     kinds = json.loads(cli(QUICK, "--kind=real", "--kind=other=binary", "--json").out)["kinds"]
@@ -101,6 +110,7 @@ def test_a_wide_matrix_is_told_by_its_typical_rows(cli):
     command = "fit a.npz --strategy kmeans -k 2 --outcome y --out a.csv --save m --report a.html"
     status, out, err = cli(command)
     assert (status, err) == (0, "") and "top columns" in out and "centre" not in out
+    assert "y = 1 0% 100% 33%" in " ".join(out.split())
     typical = ec.load("m").summary()["typical_rows"][1][0]
     assert f"'<b>text {typical}'" in out
     assert f"&lt;b&gt;text {typical} " in Path("a.html").read_text(encoding="utf-8")
