@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from evoclust._arrays import Ints
+from evoclust._arrays import Floats, Ints
 from evoclust._component import Component
 from evoclust._io import archive
 from evoclust._mixture.em import Gene
@@ -34,11 +34,14 @@ _SAMPLERS = f"numpy {np.__version__}, scipy {scipy.__version__}"
 
 
 class State(NamedTuple):
-    """All that one generation hands to the next. Version 1 had no founders and no links."""
+    """All that one generation hands to the next. Version 1 had no founders and no links.
 
-    population: list[Chromosome]
-    fame: list[Chromosome]
-    founders: list[Chromosome]
+    An individual is a `Chromosome`, or the pair of the centres and the clusters of prototypes.
+    """
+
+    population: list[Any]
+    fame: list[Any]
+    founders: list[Any]
     history: list[dict[str, Any]]
     stagnant: int
 
@@ -107,6 +110,7 @@ class Checkpoint:
             for key in State._fields[:3]
         )
         if not is_same:
+            self._require(isinstance(population[0], Chromosome), "data")
             self._require(sampled._is_of_these_rows(population[0], tree["population"][0]), "data")
         return State(population, fame, founders, tree["history"], tree["stagnant"])
 
@@ -134,6 +138,11 @@ class Checkpoint:
         problem, habitat = self.problem, self.habitat
         settings = self.strategy.get_params(deep=False)
         course = {name: value for name, value in settings.items() if name not in _NOT_OF_THE_COURSE}
+        # What a run does not use is left out, so that a new setting disowns no older file.
+        if course["objective"] is None:
+            del course["objective"]
+        if known := problem.constraints:
+            course["constraints"] = [known.rows, known.groups, known.apart]
         limits = [problem.n_clusters, problem.min_clusters, problem.max_clusters]
         return {
             "settings": fingerprint(
@@ -142,7 +151,9 @@ class Checkpoint:
             "data": fingerprint([problem.X, problem.weights]),
         }
 
-    def _pack(self, chromosome: Chromosome) -> dict[str, Any]:
+    def _pack(self, chromosome: Chromosome | tuple[Floats, Ints]) -> dict[str, Any]:
+        if isinstance(chromosome, tuple):
+            return {"centres": chromosome[0], "clusters": chromosome[1]}
         return {
             "genes": [
                 (self.habitat.orders.index(g.order), g.tensor, float(g.share)) for g in chromosome
@@ -154,7 +165,9 @@ class Checkpoint:
             "link_price": chromosome.link_price,
         }
 
-    def _unpack(self, tree: dict[str, Any], version: int) -> Chromosome:
+    def _unpack(self, tree: dict[str, Any], version: int) -> Any:
+        if "centres" in tree:
+            return np.array(tree["centres"]), np.array(tree["clusters"])
         habitat, genes = self.habitat, []
         self._require(tree["shape"].shape == habitat.prior.shape.shape, "data")
         for at, tensor, share in tree["genes"]:

@@ -1,14 +1,16 @@
 """The messy genetic algorithm's settings."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from evoclust._mixture.solution import Solution
 from evoclust._strategy import Problem, Strategy
-from evoclust.evolution._breeding import Crossover, Objective
+from evoclust.evolution._breeding import Crossover
+from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._directions import in_geometry
+from evoclust.evolution._habitat import Habitat
 from evoclust.evolution._mutation import (
     Mutation,
     dissolve,
@@ -18,6 +20,8 @@ from evoclust.evolution._mutation import (
     split,
     sprout,
 )
+from evoclust.evolution._objectives import BUILT_IN, SILHOUETTE_ROWS, Objective
+from evoclust.evolution._optimising import Optimiser
 from evoclust.evolution._run import Generation, Run
 from evoclust.evolution._starting import starting_labels
 
@@ -61,13 +65,17 @@ class MessyGA(Strategy):
         If true, Ctrl-C returns the best so far and sets ``solution_.interrupted``.
     mutations : mapping of callable to float, optional
         Mutations and their rates, in place of the built-in ones.
-    crossover, fitness : callable, optional
-        In place of `cut_and_splice` and `description_length`.
+    crossover : callable, optional
+        In place of `cut_and_splice`.
+    objective : callable, str or a list of those, optional
+        What to minimise in place of "description_length": "sse", "silhouette", "connectivity", or
+        ``f(X, labels)`` of the normalised rows. A list is searched by NSGA-II, and leaves
+        `EvoClust.pareto_front_`.
+    fitness : callable, optional
+        An objective that looks at the neurons, called as ``f(chromosome, habitat)``.
     """
 
     uses: ClassVar[frozenset[str]] = frozenset({"distance", "orders"})
-    max_rows: ClassVar[int | None] = 20_000
-    recruits: ClassVar[bool] = True
 
     population: int = 4
     generations: int = 30
@@ -86,7 +94,8 @@ class MessyGA(Strategy):
     interruptible: bool = False
     mutations: Mapping[Mutation, float] | None = None
     crossover: Crossover | None = None
-    fitness: Objective | None = None
+    fitness: Callable[[Chromosome, Habitat], float] | None = None
+    objective: str | Objective | Sequence[str | Objective] | None = None
 
     def __sklearn_clone__(self) -> Self:
         return replace(self)  # a deep clone would unfit `init` and copy a callback's state
@@ -95,7 +104,27 @@ class MessyGA(Strategy):
     def must_repeat(self) -> bool:
         return self.checkpoint is not None
 
+    @property
+    def max_rows(self) -> int:  # type: ignore[override]
+        return SILHOUETTE_ROWS if "silhouette" in self.objectives else 20_000
+
+    @property
+    def recruits(self) -> bool:  # type: ignore[override]
+        return not self.objectives  # a recruit pays for itself only in description length
+
+    @property
+    def has_front(self) -> bool:
+        return isinstance(self.objective, list | tuple)
+
+    @property
+    def objectives(self) -> list[Any]:
+        """`objective` as a list, which is empty for the default."""
+        if isinstance(self.objective, list | tuple):
+            return list(self.objective)
+        return [] if self.objective in (None, "description_length") else [self.objective]
+
     def check(self) -> None:
+        self._check_objective()
         self.require("population", 1, 1000, whole=True)
         self.require("generations", 0, whole=True)
         self.require("hall_of_fame", 1, 1000, whole=True)
@@ -124,6 +153,29 @@ class MessyGA(Strategy):
             ]:
                 raise ValueError(f"MessyGA: mutations replaces {changed[0]}; give only one of them")
 
+    def _check_objective(self) -> None:
+        names = [*BUILT_IN, "description_length"]
+        for each in self.objectives or [self.objective] * self.has_front:
+            if not (callable(each) or (isinstance(each, str) and each in names)):
+                raise ValueError(
+                    f"MessyGA: objective must be {', '.join(map(repr, names))}, a function of "
+                    f"(X, labels) or a list of those, not {each!r}"
+                )
+        if self.objective is not None and self.fitness is not None:
+            raise ValueError("MessyGA: objective and fitness both say what to minimise; give one")
+        if self.has_front and self.hall_of_fame != MessyGA.hall_of_fame:
+            raise ValueError("MessyGA: with a list of objectives, the hall_of_fame is their front")
+
+    def for_founders(self) -> Self:
+        """The usual search, to make the mixtures that another starts from, in half of its time."""
+        return replace(
+            self,
+            population=min(self.population, MessyGA.population),
+            max_time=self.max_time and self.max_time / 2,
+            fitness=None,
+            objective=None,
+        )
+
     @property
     def rates(self) -> dict[Mutation, float]:
         """The mutations in use and their rates: a start for a `mutations` of your own."""
@@ -142,5 +194,7 @@ class MessyGA(Strategy):
 
     def search(self, problem: Problem) -> Solution:
         start = None if self.init is None else starting_labels(self.init, problem)
+        if self.objectives or self.fitness:
+            return Optimiser(self, problem, start).solve()
         on_sphere, lift = in_geometry(problem)
         return lift(Run(self.previewing(lift), on_sphere, start).solve())

@@ -1,0 +1,329 @@
+"""One run of the messy genetic algorithm for the user's own objective, or for several."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from deap import base, tools
+from sklearn.exceptions import ConvergenceWarning
+
+from evoclust._arrays import Floats, Ints
+from evoclust._mixture.condensing import condense
+from evoclust._mixture.solution import Solution
+from evoclust._sampling import choose
+from evoclust._strategy import Problem
+from evoclust.compiling import interruptions
+from evoclust.evolution._candidates import Candidate, Mixed, Prototypes, Space
+from evoclust.evolution._checkpoint import Checkpoint, State
+from evoclust.evolution._chromosome import Chromosome
+from evoclust.evolution._decoding import on_all_rows
+from evoclust.evolution._directions import in_geometry
+from evoclust.evolution._loop import Evolution, tournament
+from evoclust.evolution._mutation import sprout
+from evoclust.evolution._objectives import bind
+from evoclust.evolution._pareto import Front, crowded_tournament, knee
+from evoclust.evolution._prototypes import learned, seeded
+from evoclust.evolution._run import MOST_CLUSTERS, Generation, Run
+from evoclust.neurons import Ball
+
+if TYPE_CHECKING:
+    from evoclust.evolution._messy import MessyGA
+
+#: Mutations that are tried on each offspring, and the rate at which they are of a link.
+_TRIALS, _LINK_RATE = 16, 0.3
+
+#: A gain is progress if it is this share of all that has been gained, or of the front's extent.
+_PROGRESS = 0.01
+
+#: Founders have every number of clusters up to this, and from there on each a quarter more.
+_EVERY_K, _K_STEP = 10, 1.25
+
+_MOST_ALTERNATIVES = 8
+
+
+class Optimiser:
+    """Founders of both kinds, then generations in which the objectives judge every mutation."""
+
+    def __init__(self, settings: "MessyGA", problem: Problem, start: Ints | None) -> None:
+        self.settings, self.problem, self.start = settings, problem, start
+        self.began, self.interrupted = time.perf_counter(), False
+        self.least = problem.n_clusters or problem.min_clusters
+        usual = max(_EVERY_K, round(len(problem.X) ** 0.5), 2 * self.least)
+        self.swept = min(problem.n_clusters or problem.max_clusters or usual, MOST_CLUSTERS)
+        self.most = (
+            problem.n_clusters
+            or problem.max_clusters
+            or (MOST_CLUSTERS if settings.fitness else usual)
+        )
+        on_sphere, self.lift = in_geometry(problem)
+        self.usual = Run(settings.for_founders(), on_sphere, start)
+        self.objectives = [self._bound(each) for each in settings.objectives or [None]]
+        self.elite: dict[int, Candidate] = {}
+        self.tried: list[Candidate] = []
+        self.is_pareto = len(self.objectives) > 1
+        toolbox = base.Toolbox()
+        toolbox.register("populate", self._populate)
+        toolbox.register("select", self._select)
+        toolbox.register("vary", self._vary)
+        toolbox.register("survive", self._survive)
+        toolbox.register("improves", self._improves)
+        hall = Front() if self.is_pareto else tools.HallOfFame(settings.hall_of_fame, self._alike)
+        self.evolution = Evolution(toolbox, hall)
+
+    def solve(self) -> Solution:
+        evolution = self.evolution
+        try:
+            with interruptions():
+                self._evolve()
+        except KeyboardInterrupt:
+            if not (self.settings.interruptible and self.elite):
+                raise
+            self.interrupted = True
+            evolution.admit([*self.tried, *self.elite.values()])
+        if not (hall := list(filter(_is_viable, evolution.hall_of_fame))):
+            raise ValueError(
+                f"MessyGA: {'fitness' if self.settings.fitness else 'objective'} returned NaN or "
+                "infinity for every chromosome that had clusters within the bounds"
+            )
+        best = knee(hall)
+        others = [each for k, each in self.elite.items() if k != best.n_clusters]
+        others.sort(key=lambda other: abs(other.n_clusters - best.n_clusters))
+        answer = self._answer(best)
+        solution = replace(
+            answer,
+            extras={
+                **answer.extras,
+                **({"interrupted": np.array(True)} if self.interrupted else {}),
+            },
+            history=tuple(evolution.logbook),
+            alternatives=tuple(map(self._answer, others[:_MOST_ALTERNATIVES])),
+            hall_of_fame=tuple(map(self._answer, hall)),
+        )
+        problem, usual = self.problem, self.usual
+        if best.n_clusters == self.most and not (problem.n_clusters or problem.max_clusters):
+            warnings.warn(
+                f"the objective still wanted more clusters at {self.most}, the most that are "
+                "tried on so many rows: give n_clusters or max_clusters",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        is_sampled = usual.habitat is not usual.whole and not problem.distance.is_angular
+        if self.settings.fitness and isinstance(best, Mixed) and is_sampled:
+            return on_all_rows(solution, len(usual.habitat.X), usual.whole, self.most)
+        return solution
+
+    def _evolve(self) -> None:
+        settings, evolution, usual, checkpoint = self.settings, self.evolution, self.usual, None
+        has_balls = any(isinstance(order, Ball) for order in self.problem.orders)
+        # No mixture and no link can lower a sum of squares below that of the best prototypes.
+        is_plain = has_balls and settings.objectives == ["sse"]
+        if not is_plain:
+            next(usual.evolution.run(0))
+        self.has_balls = has_balls
+        self.space = Space(self.problem, usual.breeder, self.lift, self.least, self.most, is_plain)
+        if settings.checkpoint is not None:
+            identity = settings, usual.problem, usual.seed, usual.whole, self.start
+            checkpoint = Checkpoint(settings.checkpoint, *identity)
+            if state := checkpoint.read(lambda size: usual.habitat):
+                self._resume(state)
+        for record in evolution.run(settings.generations, settings.patience):
+            hall, population = list(evolution.hall_of_fame), evolution.population
+            best = knee(hall)
+            record.update(n_neurons=len(best), seconds=time.perf_counter() - self.began)
+            if self.is_pareto:
+                record.update(front_size=len(hall))
+            if checkpoint and not self._must_stop():
+                groups = [
+                    list(map(_stored, each)) for each in (population, hall, self.elite.values())
+                ]
+                checkpoint.write(
+                    State(*groups, list(evolution.logbook), evolution.stagnant), usual.size
+                )
+            self.problem.report(record)
+            if settings.callback:
+                shown = tuple(each.chromosome for each in sorted(population, key=_values))
+                solve = partial(self._answer, best)
+                if settings.callback(Generation(record["generation"], shown, record, solve)):
+                    return
+            if self._must_stop():
+                return
+
+    def _resume(self, state: State) -> None:
+        def restored(each: Any) -> Candidate:
+            if not isinstance(each, Chromosome):
+                return self._judged(Prototypes(self.space, *each))
+            each = each if state.founders else self.space.breeder.link(each)  # version 1
+            return self._judged(Mixed(self.space, each, each.clusters))
+
+        evolution = self.evolution
+        _, evolution.population, fame = (
+            list(map(restored, each)) for each in (state.founders, state.population, state.fame)
+        )
+        evolution.admit(fame)
+        evolution.logbook.extend(state.history)
+        evolution.stagnant = state.stagnant
+
+    def _populate(self) -> list[Candidate]:
+        founders: list[Candidate] = []
+        for founder in self._founders():
+            founders.append(self._judged(founder))
+            if self._must_stop() and self.elite:
+                break
+        return founders
+
+    def _founders(self) -> Iterable[Candidate]:
+        space, problem, rng = self.space, self.problem, self._rng(0)
+        mixtures = [Mixed(space, each, each.clusters) for each in self.usual.evolution.population]
+        counts, k = [], self.least
+        while k <= min(self.swept, len(self.usual.whole.X)):
+            counts.append(k)
+            k = k + 1 if k < _EVERY_K else round(k * _K_STEP)
+        if self.has_balls and self.start is not None and (known := self.start >= 0).any():
+            labels = np.unique(self.start[known], return_inverse=True)[1]
+            X, weights = problem.X[known], problem.weights[known]
+            if space.has_links:
+                exact = Prototypes.of(space, *condense(X, weights, labels, problem.distance, rng))
+                yield exact.linked(exact.clusters, rng)
+            members = [labels == label for label in range(labels.max() + 1)]
+            centres = np.array([problem.distance.centre(X[own], weights[own]) for own in members])
+            yield Prototypes.of(space, learned(problem, centres, self.least, self.most, rng))
+        yield from mixtures
+        if self.has_balls and self.start is None:
+            for rank in range(max(len(counts), self.settings.population)):
+                k = counts[rank % len(counts)] if counts else self.least
+                yield Prototypes.of(space, seeded(problem, k, rng))
+        if mixtures and (linker := space.breeder.linker):
+            first = mixtures[0].neurons
+            borders = linker.borders(first)
+            tree = borders.hierarchy(first.clusters)
+            for k in counts:
+                if k <= len(first):
+                    yield Mixed(space, first, borders.clusters(tree[: len(first) - k]))
+
+    def _select(self, population: list[Candidate], number: int) -> list[Candidate]:
+        select: Any = crowded_tournament if self.is_pareto else tournament
+        return select(population, 2 * self.settings.population, self._rng(1, number))
+
+    def _vary(self, parents: list[Candidate], number: int) -> list[Candidate]:
+        self.before, self.tried = np.array(list(map(_values, self.evolution.hall_of_fame))), []
+        offspring = [
+            self._breed(*parents[2 * rank : 2 * rank + 2], rng=self._rng(2, number, rank))
+            for rank in range(len(parents) // 2)
+            if not self._must_stop()
+        ]
+        return self.tried if self.is_pareto else offspring
+
+    def _breed(
+        self, mother: Candidate, father: Candidate, *, rng: np.random.Generator
+    ) -> Candidate:
+        """Cross, and then try mutations one after another, keeping each that the objective likes.
+
+        Several objectives are summed for that, under weights that each offspring draws anew.
+        """
+        weights = rng.dirichlet(np.ones(len(self.objectives))) / _extent(self.before)
+
+        def worth(each: Candidate) -> float:
+            self.tried.append(self._judged(each))
+            return float(weights @ _values(each)) if self.is_pareto else _values(each)[0]
+
+        child, rates = mother, self.space.breeder.mutations
+        if rng.random() < self.settings.crossover_rate:
+            child = min(mother.crossed(father, rng), key=worth)
+        mutations = [*rates, None]
+        # Sprouting looks at no gene, so its rate is per chromosome.
+        chances = [rate / (len(child) if m is sprout else 1) for m, rate in rates.items()]
+        chances.append(_LINK_RATE * self.space.has_links)
+        for at in choose(np.array(chances), _TRIALS * any(chances), rng):
+            if self._must_stop():
+                break
+            child = min([child, *child.mutants(mutations[at], rng)], key=worth)
+        return child
+
+    def _survive(self, old: list[Candidate], new: list[Candidate]) -> list[Candidate]:
+        size = self.settings.population
+        if self.is_pareto:
+            distinct = {_values(each): each for each in reversed([*old, *new])}.values()
+            return tools.selNSGA2(list(filter(_is_viable, distinct)) or list(distinct)[:1], size)
+        hall = tools.HallOfFame(size, self._alike)
+        hall.update(tools.selBest(old + new, len(old + new)))
+        return list(hall)
+
+    def _improves(self, *_: Candidate) -> bool:
+        """Whether the hall has a member that none before it matched, give or take `_PROGRESS`."""
+        after = np.array(list(map(_values, self.evolution.hall_of_fame)))
+        if not (np.isfinite(self.before[0]).all() and np.isfinite(after[0]).all()):
+            return bool(np.isfinite(after[0]).all())
+        if not self.is_pareto:
+            gained = self.evolution.logbook[0]["mean_fitness"] - after[0, 0]
+            return bool(
+                self.before[0, 0] - after[0, 0] > _PROGRESS * min(gained, 1e300) * (gained < np.inf)
+            )
+        is_matched = (self.before[:, None] <= after + _PROGRESS * _extent(after)).all(axis=2)
+        return not is_matched.any(axis=0).all()
+
+    def _bound(self, objective: Any) -> Callable[[Candidate], float]:
+        if objective is None:
+            fitness = self.settings.fitness
+            assert fitness is not None
+            return lambda each: float(fitness(each.chromosome, self.usual.habitat))
+        if objective == "description_length":
+            return lambda each: each.chromosome.description_length + each.chromosome.link_price
+        function, known = bind(objective, self.problem), dict[bytes, float]()
+
+        def remembering(each: Candidate) -> float:
+            if (key := blake2b(each.labels.data, digest_size=16).digest()) not in known:
+                known[key] = function(each.labels)
+            return known[key]
+
+        return remembering
+
+    def _judged(self, each: Candidate) -> Candidate:
+        """The individual with its fitness, which is the worst if its clusters are not allowed."""
+        if not each.fitness.valid:
+            values, k = np.full(len(self.objectives), np.inf), each.n_clusters
+            if self.least <= k <= self.most and each.is_employed:
+                found = np.array([objective(each) for objective in self.objectives])
+                values = found if (found < np.inf).all() else values
+            each.fitness.weights = (-1.0,) * len(values)
+            each.fitness.values = tuple(values.tolist())
+            if _is_viable(each) and (k not in self.elite or each.fitness > self.elite[k].fitness):
+                self.elite[k] = each
+        return each
+
+    def _answer(self, each: Candidate) -> Solution:
+        extras = {"objectives": np.array(_values(each))} if self.settings.has_front else {}
+        # With an extra, the estimator keeps the neurons' order, by which ties were settled.
+        extras = extras or {"objective": np.array(_values(each)[0])}
+        return replace(each.solution, fitness=_values(each)[0], extras=extras)
+
+    def _alike(self, one: Candidate, other: Candidate) -> bool:
+        return one.fitness == other.fitness or np.array_equal(one.labels, other.labels)
+
+    def _rng(self, *stream: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence([self.usual.seed, 1], spawn_key=stream))
+
+    def _must_stop(self) -> bool:
+        limit = self.settings.max_time
+        return limit is not None and time.perf_counter() - self.began > limit
+
+
+def _values(each: Candidate) -> tuple[float, ...]:
+    return each.fitness.values
+
+
+def _is_viable(each: Candidate) -> bool:
+    return _values(each)[0] < np.inf
+
+
+def _extent(values: Floats) -> Floats:
+    spans = np.ptp(np.nan_to_num(values, posinf=0, neginf=0), axis=0)
+    return np.where(spans > 0, spans, 1.0)
+
+
+def _stored(each: Candidate) -> Any:
+    return each.unpriced if isinstance(each, Mixed) else (each.neurons, each.clusters)
