@@ -1,6 +1,6 @@
 """The figures of the manual on objectives and constraints.
 
-    python -m benchmarks.objectives {sse,silhouette,constraints} --data-dir DIR
+python -m benchmarks.objectives {sse,silhouette,constraints} --data-dir DIR
 """
 
 import argparse

@@ -6,8 +6,10 @@ graph of groups, and clusters that honour them are a colouring of it.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 
 from evoclust._arrays import Floats, Ints
@@ -52,14 +54,14 @@ class Constraints:
         Also returns the nats against the constraints: minus the log of the chance that rows
         which are labelled independently honour them all, in Bethe's approximation.
         """
-        beliefs, log_chance = _propagate(self._membership @ log_chances, self.apart)
+        beliefs, log_chance = self._beliefs(self.membership @ log_chances)
         return beliefs[self.groups], -log_chance
 
     def assign(self, log_chances: Floats) -> Ints | None:
         """A likely cluster for each row that honours all constraints; None if none is found."""
-        fields = self._membership @ log_chances
-        start = _propagate(fields.copy(), self.apart)[0].argmax(axis=1)
-        ends = np.vstack([self.apart, self.apart[:, ::-1]]).T
+        fields = self.membership @ log_chances
+        start = self._beliefs(fields)[0].argmax(axis=1)
+        ends = self._ends.T
         graph = csr_array((np.ones(ends.shape[1]), tuple(ends)), (len(fields),) * 2)
         links = graph.indptr.astype(np.int64), graph.indices.astype(np.int64)
         moves = _MOVES_PER_LINK * (len(self.apart) + _FEW_LINKS)
@@ -67,23 +69,59 @@ class Constraints:
 
     def fewest_clusters(self, least: int, most: int) -> int | None:
         """The first number of clusters from `least` to `most` for which a colouring is found."""
-        for k in range(max(least, self._clique), most + 1):
+        for k in range(max(least, len(self.clique)), most + 1):
             if self.assign(np.zeros((len(self.rows), k))) is not None:
                 return k
         return None
 
+    def thinned(self, size: int, rng: np.random.Generator) -> Self:
+        """The constraints among at most `size` rows: random ones, and a partner for each."""
+        if len(self.rows) <= size:
+            return self
+        order, drawn = rng.permutation(len(self.rows)), rng.choice(len(self.rows), size // 2)
+        member = order[np.unique(self.groups[order], return_index=True)[1]]
+        # A row is partnered with one member of its group, and that one across a cannot-link.
+        ends, rival = rng.permutation(self._ends), np.arange(len(member))
+        rival[ends[:, 0]] = ends[:, 1]
+        own = self.groups[drawn]
+        partners = member[np.where(member[own] == drawn, rival[own], own)]
+        kept = np.union1d(drawn, partners)
+        used, groups = np.unique(self.groups[kept], return_inverse=True)
+        apart = np.searchsorted(used, self.apart[np.isin(self.apart, used).all(axis=1)])
+        return type(self)(self.rows[kept], groups, apart, self.X[kept], self.weights[kept])
+
     @cached_property
-    def _membership(self) -> csr_array:
+    def _ends(self) -> Ints:
+        """Each cannot-link in both directions."""
+        return np.vstack([self.apart, self.apart[:, ::-1]])
+
+    def _beliefs(self, fields: Floats) -> tuple[Floats, float]:
+        beliefs, log_chance = _propagate(fields.copy(), self.apart)
+        clique = self.clique
+        if len(set(beliefs[clique].argmax(axis=1))) < len(clique) <= fields.shape[1]:
+            # Propagation can fail among groups that all vie with each other. That is a matching.
+            chosen = linear_sum_assignment(fields[clique], maximize=True)[1]
+            settled = fields.copy()
+            settled[clique], settled[clique, chosen] = -1e12, fields[clique, chosen]
+            return _propagate(settled, self.apart)
+        return beliefs, log_chance
+
+    @cached_property
+    def membership(self) -> csr_array:
+        """Which rows each group has, of shape (groups, m)."""
         return csr_array((np.ones(len(self.rows)), (self.groups, np.arange(len(self.rows)))))
 
     @cached_property
-    def _clique(self) -> int:
-        """The size of a set of groups that are all apart, such as the classes of known labels."""
-        ends, size = np.vstack([self.apart, self.apart[:, ::-1]]), 1
-        while len(ends):
-            others = ends[ends[:, 0] == np.bincount(ends[:, 0]).argmax(), 1]
-            ends, size = ends[np.isin(ends, others).all(axis=1)], size + 1
-        return size
+    def clique(self) -> list[int]:
+        """Groups that are all apart from each other, such as the classes of known labels."""
+        sizes, ends = np.bincount(self.groups), self._ends
+        found, others = [], np.arange(len(sizes))
+        while len(others):
+            degrees = np.bincount(ends[:, 0], minlength=len(sizes))
+            found.append(int(others[np.lexsort((sizes[others], degrees[others]))[-1]]))
+            others = ends[ends[:, 0] == found[-1], 1]
+            ends = ends[np.isin(ends, others).all(axis=1)]
+        return found
 
 
 @kernel(inline="always")

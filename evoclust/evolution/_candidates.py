@@ -139,7 +139,7 @@ class Candidate:
             kept, gone = divmod(int(choose(shared.ravel() ** 2, 1, rng)[0]), len(shared))
             clusters = np.unique(np.where(clusters == gone, kept, clusters), return_inverse=True)[1]
         while clusters.max() + 1 < min(space.least, len(clusters)):
-            clusters[choose(1.0 * (np.bincount(clusters)[clusters] > 1), 1, rng)] = (
+            clusters[rng.choice(np.flatnonzero(np.bincount(clusters)[clusters] > 1))] = (
                 clusters.max() + 1
             )
         return type(self)(space, self.neurons, clusters)
@@ -159,7 +159,7 @@ class Candidate:
         return np.argsort(np.argsort(-sizes, kind="stable"))[labels]
 
 
-class Mixed(Candidate):
+class Densities(Candidate):
     """A mixture of neurons of any order, which learns by expectation-maximisation."""
 
     @cached_property
@@ -186,7 +186,7 @@ class Mixed(Candidate):
             repair(breeder.habitat, genes, _STEPS, rng, self.neurons), self.unpriced
         )
         # First the links that the evidence favours, so that they stay if the objective is blind.
-        yield (evident := Mixed(space, child, child.clusters))
+        yield (evident := Densities(space, child, child.clusters))
         if space.has_links:
             matrix = child.responsibilities.matrix.copy()
             matrix.resize(len(child), len(self.labels))

@@ -10,6 +10,7 @@ from evoclust._strategy import Problem, Strategy
 from evoclust.evolution._breeding import Crossover
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._directions import in_geometry
+from evoclust.evolution._guided import GuidedOptimiser
 from evoclust.evolution._habitat import Habitat
 from evoclust.evolution._mutation import (
     Mutation,
@@ -75,7 +76,7 @@ class MessyGA(Strategy):
         An objective that looks at the neurons, called as ``f(chromosome, habitat)``.
     """
 
-    uses: ClassVar[frozenset[str]] = frozenset({"distance", "orders"})
+    uses: ClassVar[frozenset[str]] = frozenset({"distance", "orders", "constraints"})
 
     population: int = 4
     generations: int = 30
@@ -194,6 +195,13 @@ class MessyGA(Strategy):
 
     def search(self, problem: Problem) -> Solution:
         start = None if self.init is None else starting_labels(self.init, problem)
+        if problem.constraints:
+            if self.objectives or self.fitness:
+                raise ValueError(
+                    "MessyGA: must_link, cannot_link and partial_labels work with description "
+                    "length only; leave out objective and fitness, or count violations in yours"
+                )
+            return GuidedOptimiser(self, problem, start).solve()
         if self.objectives or self.fitness:
             return Optimiser(self, problem, start).solve()
         on_sphere, lift = in_geometry(problem)

@@ -104,13 +104,7 @@ def bind(objective: str | Objective, problem: Problem) -> Bound:
         )
 
     def bound(labels: Ints) -> float:
-        try:
-            value = function(labels.copy())
-        except ValueError:
-            # scikit-learn's indices refuse one cluster, and one for each row.
-            if labels.max() + 1 in (1, len(labels)):
-                return np.inf
-            raise
+        value = function(labels.copy())
         if np.ndim(value) or np.asarray(value).dtype.kind not in "fiub":
             raise ValueError(
                 f"the objective {name} must return one number, not {value!r:.60}; "

@@ -18,7 +18,7 @@ from evoclust._mixture.solution import Solution
 from evoclust._sampling import choose
 from evoclust._strategy import Problem
 from evoclust.compiling import interruptions
-from evoclust.evolution._candidates import Candidate, Mixed, Prototypes, Space
+from evoclust.evolution._candidates import Candidate, Densities, Prototypes, Space
 from evoclust.evolution._checkpoint import Checkpoint, State
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._decoding import on_all_rows
@@ -34,8 +34,8 @@ from evoclust.neurons import Ball
 if TYPE_CHECKING:
     from evoclust.evolution._messy import MessyGA
 
-#: Mutations that are tried on each offspring, and the rate at which they are of a link.
-_TRIALS, _LINK_RATE = 16, 0.3
+#: The rate at which a gene's link mutates.
+_LINK_RATE = 0.3
 
 #: A gain is progress if it is this share of all that has been gained, or of the front's extent.
 _PROGRESS = 0.01
@@ -49,6 +49,10 @@ _MOST_ALTERNATIVES = 8
 class Optimiser:
     """Founders of both kinds, then generations in which the objectives judge every mutation."""
 
+    #: The class of a mixture, and how many mutations are tried on each offspring.
+    kind: type[Densities] = Densities
+    trials = 16
+
     def __init__(self, settings: "MessyGA", problem: Problem, start: Ints | None) -> None:
         self.settings, self.problem, self.start = settings, problem, start
         self.began, self.interrupted = time.perf_counter(), False
@@ -58,11 +62,12 @@ class Optimiser:
         self.most = (
             problem.n_clusters
             or problem.max_clusters
-            or (MOST_CLUSTERS if settings.fitness else usual)
+            or (usual if settings.objectives else MOST_CLUSTERS)
         )
         on_sphere, self.lift = in_geometry(problem)
         self.usual = Run(settings.for_founders(), on_sphere, start)
         self.objectives = [self._bound(each) for each in settings.objectives or [None]]
+        self.has_balls = any(isinstance(order, Ball) for order in problem.orders)
         self.elite: dict[int, Candidate] = {}
         self.tried: list[Candidate] = []
         self.is_pareto = len(self.objectives) > 1
@@ -113,19 +118,13 @@ class Optimiser:
                 stacklevel=2,
             )
         is_sampled = usual.habitat is not usual.whole and not problem.distance.is_angular
-        if self.settings.fitness and isinstance(best, Mixed) and is_sampled:
+        if self.settings.fitness and isinstance(best, Densities) and is_sampled:
             return on_all_rows(solution, len(usual.habitat.X), usual.whole, self.most)
         return solution
 
     def _evolve(self) -> None:
         settings, evolution, usual, checkpoint = self.settings, self.evolution, self.usual, None
-        has_balls = any(isinstance(order, Ball) for order in self.problem.orders)
-        # No mixture and no link can lower a sum of squares below that of the best prototypes.
-        is_plain = has_balls and settings.objectives == ["sse"]
-        if not is_plain:
-            next(usual.evolution.run(0))
-        self.has_balls = has_balls
-        self.space = Space(self.problem, usual.breeder, self.lift, self.least, self.most, is_plain)
+        self.space = self._space()
         if settings.checkpoint is not None:
             identity = settings, usual.problem, usual.seed, usual.whole, self.start
             checkpoint = Checkpoint(settings.checkpoint, *identity)
@@ -138,12 +137,11 @@ class Optimiser:
             if self.is_pareto:
                 record.update(front_size=len(hall))
             if checkpoint and not self._must_stop():
-                groups = [
+                kept, fame, elite = (
                     list(map(_stored, each)) for each in (population, hall, self.elite.values())
-                ]
-                checkpoint.write(
-                    State(*groups, list(evolution.logbook), evolution.stagnant), usual.size
                 )
+                state = State(kept, fame, elite, list(evolution.logbook), evolution.stagnant)
+                checkpoint.write(state, usual.size)
             self.problem.report(record)
             if settings.callback:
                 shown = tuple(each.chromosome for each in sorted(population, key=_values))
@@ -153,12 +151,20 @@ class Optimiser:
             if self._must_stop():
                 return
 
+    def _space(self) -> Space:
+        """Found the usual mixtures, which may settle on another habitat, unless they are useless."""
+        # No mixture and no link can lower a sum of squares below that of the best prototypes.
+        is_plain = self.has_balls and self.settings.objectives == ["sse"]
+        if not is_plain:
+            next(self.usual.evolution.run(0))
+        return Space(self.problem, self.usual.breeder, self.lift, self.least, self.most, is_plain)
+
     def _resume(self, state: State) -> None:
         def restored(each: Any) -> Candidate:
             if not isinstance(each, Chromosome):
                 return self._judged(Prototypes(self.space, *each))
             each = each if state.founders else self.space.breeder.link(each)  # version 1
-            return self._judged(Mixed(self.space, each, each.clusters))
+            return self._judged(self.kind(self.space, each, each.clusters))
 
         evolution = self.evolution
         _, evolution.population, fame = (
@@ -178,7 +184,9 @@ class Optimiser:
 
     def _founders(self) -> Iterable[Candidate]:
         space, problem, rng = self.space, self.problem, self._rng(0)
-        mixtures = [Mixed(space, each, each.clusters) for each in self.usual.evolution.population]
+        mixtures = [
+            Densities(space, each, each.clusters) for each in self.usual.evolution.population
+        ]
         counts, k = [], self.least
         while k <= min(self.swept, len(self.usual.whole.X)):
             counts.append(k)
@@ -203,7 +211,7 @@ class Optimiser:
             tree = borders.hierarchy(first.clusters)
             for k in counts:
                 if k <= len(first):
-                    yield Mixed(space, first, borders.clusters(tree[: len(first) - k]))
+                    yield Densities(space, first, borders.clusters(tree[: len(first) - k]))
 
     def _select(self, population: list[Candidate], number: int) -> list[Candidate]:
         select: Any = crowded_tournament if self.is_pareto else tournament
@@ -238,7 +246,7 @@ class Optimiser:
         # Sprouting looks at no gene, so its rate is per chromosome.
         chances = [rate / (len(child) if m is sprout else 1) for m, rate in rates.items()]
         chances.append(_LINK_RATE * self.space.has_links)
-        for at in choose(np.array(chances), _TRIALS * any(chances), rng):
+        for at in choose(np.array(chances), self.trials * any(chances), rng):
             if self._must_stop():
                 break
             child = min([child, *child.mutants(mutations[at], rng)], key=worth)
@@ -259,10 +267,8 @@ class Optimiser:
         if not (np.isfinite(self.before[0]).all() and np.isfinite(after[0]).all()):
             return bool(np.isfinite(after[0]).all())
         if not self.is_pareto:
-            gained = self.evolution.logbook[0]["mean_fitness"] - after[0, 0]
-            return bool(
-                self.before[0, 0] - after[0, 0] > _PROGRESS * min(gained, 1e300) * (gained < np.inf)
-            )
+            first = np.nan_to_num(self.evolution.logbook[0]["mean_fitness"], posinf=after[0, 0])
+            return bool(self.before[0, 0] - after[0, 0] > _PROGRESS * (first - after[0, 0]))
         is_matched = (self.before[:, None] <= after + _PROGRESS * _extent(after)).all(axis=2)
         return not is_matched.any(axis=0).all()
 
@@ -287,11 +293,16 @@ class Optimiser:
         if not each.fitness.valid:
             values, k = np.full(len(self.objectives), np.inf), each.n_clusters
             if self.least <= k <= self.most and each.is_employed:
-                found = np.array([objective(each) for objective in self.objectives])
-                values = found if (found < np.inf).all() else values
+                try:
+                    found = np.array([objective(each) for objective in self.objectives])
+                    values = found if np.isfinite(found).all() else values
+                except (ValueError, ArithmeticError, IndexError):
+                    # Most indices are undefined for one cluster, and for one a row.
+                    if k not in (1, len(each.labels)) or self.least == self.most:
+                        raise
             each.fitness.weights = (-1.0,) * len(values)
             each.fitness.values = tuple(values.tolist())
-            if _is_viable(each) and (k not in self.elite or each.fitness > self.elite[k].fitness):
+            if values[0] < np.inf and (k not in self.elite or each.fitness > self.elite[k].fitness):
                 self.elite[k] = each
         return each
 
@@ -326,4 +337,4 @@ def _extent(values: Floats) -> Floats:
 
 
 def _stored(each: Candidate) -> Any:
-    return each.unpriced if isinstance(each, Mixed) else (each.neurons, each.clusters)
+    return each.unpriced if isinstance(each, Densities) else (each.neurons, each.clusters)

@@ -28,7 +28,7 @@ def crowded_tournament(
     population: Sequence[Any], count: int, rng: np.random.Generator
 ) -> list[Any]:
     """`count` winners of two, as by DEAP's ``selTournamentDCD``, but drawn from `rng`."""
-    standing = {}
+    standing: dict[int, tuple[int, float]] = {}
     for rank, front in enumerate(tools.sortNondominated(population, len(population))):
         tools.emo.assignCrowdingDist(front)
         standing |= {id(each): (rank, -each.fitness.crowding_dist) for each in front}

@@ -82,8 +82,8 @@ def _learn(problem: Problem, centres: Floats) -> Cells:
         first, second = np.square(lengths / (lengths.max() or 1.0)).T[[0, -1]]
     is_used = np.bincount(cells, minlength=len(centres)) > 0
     cells = (np.cumsum(is_used) - 1)[cells]
-    errors, utilities = (np.bincount(cells, weights * each) for each in (first, second - first))
-    return Cells(np.ascontiguousarray(centres[is_used]), cells, errors, utilities)
+    errors, with_runners_up = (np.bincount(cells, weights * each) + 0.0 for each in (first, second))
+    return Cells(np.ascontiguousarray(centres[is_used]), cells, errors, with_runners_up - errors)
 
 
 @kernel(inline="always")
