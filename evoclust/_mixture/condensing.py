@@ -39,3 +39,9 @@ def condense(
         gaps, is_free[new] = np.minimum(gaps, lengths), False
         centres, clusters = np.vstack([centres, X[new]]), np.r_[clusters, labels[new]]
     return centres, clusters
+
+
+def spread(gaps: Floats, weights: Floats) -> float:
+    """The root mean square of the rows' distances from their prototypes, without overflow."""
+    unit = gaps.max() or 1.0
+    return float(unit * np.sqrt(np.average(np.square(gaps / unit), weights=weights)))

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
-from evoclust._mixture.condensing import condense
+from evoclust._mixture.condensing import condense, spread
 from evoclust._mixture.em import Gene
 from evoclust._mixture.scoring import score
 from evoclust.distances import Distance
@@ -128,12 +128,10 @@ class Solution:
         def solution(centres: Floats, clusters: Ints) -> Any:
             cells, gaps = problem.distance.nearest(X, centres)
             counts = np.bincount(cells, weights, len(centres)).astype(np.float64)
-            unit = gaps.max() or 1.0
             # A prototype that is a row says nothing of how far rows lie from one.
-            squares = np.average((gaps / unit) ** 2, weights=weights * (gaps > 0) + 1e-300)
-            spread = float(unit * np.sqrt(squares))
+            radius = spread(gaps, weights * (gaps > 0) + 1e-300)
             return cls.from_prototypes(
-                centres, problem.distance, counts, spread, clusters, **fields
+                centres, problem.distance, counts, radius, clusters, **fields
             )
 
         centres, clusters = condense(X, weights, labels, problem.distance, problem.rng)

@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from evoclust._arrays import Floats, Ints
+from evoclust._mixture.condensing import spread
 from evoclust._mixture.em import LEAST_SHARE, Gene
 from evoclust._mixture.learning import learn
 from evoclust._mixture.solution import Solution
@@ -23,7 +24,7 @@ from evoclust.evolution._breeding import Breeder
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._decoding import as_solution, with_rows_in_each
 from evoclust.evolution._loop import Fitness
-from evoclust.evolution._mutation import Mutation
+from evoclust.evolution._mutation import Mutation, mutate_order, mutate_tensor
 from evoclust.evolution._prototypes import learned
 from evoclust.evolution._repair import repair
 from evoclust.neurons._directional import directions
@@ -232,7 +233,7 @@ class Prototypes(Candidate):
         problem = self.space.problem
         gaps = problem.distance.paired(problem.X, self.neurons, self.cells)
         counts = np.bincount(self.cells, problem.weights, len(self)).astype(np.float64)
-        return replace(self._balls(counts, _spread(gaps, problem.weights)), clusters=self.clusters)
+        return replace(self._balls(counts, spread(gaps, problem.weights)), clusters=self.clusters)
 
     @cached_property
     def unpriced(self) -> Chromosome:
@@ -241,8 +242,8 @@ class Prototypes(Candidate):
         if self.space.problem.distance.is_angular:
             centres, distance = directions(centres), Minkowski()
         gaps = distance.paired(habitat.X, centres, self.cells[habitat.source])
-        spread = max(_spread(gaps, habitat.weights), float(np.sqrt(habitat.floor.sum())))
-        genes = Solution.from_prototypes(centres, distance, ones, spread).genes
+        radius = max(spread(gaps, habitat.weights), float(np.sqrt(habitat.floor.sum())))
+        genes = Solution.from_prototypes(centres, distance, ones, radius).genes
         mixture = Chromosome.of(learn(habitat, genes, 0, LEAST_SHARE))
         return replace(mixture, clusters=self.clusters)
 
@@ -266,13 +267,34 @@ class Prototypes(Candidate):
             new = np.arange(len(child))[max(len(child) - fresh, 0) :]
             yield child.linked(self._inherited(held, new, rng), rng)
 
-    def _balls(self, counts: Floats, spread: float) -> Solution:
-        return Solution.from_prototypes(self.neurons, self.space.problem.distance, counts, spread)
+    def mutants(self, mutation: Mutation | None, rng: np.random.Generator) -> Iterator[Candidate]:
+        # A prototype has no shape to jolt, and no other order.
+        if mutation in (mutate_tensor, mutate_order) and not self.space.is_plain:
+            return iter([self.nudged(int((len(self.cells) / 4) ** rng.random()) - 1)])
+        return super().mutants(mutation, rng)
 
+    def nudged(self, rank: int) -> Self:
+        """With a rival prototype drawn just near enough to win the `rank`-th row from a border."""
+        if self.n_clusters == 1:
+            return self
+        X, centres = self.space.problem.X, self.neurons.copy()
+        rows, rivals, ratios = self._borders
+        row = rows[rank % len(rows)]
+        centres[rivals[row]] += (1 - 0.9999 * ratios[row]) * (X[row] - centres[rivals[row]])
+        return self.of(self.space, centres, self.clusters)
 
-def _spread(gaps: Floats, weights: Floats) -> float:
-    unit = gaps.max() or 1.0
-    return float(unit * np.sqrt(np.average(np.square(gaps / unit), weights=weights)))
+    @cached_property
+    def _borders(self) -> tuple[Ints, Ints, Floats]:
+        """The rows from a border inward; each one's nearest rival, and the ratio of distances."""
+        problem = self.space.problem
+        lengths = problem.distance.checked_pairwise(problem.X, self.neurons)
+        is_own = self.clusters[self.cells][:, None] == self.clusters
+        own, others = (np.where(side, lengths, np.inf) for side in (is_own, ~is_own))
+        ratios = (own.min(axis=1) / (others.min(axis=1) + 1e-300)).clip(max=1)
+        return np.argsort(-ratios, kind="stable"), others.argmin(axis=1), ratios
+
+    def _balls(self, counts: Floats, radius: float) -> Solution:
+        return Solution.from_prototypes(self.neurons, self.space.problem.distance, counts, radius)
 
 
 def _relinked(chromosome: Chromosome, at: int, rng: np.random.Generator) -> Ints:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -153,7 +154,7 @@ def _within(held: Responsibilities, is_kept: Bools) -> Responsibilities:
 def _expect(
     clusters: Ints, targets: Floats, X: Floats, weights: Floats, genes: Sequence[Gene], rest: Floats
 ) -> Responsibilities:
-    """`expect`, but a row's `targets` divide it among the clusters before their genes vie for it."""
+    """`expect`, but a row's `targets` divide it among clusters before their genes vie for it."""
     is_free, log_density = np.isnan(targets[:, 0]), rest.copy()
     parts = [(np.arange(len(genes)), 1.0 * is_free)]
     parts += [(np.flatnonzero(clusters == c), shares) for c, shares in enumerate(targets.T)]
@@ -161,7 +162,9 @@ def _expect(
     for own, shares in parts:
         if len(rows := np.flatnonzero(shares > 1e-3)):
             noise = np.where(is_free[rows], rest[rows], -np.inf)
-            held = expect(take(X, rows), (weights * shares)[rows], [genes[j] for j in own], noise)
+            held = expect(
+                take(X, rows), (weights * shares)[rows], [genes[int(j)] for j in own], noise
+            )
             before = np.where(is_free[rows], -np.inf, log_density[rows])
             log_density[rows] = np.logaddexp(before, held.log_density)
             for at, j in enumerate(own):
@@ -169,5 +172,5 @@ def _expect(
                 pieces[j].append((rows[index], claims))
     sizes = [sum(len(rows) for rows, _ in each) for each in pieces]
     counts = np.array([sum(claims.sum() for _, claims in each) for each in pieces], np.float64)
-    rows, claims = (np.concatenate([part[i] for each in pieces for part in each]) for i in (0, 1))
-    return Responsibilities(np.r_[0, np.cumsum(sizes)], rows, claims, counts, log_density)
+    members, held_of = map(np.concatenate, zip(*chain(*pieces), strict=True))
+    return Responsibilities(np.r_[0, np.cumsum(sizes)], members, held_of, counts, log_density)

@@ -13,6 +13,7 @@ from evoclust._mixture.em import Gene
 from evoclust._mixture.learning import Mixture, learn
 from evoclust._mixture.solution import Solution
 from evoclust._sampling import kmeans_plusplus
+from evoclust.evolution._breeding import clear_gain
 from evoclust.evolution._candidates import Candidate, Densities, Space
 from evoclust.evolution._guidance import Guide
 from evoclust.evolution._optimising import Optimiser
@@ -80,8 +81,8 @@ class GuidedOptimiser(Optimiser):
         if not self.interrupted:
             agreed = self._judged(self._consensus(best))
             if agreed.fitness.values[0] < np.inf and agreed.n_clusters == best.n_clusters:
-                kept = {name: getattr(solution, name) for name in _OF_THE_RUN}
-                solution = replace(self._answer(agreed), **kept)
+                kept = ("history", "alternatives", "hall_of_fame")
+                solution = replace(self._answer(agreed), **{n: getattr(solution, n) for n in kept})
         fittest = sorted(self.founders, key=lambda each: each.fitness.values)
         others = tuple(each.solution for each in fittest[: len(fittest) // 2 + 1])
         return replace(solution, replicates=others)
@@ -103,6 +104,11 @@ class GuidedOptimiser(Optimiser):
         length = super()._bound("description_length")
         return lambda each: length(each) + self._weight * each.foretold[1]
 
+    def _improves(self, *_: Candidate) -> bool:
+        """Progress is worth a nat of the constraints, and more than further learning would give."""
+        best = self.evolution.hall_of_fame[0]
+        return clear_gain(self.before[0, 0] - best.fitness.values[0] - self._weight, best.neurons)
+
     def _space(self) -> _Space:
         space, problem = super()._space(), self.problem
         assert problem.constraints is not None
@@ -114,14 +120,16 @@ class GuidedOptimiser(Optimiser):
         source = breeder.habitat.source
         places = source if problem.rows is None else problem.rows[source]
         guide = Guide.of(known, breeder.habitat, places)
-        return _Space(**vars(space) | {"breeder": breeder}, guide=guide)
+        return _Space(**vars(replace(space, breeder=breeder)), guide=guide)
 
     def _founders(self) -> Iterator[Candidate]:
-        """The usual ones, and as many with a neuron for each cluster that start from scratch."""
+        """The usual ones, relinked or not, and as many new ones with a neuron for each cluster."""
         rng, counts = self._rng(0), []
         for usual in self.usual.evolution.population:
             yield (founder := Guided.of(self.space, usual, _FIRST_ROUNDS))
             counts.append(int(founder.clusters.max()) + 1)
+            if len(set(zip(founder.clusters, usual.clusters, strict=True))) > usual.n_clusters:
+                yield Guided.of(self.space, usual, _FIRST_ROUNDS, usual.clusters)
         for rank in range(self.settings.population if self.start is None else 0):
             if mixture := self._seeded(counts[rank % len(counts)], rank, rng):
                 yield Guided.of(self.space, mixture, _FIRST_ROUNDS, np.arange(len(mixture)))
@@ -174,9 +182,6 @@ class GuidedOptimiser(Optimiser):
         targets = np.eye(votes.shape[1])[votes.argmax(axis=1)]
         mixture = guide.fitted(best.neurons, best.clusters, targets, _LAST_STEPS)
         return Guided.of(self.space, mixture, 0, best.clusters)
-
-
-_OF_THE_RUN = ("history", "alternatives", "hall_of_fame")
 
 
 def _with_forest(

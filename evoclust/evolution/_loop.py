@@ -12,9 +12,9 @@ T = TypeVar("T")
 
 
 class Fitness(base.Fitness):
-    """One number, to be minimised."""
+    """One number, to be minimised. For several, give an instance as many `weights`."""
 
-    weights = (-1.0,)
+    weights: tuple[float, ...] = (-1.0,)
 
 
 @dataclass(frozen=True, eq=False)

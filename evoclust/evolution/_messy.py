@@ -10,6 +10,7 @@ from evoclust._strategy import Problem, Strategy
 from evoclust.evolution._breeding import Crossover
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._directions import in_geometry
+from evoclust.evolution._graph_run import run_for
 from evoclust.evolution._guided import GuidedOptimiser
 from evoclust.evolution._habitat import Habitat
 from evoclust.evolution._mutation import (
@@ -23,7 +24,7 @@ from evoclust.evolution._mutation import (
 )
 from evoclust.evolution._objectives import BUILT_IN, SILHOUETTE_ROWS, Objective
 from evoclust.evolution._optimising import Optimiser
-from evoclust.evolution._run import Generation, Run
+from evoclust.evolution._run import Generation
 from evoclust.evolution._starting import starting_labels
 
 _RATES: dict[str, tuple[tuple[Mutation, float], ...]] = {
@@ -205,4 +206,4 @@ class MessyGA(Strategy):
         if self.objectives or self.fitness:
             return Optimiser(self, problem, start).solve()
         on_sphere, lift = in_geometry(problem)
-        return lift(Run(self.previewing(lift), on_sphere, start).solve())
+        return lift(run_for(self.previewing(lift), on_sphere, start).solve())

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from hashlib import blake2b
@@ -13,7 +13,6 @@ from deap import base, tools
 from sklearn.exceptions import ConvergenceWarning
 
 from evoclust._arrays import Floats, Ints
-from evoclust._mixture.condensing import condense
 from evoclust._mixture.solution import Solution
 from evoclust._sampling import choose
 from evoclust._strategy import Problem
@@ -21,13 +20,14 @@ from evoclust.compiling import interruptions
 from evoclust.evolution._candidates import Candidate, Densities, Prototypes, Space
 from evoclust.evolution._checkpoint import Checkpoint, State
 from evoclust.evolution._chromosome import Chromosome
-from evoclust.evolution._decoding import on_all_rows
+from evoclust.evolution._decoding import MOST_ALTERNATIVES, on_all_rows
 from evoclust.evolution._directions import in_geometry
+from evoclust.evolution._founders import EVERY_K, levels, scattered, started, sweep
+from evoclust.evolution._graph_run import run_for
 from evoclust.evolution._loop import Evolution, tournament
-from evoclust.evolution._mutation import sprout
+from evoclust.evolution._mutation import mutate_tensor, sprout
 from evoclust.evolution._objectives import bind
 from evoclust.evolution._pareto import Front, crowded_tournament, knee
-from evoclust.evolution._prototypes import learned, seeded
 from evoclust.evolution._run import MOST_CLUSTERS, Generation, Run
 from evoclust.neurons import Ball
 
@@ -37,13 +37,11 @@ if TYPE_CHECKING:
 #: The rate at which a gene's link mutates.
 _LINK_RATE = 0.3
 
+#: So many rows beside a border are tried on its other side, to polish the answer.
+_BORDER_ROWS = 16
+
 #: A gain is progress if it is this share of all that has been gained, or of the front's extent.
 _PROGRESS = 0.01
-
-#: Founders have every number of clusters up to this, and from there on each a quarter more.
-_EVERY_K, _K_STEP = 10, 1.25
-
-_MOST_ALTERNATIVES = 8
 
 
 class Optimiser:
@@ -57,7 +55,7 @@ class Optimiser:
         self.settings, self.problem, self.start = settings, problem, start
         self.began, self.interrupted = time.perf_counter(), False
         self.least = problem.n_clusters or problem.min_clusters
-        usual = max(_EVERY_K, round(len(problem.X) ** 0.5), 2 * self.least)
+        usual = max(EVERY_K, round(len(problem.X) ** 0.5), 2 * self.least)
         self.swept = min(problem.n_clusters or problem.max_clusters or usual, MOST_CLUSTERS)
         self.most = (
             problem.n_clusters
@@ -65,9 +63,11 @@ class Optimiser:
             or (usual if settings.objectives else MOST_CLUSTERS)
         )
         on_sphere, self.lift = in_geometry(problem)
-        self.usual = Run(settings.for_founders(), on_sphere, start)
-        self.objectives = [self._bound(each) for each in settings.objectives or [None]]
         self.has_balls = any(isinstance(order, Ball) for order in problem.orders)
+        # No mixture and no link can lower a sum of squares below that of the best prototypes.
+        self.is_plain = self.has_balls and settings.objectives == ["sse"]
+        self.usual = (Run if self.is_plain else run_for)(settings.for_founders(), on_sphere, start)
+        self.objectives = [self._bound(each) for each in settings.objectives or [None]]
         self.elite: dict[int, Candidate] = {}
         self.tried: list[Candidate] = []
         self.is_pareto = len(self.objectives) > 1
@@ -95,7 +95,7 @@ class Optimiser:
                 f"MessyGA: {'fitness' if self.settings.fitness else 'objective'} returned NaN or "
                 "infinity for every chromosome that had clusters within the bounds"
             )
-        best = knee(hall)
+        best = knee(hall, self.elite.values())
         others = [each for k, each in self.elite.items() if k != best.n_clusters]
         others.sort(key=lambda other: abs(other.n_clusters - best.n_clusters))
         answer = self._answer(best)
@@ -106,11 +106,12 @@ class Optimiser:
                 **({"interrupted": np.array(True)} if self.interrupted else {}),
             },
             history=tuple(evolution.logbook),
-            alternatives=tuple(map(self._answer, others[:_MOST_ALTERNATIVES])),
+            alternatives=tuple(map(self._answer, others[:MOST_ALTERNATIVES])),
             hall_of_fame=tuple(map(self._answer, hall)),
         )
         problem, usual = self.problem, self.usual
-        if best.n_clusters == self.most and not (problem.n_clusters or problem.max_clusters):
+        is_capped = best.n_clusters == self.most and not self.is_pareto
+        if is_capped and not (problem.n_clusters or problem.max_clusters):
             warnings.warn(
                 f"the objective still wanted more clusters at {self.most}, the most that are "
                 "tried on so many rows: give n_clusters or max_clusters",
@@ -132,7 +133,7 @@ class Optimiser:
                 self._resume(state)
         for record in evolution.run(settings.generations, settings.patience):
             hall, population = list(evolution.hall_of_fame), evolution.population
-            best = knee(hall)
+            best = knee(hall, self.elite.values())
             record.update(n_neurons=len(best), seconds=time.perf_counter() - self.began)
             if self.is_pareto:
                 record.update(front_size=len(hall))
@@ -150,14 +151,26 @@ class Optimiser:
                     return
             if self._must_stop():
                 return
+        if not (self.is_pareto or self.is_plain):
+            evolution.admit([best := self._polished(evolution.hall_of_fame[0])])
+            evolution.logbook[-1].update(best_fitness=_values(best)[0], n_neurons=len(best))
+
+    def _polished(self, best: Candidate) -> Candidate:
+        """Hand border rows over one at a time, until none of the nearest to a border pays."""
+        rank = 0
+        for _ in range(_BORDER_ROWS**2 if self.settings.rates.get(mutate_tensor) else 0):
+            if rank == _BORDER_ROWS or not isinstance(best, Prototypes) or self._must_stop():
+                break
+            nudged = self._judged(best.nudged(rank))
+            best, rank = (nudged, 0) if nudged.fitness > best.fitness else (best, rank + 1)
+        return best
 
     def _space(self) -> Space:
-        """Found the usual mixtures, which may settle on another habitat, unless they are useless."""
-        # No mixture and no link can lower a sum of squares below that of the best prototypes.
-        is_plain = self.has_balls and self.settings.objectives == ["sse"]
-        if not is_plain:
+        """First the usual mixtures are founded, since they may move to another habitat."""
+        if not self.is_plain:
             next(self.usual.evolution.run(0))
-        return Space(self.problem, self.usual.breeder, self.lift, self.least, self.most, is_plain)
+        bounds = self.least, self.most
+        return Space(self.problem, self.usual.breeder, self.lift, *bounds, self.is_plain)
 
     def _resume(self, state: State) -> None:
         def restored(each: Any) -> Candidate:
@@ -182,36 +195,15 @@ class Optimiser:
                 break
         return founders
 
-    def _founders(self) -> Iterable[Candidate]:
-        space, problem, rng = self.space, self.problem, self._rng(0)
-        mixtures = [
-            Densities(space, each, each.clusters) for each in self.usual.evolution.population
-        ]
-        counts, k = [], self.least
-        while k <= min(self.swept, len(self.usual.whole.X)):
-            counts.append(k)
-            k = k + 1 if k < _EVERY_K else round(k * _K_STEP)
-        if self.has_balls and self.start is not None and (known := self.start >= 0).any():
-            labels = np.unique(self.start[known], return_inverse=True)[1]
-            X, weights = problem.X[known], problem.weights[known]
-            if space.has_links:
-                exact = Prototypes.of(space, *condense(X, weights, labels, problem.distance, rng))
-                yield exact.linked(exact.clusters, rng)
-            members = [labels == label for label in range(labels.max() + 1)]
-            centres = np.array([problem.distance.centre(X[own], weights[own]) for own in members])
-            yield Prototypes.of(space, learned(problem, centres, self.least, self.most, rng))
-        yield from mixtures
-        if self.has_balls and self.start is None:
-            for rank in range(max(len(counts), self.settings.population)):
-                k = counts[rank % len(counts)] if counts else self.least
-                yield Prototypes.of(space, seeded(problem, k, rng))
-        if mixtures and (linker := space.breeder.linker):
-            first = mixtures[0].neurons
-            borders = linker.borders(first)
-            tree = borders.hierarchy(first.clusters)
-            for k in counts:
-                if k <= len(first):
-                    yield Densities(space, first, borders.clusters(tree[: len(first) - k]))
+    def _founders(self) -> Iterator[Candidate]:
+        space, rng, mixtures = self.space, self._rng(0), self.usual.evolution.population
+        counts = sweep(self.least, min(self.swept, len(self.usual.whole.X)))
+        if self.has_balls and self.start is not None:
+            yield from started(space, self.start, rng)
+        yield from (Densities(space, each, each.clusters) for each in mixtures)
+        if self.has_balls and (self.start is None or self.start.max() < 0):
+            yield from scattered(space, counts, self.settings.population, rng)
+        yield from levels(space, mixtures, counts)
 
     def _select(self, population: list[Candidate], number: int) -> list[Candidate]:
         select: Any = crowded_tournament if self.is_pareto else tournament

@@ -1,6 +1,6 @@
 """Several objectives at once: the front, NSGA-II's choice of parents, and the knee."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,21 +38,17 @@ def crowded_tournament(
     ]
 
 
-def knee(front: Sequence[Any]) -> Any:
+def knee(front: Sequence[Any], others: Iterable[Any]) -> Any:
     """The member that bulges furthest toward the ideal, with each objective scaled to 0 to 1.
 
-    Of two objectives, it is the farthest from the line through the front's ends. Under one
-    objective it is the fittest.
+    Of two objectives, it is the farthest from the line through the front's ends. Any `others`
+    that tie with the best on an objective prolong the front: where clusters are so clear that
+    cutting between them is free, its sharpest bend is at what would otherwise be its end.
     """
     values = np.array([each.fitness.values for each in front])
     if values.shape[1] == 1 or not np.isfinite(values).all():
         return front[0]
-    spans = np.ptp(values, axis=0)
-    return front[
-        int(
-            ((values - values.min(axis=0)) / np.where(spans > 0, spans, 1))
-            .sum(axis=1)
-            .round(12)
-            .argmin()
-        )
-    ]
+    ideal = values.min(axis=0)
+    tied = [each.fitness.values for each in others if (each.fitness.values <= ideal).any()]
+    spans = np.max([*values, *tied], axis=0) - ideal
+    return front[int(((values - ideal) / np.where(spans > 0, spans, 1)).sum(axis=1).argmin())]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoclust._arrays import Floats, Ints, read_only
+from evoclust._mixture.condensing import spread
 from evoclust._sampling import choose, kmeans_plusplus
 from evoclust._strategy import Problem
 from evoclust.compiling import kernel
@@ -25,11 +26,15 @@ class Cells(NamedTuple):
     utilities: Floats
 
 
-def seeded(problem: Problem, count: int, rng: np.random.Generator) -> Floats:
-    """`count` learned prototypes, from more seeds than that."""
-    many = min(round(_SURPLUS * count), len(problem.X))
-    seeds = kmeans_plusplus(problem.X, problem.weights, many, problem.distance, rng)
-    return learned(problem, problem.X[seeds], count, count, rng)
+def seeded(problem: Problem, count: int, rng: np.random.Generator, starts: int = 1) -> Floats:
+    """`count` learned prototypes: the best of so many starts, each from more seeds than that."""
+    X, weights, distance = problem.X, problem.weights, problem.distance
+    many = min(round(_SURPLUS * count), len(X))
+    found = [
+        learned(problem, X[kmeans_plusplus(X, weights, many, distance, rng)], count, count, rng)
+        for _ in range(starts if count > 1 else 1)
+    ]
+    return min(found, key=lambda centres: spread(distance.nearest(X, centres)[1], weights))
 
 
 def learned(
@@ -82,7 +87,9 @@ def _learn(problem: Problem, centres: Floats) -> Cells:
         first, second = np.square(lengths / (lengths.max() or 1.0)).T[[0, -1]]
     is_used = np.bincount(cells, minlength=len(centres)) > 0
     cells = (np.cumsum(is_used) - 1)[cells]
-    errors, with_runners_up = (np.bincount(cells, weights * each) + 0.0 for each in (first, second))
+    errors, with_runners_up = (
+        np.bincount(cells, weights * each).astype(np.float64) for each in (first, second)
+    )
     return Cells(np.ascontiguousarray(centres[is_used]), cells, errors, with_runners_up - errors)
 
 

@@ -19,7 +19,8 @@ ROUGH = np.random.default_rng(0).lognormal(size=(400, 2))
 
 
 def fit(data=X, seed=0, k=None, **settings):
-    return ec.EvoClust(k, strategy=ec.MessyGA(**settings), random_state=seed).fit(data)
+    strategy = ec.MessyGA(**settings)
+    return ec.EvoClust(k, strategy, normaliser="minmax", random_state=seed).fit(data)
 
 
 @settings(max_examples=5)
