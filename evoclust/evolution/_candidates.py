@@ -32,6 +32,9 @@ from evoclust.neurons._directional import directions
 #: Learning steps of a mixture after a variation.
 _STEPS = 4
 
+#: A prototype is jolted by from this share to the whole of the step between two of its rows.
+_FINEST_STEP = 0.05
+
 
 @dataclass(frozen=True)
 class Space:
@@ -268,10 +271,16 @@ class Prototypes(Candidate):
             yield child.linked(self._inherited(held, new, rng), rng)
 
     def mutants(self, mutation: Mutation | None, rng: np.random.Generator) -> Iterator[Candidate]:
-        # A prototype has no shape to jolt, and no other order.
-        if mutation in (mutate_tensor, mutate_order) and not self.space.is_plain:
-            return iter([self.nudged(int((len(self.cells) / 4) ** rng.random()) - 1)])
-        return super().mutants(mutation, rng)
+        # A prototype has no shape to jolt and no other order, so it moves by a step of any size.
+        if self.space.is_plain or mutation not in (mutate_tensor, mutate_order):
+            yield from super().mutants(mutation, rng)
+        elif mutation is mutate_order:
+            yield self.nudged(int((len(self.cells) / 4) ** rng.random()) - 1)
+        else:
+            X, centres, at = self.space.problem.X, self.neurons.copy(), rng.integers(len(self))
+            one, other = X[rng.choice(np.flatnonzero(self.cells == at), 2)]
+            centres[at] += (one - other) * _FINEST_STEP ** rng.random()
+            yield self.of(self.space, centres, self.clusters)
 
     def nudged(self, rank: int) -> Self:
         """With a rival prototype drawn just near enough to win the `rank`-th row from a border."""

@@ -78,6 +78,7 @@ class MessyGA(Strategy):
     """
 
     uses: ClassVar[frozenset[str]] = frozenset({"distance", "orders", "constraints"})
+    max_columns: ClassVar[int | None] = 64
 
     population: int = 4
     generations: int = 30

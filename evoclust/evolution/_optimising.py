@@ -25,7 +25,7 @@ from evoclust.evolution._directions import in_geometry
 from evoclust.evolution._founders import EVERY_K, levels, scattered, started, sweep
 from evoclust.evolution._graph_run import run_for
 from evoclust.evolution._loop import Evolution, tournament
-from evoclust.evolution._mutation import mutate_tensor, sprout
+from evoclust.evolution._mutation import mutate_order, sprout
 from evoclust.evolution._objectives import bind
 from evoclust.evolution._pareto import Front, crowded_tournament, knee
 from evoclust.evolution._run import MOST_CLUSTERS, Generation, Run
@@ -158,7 +158,7 @@ class Optimiser:
     def _polished(self, best: Candidate) -> Candidate:
         """Hand border rows over one at a time, until none of the nearest to a border pays."""
         rank = 0
-        for _ in range(_BORDER_ROWS**2 if self.settings.rates.get(mutate_tensor) else 0):
+        for _ in range(_BORDER_ROWS**2 if self.settings.rates.get(mutate_order) else 0):
             if rank == _BORDER_ROWS or not isinstance(best, Prototypes) or self._must_stop():
                 break
             nudged = self._judged(best.nudged(rank))

@@ -14,12 +14,14 @@ def starting_labels(init: Any, problem: Problem) -> Ints:
     if hasattr(init, "fit"):
         if not hasattr(init, "solution_"):
             raise ValueError("MessyGA: init must be labels or a fitted EvoClust")
-        if init.n_features_in_ != problem.X.shape[1]:
+        if init.n_features_in_ != (d := problem.denormalise(problem.X[:1]).shape[1]):
             raise ValueError(
-                f"MessyGA: init was fitted on {init.n_features_in_} columns, "
-                f"but the table has {problem.X.shape[1]}"
+                f"MessyGA: init was fitted on {init.n_features_in_} columns, but the table has {d}"
             )
-        costs = init.solution_.costs(init.normalise(problem.denormalise(problem.X)))
+        # In blocks, since the user's columns may be far more than those that are searched.
+        blocks = np.array_split(problem.X, min(len(problem.X), 1 + len(problem.X) * d // 2**22))
+        Z = np.vstack([init.normalise(problem.denormalise(block)) for block in blocks])
+        costs = init.solution_.costs(Z)
         return (costs - np.log(init.solution_.weights)[:, None]).argmin(axis=0)
     labels, n = np.asarray(init), problem.n_table_rows or len(problem.X)
     if labels.shape != (n,):

@@ -63,7 +63,8 @@ def start(strategy: Any, problem: ec.Problem, count: int) -> Floats:
     """`count` centres in normalised space, as the strategy's `init` asks."""
     if isinstance(strategy.init, str):
         return (spread_rows if strategy.init == "k-means++" else random_rows)(problem, count)
-    given, d = np.asarray(strategy.init, dtype=np.float64), problem.X.shape[1]
+    given = np.asarray(strategy.init, dtype=np.float64)
+    d = problem.denormalise(problem.X[:1]).shape[1]
     if given.shape[-1] != d or given.size != count * d:
         raise ValueError(
             f"{type(strategy).__name__}: init has shape {given.shape}, but {count} centres of "

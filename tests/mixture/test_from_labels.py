@@ -45,7 +45,7 @@ def test_equal_rows_that_were_parted_stay_parted():
 
 def test_noise_joins_the_nearest_cluster():
     X = np.array([[0.0], [0.1], [0.2], [5.0], [5.1], [4.0], [1.0]])
-    labels = ec.EvoClust(strategy=Told([0, 0, 0, 1, 1, -1, -1])).fit(X).labels_
+    labels = ec.EvoClust(strategy=Told([0, 0, 0, 1, 1, -1, -1]), normaliser="none").fit(X).labels_
     assert adjusted_rand_score(labels, [0, 0, 0, 1, 1, 1, 0]) == 1
     assert ec.EvoClust(strategy=Told([-1] * 7)).fit(X).n_clusters_ == 1
 
