@@ -46,7 +46,7 @@ class Growing(Strategy):
         The run that makes each split.
     """
 
-    uses: ClassVar[frozenset[str]] = MessyGA.uses
+    uses: ClassVar[frozenset[str]] = frozenset({"distance", "orders"})
     max_rows: ClassVar[int | None] = 20_000
     max_columns: ClassVar[int | None] = 64
 
@@ -59,6 +59,8 @@ class Growing(Strategy):
         if self.splitter is not None:
             if not isinstance(self.splitter, MessyGA):
                 raise ValueError(f"Growing: splitter must be a MessyGA, not {self.splitter!r}")
+            if self.splitter.objectives:
+                raise ValueError("Growing: the splitter sees only parts, so it takes no objective")
             self.splitter.check()
             for name in ("init", "checkpoint", "callback", "interruptible"):
                 if getattr(self.splitter, name) is not getattr(MessyGA, name):
