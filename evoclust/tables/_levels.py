@@ -16,6 +16,7 @@ from evoclust.tables._sheet import Column
 
 #: A column with more different values than this is no category.
 MOST_LEVELS = 10_000
+MIXED = "numbers among words"
 #: Up to this many levels are a category whatever the column is called, if they repeat.
 FEW_LEVELS = 20
 # More levels than those need this many rows each on average, or they name rows and not groups.
@@ -123,7 +124,7 @@ class Levels:
         if len(sizes) <= FEW_LEVELS:
             return None
         if sum(number(level) is not None for level in sizes) * 2 > len(sizes):
-            return "numbers among words"
+            return MIXED
         return FREE_TEXT if len(sizes) * _ROWS_A_LEVEL > n else None
 
     def cells(self, codes: Floats, as_truths: bool = False) -> Any:

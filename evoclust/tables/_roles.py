@@ -31,6 +31,8 @@ class Roles:
     asked : list of int
         Those to cluster, in order; empty if their cells are to decide.
     outcomes, truth : list of int
+    wanted : set of int
+        Those that the user named, which are read whatever they seem to be.
     optional : set of int
         Further outcomes, for as long as their cells are numbers or levels.
     reasons : dict of int to str
@@ -66,8 +68,10 @@ class Roles:
             self.reasons.pop(j, None)
         ignored = set(naming.select(request.ignore, names)) - {*self.outcomes, *self.truth}
         self.reasons |= dict.fromkeys(ignored, "ignored")
-        self.asked = [j for j in asked if j not in {*ignored, *self.outcomes, *self.truth}]
+        apart = {*ignored, *self.outcomes, *self.truth}
+        self.asked = [j for j in asked if j not in apart]
         self.optional = everything - {*asked, *self.outcomes, *self.truth} if asked else set()
+        self.wanted = {*self.asked, *self.kinds, *self.outcomes, *self.truth}
         self._check(names, bool(asked))
         for j, levels in zip(self.asked, request.levels or (), strict=False):
             self.orders.pop(j, None)
@@ -81,7 +85,3 @@ class Roles:
             if j in self.reasons or j in self.truth:
                 why = self.reasons.get(j, "the known classes")
                 raise ValueError(f"--kind names {quote(names[j])}, which is left out ({why})")
-
-    def is_wanted(self, j: int) -> bool:
-        """Whether the user named the column, so that it is read whatever it seems to be."""
-        return j in self.kinds or j in self.outcomes or j in self.truth or j in self.asked

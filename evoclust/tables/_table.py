@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 
 from evoclust._arrays import Floats
-from evoclust.tables._cells import count, listing, quote, text
-from evoclust.tables._columns import FREE_TEXT, kind_of_words
-from evoclust.tables._levels import FEW_LEVELS, MOST_LEVELS, Levels, are_truths, folded
-from evoclust.tables._numbers import Converter
+from evoclust.tables._cells import count, listing, text
+from evoclust.tables._columnar import ColumnReader
+from evoclust.tables._columns import FREE_TEXT
 from evoclust.tables._roles import Request, Roles
-from evoclust.tables._sheet import DATA, EMPTY, Chunk, Column, Sheet, as_text
+from evoclust.tables._sheet import DATA, EMPTY, Chunk, Sheet, as_text
 
 #: Bytes of cells that are kept in memory; more go to a temporary file and are streamed.
 MEMORY = 64 * 2**20
@@ -56,12 +55,9 @@ class Table:
     ) -> None:
         self.sheet, self.n_rows, self.n_lines = sheet, 0, 0
         self._request, self._roles = request, Roles(sheet, request)
-        self._converter = Converter(sheet, may_be_levels=request.levels is None)
-        #: The places of the columns that are read as numbers, and as levels.
-        self.numeric: set[int] = set()
-        self.levels: dict[int, Levels] = {}
-        self._truths: set[int] = set()  # the levels that are given as True and False
-        self._faults: dict[int, ValueError] = {}  # they count if the column is kept
+        self._reader = ColumnReader(sheet, request, self._roles)
+        #: By their places, the columns that are clustered as numbers, and those read as levels.
+        self.numeric, self.levels = self._reader.numeric, self._reader.levels
         self._spool = tempfile.SpooledTemporaryFile(MEMORY)  # noqa: SIM115
         self._reading = threading.Lock()
         self._shapes: list[tuple[int, list[int]]] = []
@@ -72,7 +68,7 @@ class Table:
 
     @property
     def decimal(self) -> str:
-        return self._converter.decimal or "."
+        return self._reader.converter.decimal or "."
 
     @property
     def truth(self) -> list[str | None]:
@@ -144,7 +140,7 @@ class Table:
         if self.levels.keys().isdisjoint(places):
             return pd.DataFrame(X, columns=names, copy=False)
         columns = (
-            self.levels[j].cells(cells, j in self._truths) if j in self.levels else cells
+            self.levels[j].cells(cells, j in self._reader.truths) if j in self.levels else cells
             for j, cells in zip(places, X.T, strict=True)
         )
         return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
@@ -158,7 +154,7 @@ class Table:
         last: tuple[int, dict[int, float]] = 0, {}
         for chunk in self.sheet.chunks():
             lines = chunk.lines[chunk.roles == DATA]
-            values = self._convert(chunk) if len(lines) else {}
+            values = self._reader.floats(chunk) if len(lines) else {}
             for j, column in values.items():
                 with np.errstate(over="ignore", invalid="ignore"):
                     totals[j] += np.nansum(column)
@@ -174,100 +170,11 @@ class Table:
         self.in_memory = self._spool.tell() <= MEMORY
         self._refuse_total(totals, *last)
 
-    def _convert(self, chunk: Chunk) -> dict[int, Floats]:
-        """The chunk's numbers and codes. A column is judged in the first chunk that fills it."""
-        sheet, roles, numerals, values = self.sheet, self._roles, {}, {}
-        for j in (j for j in range(sheet.width) if j not in roles.reasons):
-            if j in roles.orders or j in roles.truth:
-                self.levels.setdefault(j, Levels(roles.orders.get(j, ())))
-            if j not in self.levels:
-                numerals[j] = chunk.data(sheet.numerals(chunk, j))
-                if j not in self.numeric:
-                    self._judge(j, numerals[j])
-            if j in self.levels or j in self.numeric:
-                self._find_formulas(chunk, j)
-            if j in self.numeric and j in self._faults:
-                raise self._faults[j]
-            if j in self.levels and (codes := self._codes(chunk, j)) is not None:
-                values[j] = codes
-        numerals = {j: column for j, column in numerals.items() if j in self.numeric}
-        values |= self._converter.floats(chunk, numerals, roles.optional)
-        for j in numerals.keys() - values.keys():
-            roles.reasons[j] = "numbers among words"
-        return values
-
-    def _judge(self, j: int, column: Column) -> None:
-        """Read the column as numbers, as levels or not at all; if it is empty, decide later."""
-        roles, reason = self._roles, self._converter.why_not(j, column)
-        is_models = self._request.levels is not None and (j in roles.asked or not roles.asked)
-        if reason == "text" and roles.kinds.get(j, "binary") == "binary":
-            if not is_models or (any(self._request.levels or ()) and not roles.asked):
-                self.levels[j] = Levels()
-                return
-            words = {folded(cell) for cell in column.unique()[:FEW_LEVELS].to_pylist()}
-            if roles.asked and are_truths(words - self._converter.missing):
-                self.levels[j] = Levels()
-                self._truths.add(j)
-                return
-        if reason is None or (reason != "empty" and roles.is_wanted(j)):
-            self.numeric.add(j)
-        elif reason != "empty":
-            roles.reasons[j] = reason
-
-    def _codes(self, chunk: Chunk, j: int) -> Floats | None:
-        """None if the column turns out to be free text."""
-        is_free = j in self._roles.truth or (self._request.levels and j in self._roles.asked)
-        cells = chunk.data(as_text(chunk.columns[j]))
-        if (codes := self.levels[j].codes(cells, None if is_free else MOST_LEVELS)) is None:
-            if self._roles.is_wanted(j):
-                raise ValueError(
-                    f"column {quote(self.sheet.names[j])} has more than {MOST_LEVELS:,} different "
-                    "values, which is too many for a category"
-                )
-            self._roles.reasons[j] = kind_of_words(self.sheet.names[j], True) or FREE_TEXT
-            del self.levels[j]
-        return codes
-
-    def _find_formulas(self, chunk: Chunk, j: int) -> None:
-        lines = list(self.sheet.uncalculated.get(j, ()))
-        if lines and (unset := np.isin(chunk.lines, lines) & (chunk.roles == DATA)).any():
-            advice = "open the workbook and save it again"
-            flaw = f"has no stored result: {advice}"
-            if j not in self._roles.truth:
-                advice += f", or pass --ignore {quote(self.sheet.names[j])}"
-                flaw = f"is a formula with no stored result: {advice}"
-            self._faults.setdefault(j, self.sheet.fault(chunk, int(unset.argmax()), j, flaw))
-
-    def _settle(self, j: int, known: Sequence[Any]) -> None:
-        """Find the levels of a column, now that all its cells are seen, and whether it is kept."""
-        roles, levels, name = self._roles, self.levels[j], self.sheet.names[j]
-        levels.settle(self.sheet.options.missing, j in roles.verbatim, known)
-        if levels.unseen and not known:
-            raise ValueError(f"column {quote(name)} has {quote(min(levels.unseen))}, which is not "
-                             f"among its ordered levels: {listing(levels.order)}")  # fmt: skip
-        if j in self._truths and not are_truths(levels.sizes):
-            raise ValueError(f"the model needs yes or no in column {quote(name)}, not "
-                             f"{listing(map(quote, levels.sizes), 6)}")  # fmt: skip
-        if known or j in roles.truth:
-            return
-        if set(map(folded, levels.sizes)) <= {"true", "false"} and j not in roles.orders:
-            self._truths.add(j)
-        is_many = len(levels.sizes) > FEW_LEVELS or levels.why_not() == FREE_TEXT
-        reason = (j not in roles.orders and kind_of_words(name, is_many)) or levels.why_not()
-        if reason and not roles.is_wanted(j):
-            roles.reasons[j] = reason
-        elif reason and j not in self._truths:
-            roles.kinds.setdefault(j, "category")
-
     def _account(self) -> None:
         sheet, roles, request = self.sheet, self._roles, self._request
         if not self.n_rows:
             raise ValueError("the file has no rows of data")
-        known = dict(zip(roles.asked, request.levels or (), strict=False))
-        for j in self.levels:
-            self._settle(j, known.get(j, ()))
-        for j in sorted(self._faults.keys() - roles.reasons.keys()):
-            raise self._faults[j]
+        self._reader.settle()
         kept = {*self.numeric, *self.levels, *roles.kinds} - {*roles.reasons, *roles.truth}
         self._outcomes = roles.outcomes + sorted(kept & roles.optional)
         self.used = roles.asked or sorted(kept - {*self._outcomes})

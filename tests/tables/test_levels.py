@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 import evoclust as ec
 from evoclust.scale import _levels as frames
 from evoclust.tables import Labelled, read
+from evoclust.tables import _columnar as columnar
 from evoclust.tables import _levels as levels
 from evoclust.tables import _table as reading
 
@@ -60,9 +61,12 @@ def test_words_for_yes_no_and_nothing(load, typed, meant):
 
 def test_a_column_is_judged_by_all_its_chunks(load, small_chunks, monkeypatch):
     assert load(beside(["a", "b"] * 40 + [f"w{i}" for i in range(100)])).names == ["x"]
-    assert load(beside(["lost"] * 90 + [i % 30 for i in range(200)])).names == ["x"]
+    mixed = beside(["lost"] * 90 + [i % 30 for i in range(200)])
+    assert load(mixed).left_out == {"plan": "numbers among words"}
+    with pytest.raises(ValueError, match="pass --missing 'lost' if it is numbers"):
+        load(mixed, columns=["plan"])
     assert cells_of(load(beside([""] * 90 + PLANS * 3))) == [None] * 90 + PLANS * 3
-    monkeypatch.setattr(reading, "MOST_LEVELS", 5)
+    monkeypatch.setattr(columnar, "MOST_LEVELS", 5)
     many = beside(sorted("abcdef" * 20))
     assert load(many).left_out == {"plan": "free or unique text"}
     with pytest.raises(ValueError, match="'plan' has more than 5 different values"):
