@@ -31,7 +31,7 @@ def percent(share: float) -> str:
     if np.isnan(share):
         return "-"
     return (
-        "<1%" if 1e-9 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+        "<1%" if 1e-9 < share <= 0.005 else ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
     )
 
 
@@ -42,7 +42,7 @@ def centres(state: FittedState, most: int) -> list[tuple[str, list[str]]]:
         centre, spread = found["centre"][j], found["spread"][j]
         if j in kinds.slots:
             cells = [
-                f"{level} {percent(1 - rest)}" for level, rest in zip(centre, spread, strict=True)
+                f"{level} ({percent(1 - rest)})" for level, rest in zip(centre, spread, strict=True)
             ]
         elif j in kinds.pairs:
             low, high = kinds.pairs[j]

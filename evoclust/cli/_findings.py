@@ -145,7 +145,7 @@ class Findings:
         for each in self.by_cluster:
             name, levels, values = each.variable.name, each.variable.levels, each.values
             if len(levels) > _MOST_LEVELS:
-                cells = [f"{level} {percent(share)}" for level, share in commonest(each)]
+                cells = [f"{level} ({percent(share)})" for level, share in commonest(each)]
                 lines.append((f"commonest {name}", cells))
                 continue
             for at in telling_levels(each, _MOST_LEVELS) if levels else ():

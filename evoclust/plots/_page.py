@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,9 @@ from evoclust.plots._scatter import clusters, graph
 from evoclust.plots._search import alternatives, history
 from evoclust.plots._structure import growth_tree, u_matrix
 from evoclust.plots._style import colours, counted
+
+# A chart with more segments than this would not fit on a page, and is cut into panels.
+_MOST_SIDE_BY_SIDE = 9
 
 
 def picture(model: EvoClust, X: Any, path: str | os.PathLike[str]) -> None:
@@ -106,7 +110,8 @@ def report(
         segments=segments,
         every_row=EVERY_ROW,
         colours=[to_hex(tuple(paint)) for paint in colours(k)],
-        n_charted=min(k, content.MOST_SEGMENTS),
+        n_charted=(n_charted := min(k, content.MOST_SEGMENTS)),
+        per_panel=ceil(n_charted / ceil(n_charted / _MOST_SIDE_BY_SIDE)),
         profile=profile,
         limits=[] if table is None else _limits(table, columns, profile),
         outcomes=content.chart(by_segment, is_outcome=True),

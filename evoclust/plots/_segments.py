@@ -175,11 +175,11 @@ def in_brief(column: Figures) -> list[str]:
     """An outcome in a few words for each segment."""
     name, levels, values = column.variable.name, column.variable.levels, column.values
     if len(levels) > 2:
-        return [f"{name}: {percent(share)} {level}" for level, share in commonest(column)]
+        return [f"{name} = {level}: {percent(share)}" for level, share in commonest(column)]
     if levels:
         (at,) = telling_levels(column, 1) or [0]
         level = "yes" if levels == ("0", "1") else levels[at]
-        return [f"{name}: {percent(share)} {level}" for share in values[at]]
+        return [f"{name} = {level}: {percent(share)}" for share in values[at]]
     spread = float(np.nan_to_num(values[2, -1] - values[0, -1]))
     return [f"median {name}: {words}" for words in rounded(values[1], spread / 1.35)]
 

@@ -45,7 +45,7 @@ def test_categories_are_clustered_and_outcomes_told(cli, shop, monkeypatch, memo
     lines = [" ".join(line.split()) for line in out.splitlines()]
     assert (status, err) == (0, "")
     assert {"Columns (binary): plan", "Left out (an outcome): churn"} <= set(lines)
-    assert {"churn = Yes 50% 0% 30%", "plan Monthly 100% Two year 100%"} <= set(lines)
+    assert {"churn = Yes 50% 0% 30%", "plan Monthly (100%) Two year (100%)"} <= set(lines)
     assert "0 100% 100% tenure <= 20" in lines and "mostly Two year plan" in out
     assert pd.read_csv("a.csv")["cluster"].tolist() == [0] * 60 + [1] * 40
     assert list(ec.load("m").feature_names_in_) == ["plan", "tenure"]
@@ -67,7 +67,7 @@ def test_an_outcome_is_told_by_its_median_or_its_commonest_level(cli, shop):
     shop.to_csv("shop.csv", index=False)
     out = " ".join(cli(QUICK, "--columns=plan", "--outcome=label,tenure").out.split())
     medians = [*shop.groupby("plan")["tenure"].median(), shop["tenure"].median()]
-    assert "commonest label 0 78% 12 100% 0 47%" in out
+    assert "commonest label 0 (78%) 12 (100%) 0 (47%)" in out
     assert "median tenure " + " ".join(f"{median:.0f}" for median in medians) in out
 
 
@@ -117,3 +117,15 @@ def test_a_wide_matrix_is_told_by_its_typical_rows(cli):
     assert pd.read_csv("a.csv")["cluster"].tolist() == y.tolist()
     np.save("new.npy", X[::-1])
     assert json.loads(cli("predict m new.npy --json").out)["labels"] == y[::-1].tolist()
+
+
+def test_known_classes_are_honoured_in_every_output(cli):
+    frame = pd.read_csv("blobs.csv")
+    frame["kind"] = frame["kind"].where(frame.index % 10 == 0)
+    frame.loc[5, "kind"] = " B"  # against its neighbours
+    frame.to_csv("blobs.csv", index=False)
+    status, out, _ = cli("fit blobs.csv -k 3 --known kind --out a.csv")
+    assert status == 0 and "Known classes, of 10 rows: a is cluster 0, b is cluster 1" in out
+    labels = pd.read_csv("a.csv")["cluster"]
+    assert labels[[0, 5, 40, 70]].tolist() == [0, 1, 1, 2]
+    assert "cannot use --known" in cli("fit blobs.csv --known kind --strategy kmeans").err
