@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import rel_entr
 
 from evoclust._arrays import Floats, Ints
 from evoclust.compiling import kernel
@@ -41,9 +42,21 @@ class Graph(NamedTuple):
 
     def modularity(self, labels: Ints, resolution: float) -> float:
         """The weight within communities, less `resolution` times what chance would put there."""
-        is_within = labels.repeat(np.diff(self.starts)) == labels[self.ends]
-        chance = np.square(np.bincount(labels, self.degrees)).sum()
-        return float(self.weights @ is_within - resolution * chance)
+        within, chance = self._within(labels)
+        return float(within.sum() - resolution * chance.sum())
+
+    def likelihood(self, labels: Ints) -> float:
+        """Nats an edge that a planted partition saves, in which each community has its density.
+
+        It needs no resolution, but only compares partitions into as many communities.
+        """
+        found, chance = (np.append(each, 1 - each.sum()) for each in self._within(labels))
+        return float(rel_entr(found.clip(0), chance.clip(1e-15)).sum())
+
+    def _within(self, labels: Ints) -> tuple[Floats, Floats]:
+        """The weight within each community, and what chance would put there."""
+        within = _within(self.starts, self.ends, self.weights, labels)
+        return within[: labels.max() + 1], np.square(np.bincount(labels, self.degrees))
 
     def moved(
         self, labels: Ints, resolution: float, rng: np.random.Generator, is_free: bool = True
@@ -139,6 +152,17 @@ def _move(
             numbers[labels[i]] = count = count + 1
         labels[i] = numbers[labels[i]] - 1
     return labels
+
+
+@kernel
+def _within(starts: Ints, ends: Ints, weights: Floats, labels: Ints) -> Floats:
+    within = np.zeros(len(labels))
+    for i in range(len(labels)):
+        total = 0.0
+        for at in range(starts[i], starts[i + 1]):
+            total += weights[at] * (labels[ends[at]] == labels[i])
+        within[labels[i]] += total
+    return within
 
 
 @kernel

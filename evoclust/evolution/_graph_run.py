@@ -87,9 +87,9 @@ class CellLinker:
 
     def price(self, clusters: Ints) -> float:
         """Nats a row."""
-        price = 1 - self.graph.modularity(clusters, self.resolution)
         if self.together is None:
-            return price
+            return np.log(len(clusters)) - self.graph.likelihood(clusters)
+        price = 1 - self.graph.modularity(clusters, self.resolution)
         ours = np.square(np.bincount(clusters, self.shares)).sum()
         both = self.together.sum(where=clusters[:, None] == clusters) * self.chance
         room = max((ours + self.chance) / 2 - ours * self.chance, 1e-12)
@@ -180,7 +180,8 @@ class GraphRun(Run):
         graph = Graph.of(members @ survey.graph.matrix @ members.T)
         shares = self._table(np.zeros(len(weights), dtype=np.int64))[:, 0]
         if not survey.witnesses:
-            return CellLinker(graph, survey.resolution, self.least, self.most, None, shares, 1.0)
+            k = min(max(survey.founders[0].max() + 1, self.least), self.most)
+            return CellLinker(graph, survey.resolution, k, k, None, shares, 1.0)
         together, inverse = np.zeros((K, K)), 0.0
         for say, labels in survey.witnesses:
             table = self._table(labels)

@@ -24,8 +24,8 @@ _NEIGHBOURS, _DRAWN = 15, (12, 20, 8, 30)
 #: A level has a say in proportion to ``exp(merit / _DOUBT)``, and none below `_LEAST_SAY`.
 _DOUBT, _LEAST_SAY = 0.02, 0.05
 
-#: With k given, the resolution is this multiple of the least that gives as many communities.
-_EVENNESS = 2.0
+#: With k given, founders take these multiples of the least resolution that gives as many.
+_EVENNESS = (1.0, 2.0, 0.5, 4.0)
 
 #: A cell holds at least this share of its cluster, and may be found this many levels below it.
 _LEAST_CELL, _FINER = 0.1, 3
@@ -74,8 +74,8 @@ class Surveyor:
             X = np.ascontiguousarray(habitat.X)
             self.index, self.lengths = habitat.distance.neighbours(X, k, self.n_jobs)
         # A pile that is nobody's neighbour is its own. No pile outweighs the rows around it.
-        is_far = habitat.is_pile & (np.bincount(self.index[:, :GROUP].ravel(), minlength=n) == 0)
-        self.index[is_far] = np.flatnonzero(is_far)[:, None]
+        self.is_far = habitat.is_pile & ~np.isin(np.arange(n), self.index[:, :GROUP])
+        self.index[self.is_far] = np.flatnonzero(self.is_far)[:, None]
         self.weights = np.where(habitat.is_pile, np.median(habitat.weights), habitat.weights)
         self.graph = self._graph(_NEIGHBOURS)
 
@@ -92,7 +92,7 @@ class Surveyor:
             common = np.where(is_allowed, own.mean(axis=0), -np.inf)
             rank, level = divmod(int(common.argmax()), len(RESOLUTIONS))
             if self.least == 1 and are_arms(self.X, sweeps[rank][level]):
-                whole = np.zeros(len(self.X), dtype=np.int64)
+                whole = np.cumsum(self.is_far) * self.is_far
                 return Survey(graph, 0.0, [whole] * count, [], whole)
             says, resolution = np.exp((common - common.max()) / _DOUBT), RESOLUTIONS[level]
             witnesses = [(says[i, j], sweeps[i][j]) for i, j in np.argwhere(says > _LEAST_SAY)]
@@ -102,13 +102,13 @@ class Surveyor:
         else:
             k = most if sizes.min() > most else self.least
             level = np.flatnonzero(np.r_[True, sizes.min(axis=0)[1:] >= k])[-1]
-            resolution = _EVENNESS * RESOLUTIONS[level]
+            resolution = RESOLUTIONS[level]
             founders = thread_map(
-                lambda rank: self._exactly(k, sweeps[rank], level, resolution, rank),
+                lambda rank: self._exactly(k, sweeps[rank], level, rank),
                 range(len(sweeps)),
                 self.n_jobs,
             )
-            founders.sort(key=lambda labels: -graph.modularity(labels, resolution))
+            founders.sort(key=lambda labels: (-labels.max(), -graph.likelihood(labels)))
             first = founders[0]
         finer = [each[max(level - _FINER, 0)] for each in sweeps]
         if start is not None:
@@ -131,19 +131,17 @@ class Surveyor:
         rng = self.rng(rank, 0)
         return sweep(self._graph(_DRAWN[rank % len(_DRAWN)], rng), self.graph, rng)
 
-    def _exactly(self, k: int, levels: Ints, level: int, resolution: float, rank: int) -> Ints:
+    def _exactly(self, k: int, levels: Ints, level: int, rank: int) -> Ints:
         """The best of some partitions into `k`: joined from finer levels, or by K-means.
 
         Communities form from the bottom up, and miss broad topics that K-means sees from above.
         """
         graph, rng = self.graph, self.rng(rank, 1)
-        starts = [
-            graph.joined(each, k, resolution) for each in levels[max(level - 2, 0) : level + 1]
-        ]
-        found = [
-            graph.moved(each, resolution, rng, False) for each in [*starts, self._means(k, rng)]
-        ]
-        return max(found, key=lambda each: (each.max(), graph.modularity(each, resolution)))
+        resolution = RESOLUTIONS[level] * _EVENNESS[rank % len(_EVENNESS)]
+        finer = levels[max(level - 2, 0) : level + 1]
+        starts = [*(graph.joined(each, k, resolution) for each in finer), self._means(k, rng)]
+        found = [graph.moved(each, resolution, rng, False) for each in starts]
+        return max(found, key=lambda each: (each.max(), graph.likelihood(each)))
 
     def _means(self, k: int, rng: np.random.Generator) -> Ints:
         units, distance = self.units, Minkowski()
