@@ -13,7 +13,9 @@ from evoclust._estimator.summary import is_wide
 from evoclust._estimator.typical import typical_rows
 from evoclust._mixture.solution import Solution
 from evoclust._parallel import single_threaded_blas
-from evoclust.scale import Source, as_source
+from evoclust.scale import Source
+from evoclust.scale._local import copied
+from evoclust.scale._sparse import stored
 
 # A table of up to this many rows is copied for the runners-up; a longer one is referred to.
 _COPIED_ROWS = 20_000
@@ -22,10 +24,9 @@ _COPIED_ROWS = 20_000
 def keep_rows(table: Source, sample: Sample) -> dict[str, Any]:
     """The fields of a `FittedState` from which its runners-up can be labelled later."""
     if table.in_memory and table.n_rows <= _COPIED_ROWS:
-        X, weights, _ = table.whole()
-        return {"rows": as_source(X.copy(), weights)}
+        return {"rows": copied(table.take(np.arange(table.n_rows)), table.weights, table.columns)}
     X, weights = subsample(sample.X, sample.weights, _COPIED_ROWS)
-    return {"rows": as_source(X.copy(), weights), "table": table, "checksum": _checksum(table)}
+    return {"rows": copied(X, weights, table.columns), "table": table, "checksum": _checksum(table)}
 
 
 def runner_up(state: FittedState, solution: Solution, n_jobs: int | None) -> FittedState:
@@ -33,9 +34,10 @@ def runner_up(state: FittedState, solution: Solution, n_jobs: int | None) -> Fit
     assert state.rows is not None
     bare = replace(solution, alternatives=(), hall_of_fame=())
     other = replace(state, solution=bare, runners_up={}, stability=None, typical_rows=None)
-    X, weights, _ = state.rows.whole()
+    Z = state.encoding.encode_table(state.rows, n_jobs)
+    weights = np.ones(len(Z)) if state.rows.weights is None else state.rows.weights
     with single_threaded_blas():
-        other = label(other, state.rows, state.encoding.encode(X), weights, n_jobs)
+        other = label(other, state.rows, Z, weights, n_jobs)
     if state.table is None:
         return other
     found = other.statistics
@@ -108,5 +110,5 @@ def _without_replicates(solution: Solution) -> Solution:
 
 def _checksum(table: Source) -> int | None:
     """Enough of an array to notice that it was rescaled, sorted or reused in place."""
-    X = getattr(table, "X", None)
+    X = stored(getattr(table, "X", None))
     return hash(X[:: max(1, len(X) // 1024)].tobytes()) if isinstance(X, np.ndarray) else None
