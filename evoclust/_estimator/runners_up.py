@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from evoclust._arrays import Floats
 from evoclust._estimator.label import count, label, subsample
 from evoclust._estimator.sample import Sample
 from evoclust._estimator.stability import stability
-from evoclust._estimator.state import FittedState
+from evoclust._estimator.state import ClusterStatistics, FittedState
 from evoclust._estimator.summary import is_wide
 from evoclust._estimator.typical import typical_rows
+from evoclust._mixture import tree
+from evoclust._mixture.level import Level
 from evoclust._mixture.solution import Solution
 from evoclust._parallel import single_threaded_blas
 from evoclust.scale import Source
@@ -34,15 +37,47 @@ def runner_up(state: FittedState, solution: Solution, n_jobs: int | None) -> Fit
     assert state.rows is not None
     bare = replace(solution, alternatives=(), hall_of_fame=())
     other = replace(state, solution=bare, runners_up={}, stability=None, typical_rows=None)
-    Z = state.encoding.encode_table(state.rows, n_jobs)
-    weights = np.ones(len(Z)) if state.rows.weights is None else state.rows.weights
     with single_threaded_blas():
-        other = label(other, state.rows, Z, weights, n_jobs)
-    if state.table is None:
+        return _estimated(label(other, state.rows, *_encoded(state, n_jobs), n_jobs))
+
+
+def finest(state: FittedState, n_jobs: int | None) -> FittedState:
+    """The finest level of the tree. Without rows to divide them by, it has the same clusters."""
+    if "finest" not in state.runners_up:
+        with single_threaded_blas():
+            level = tree.finest(state.solution, *_encoded(state, n_jobs), state.distance)
+            other = replace(state, solution=level, runners_up={}, stability=None, typical_rows=None)
+            if state.rows is not None:
+                other = _counted(other, state.rows, n_jobs)
+        state.runners_up["finest"] = [other]
+    return state.runners_up["finest"][0]
+
+
+def _counted(state: FittedState, rows: Source, n_jobs: int | None) -> FittedState:
+    """A finest level with its statistics, and with its leaves numbered by size."""
+    state, numbers = count(state, rows, n_jobs)
+    order, labels = np.argsort(numbers), np.append(numbers, -1)[state.labels]
+    statistics = ClusterStatistics(*(each[order] for each in vars(state.statistics).values()))
+    assert isinstance(state.solution, Level)
+    level = replace(state.solution, clusters=numbers[state.solution.clusters])
+    return _estimated(replace(state, solution=level, statistics=statistics, labels=labels))
+
+
+def _encoded(state: FittedState, n_jobs: int | None) -> tuple[Floats, Floats]:
+    """The kept rows in normalised space, and their weights."""
+    if state.rows is None:
+        return np.empty((0, state.encoding.width)), np.empty(0)
+    Z = state.encoding.encode_table(state.rows, n_jobs)
+    return Z, np.ones(len(Z)) if state.rows.weights is None else state.rows.weights
+
+
+def _estimated(other: FittedState) -> FittedState:
+    """If the kept rows are a sample, with its counts scaled up to the table, and no labels."""
+    if other.table is None:
         return other
     found = other.statistics
-    sizes = found.weights / found.weights.sum() * state.table.n_rows
-    counts = np.rint([sizes, sizes * found.outliers / found.sizes]).astype(np.int64)
+    sizes = found.weights / found.weights.sum() * other.table.n_rows
+    counts = np.rint([sizes, sizes * found.outliers / found.sizes.clip(1)]).astype(np.int64)
     estimates = replace(found, sizes=counts[0], outliers=counts[1])
     return replace(other, statistics=estimates, labels=None, outliers=None)
 
@@ -50,7 +85,8 @@ def runner_up(state: FittedState, solution: Solution, n_jobs: int | None) -> Fit
 def runners_up(state: FittedState, kind: str, n_jobs: int | None) -> list[FittedState]:
     """The "hall_of_fame", or the "alternatives": the fittest for each other number of clusters."""
     if kind not in state.runners_up:
-        found = [runner_up(state, each, n_jobs) for each in getattr(state.solution, kind)]
+        others = getattr(state.solution, kind) if state.rows is not None else ()
+        found = [runner_up(state, each, n_jobs) for each in others]
         if kind == "alternatives":
             best = {state.solution.n_clusters: state}
             for other in sorted(found, key=lambda other: other.solution.fitness):
@@ -80,9 +116,19 @@ def without_rows(state: FittedState, n_jobs: int | None, defer: bool = False) ->
     To `defer` the stability is to keep the witnesses, and so their rows, in its place.
     """
     others = {
-        kind: [without_rows(other, n_jobs, defer) for other in runners_up(state, kind, n_jobs)]
+        kind: [_stored(other, n_jobs, defer, {}) for other in runners_up(state, kind, n_jobs)]
         for kind in ("alternatives", "hall_of_fame")
     }
+    if state.rows is not None or "finest" in state.runners_up:
+        leaves = finest(state, n_jobs)
+        stored = _stored(replace(leaves, witnesses=None), n_jobs, False, {})
+        others["finest"] = [replace(stored, stability=None, typical_rows=None)]
+    return _stored(state, n_jobs, defer, others)
+
+
+def _stored(
+    state: FittedState, n_jobs: int | None, defer: bool, others: dict[str, list[FittedState]]
+) -> FittedState:
     # Lazy labels are a recipe that holds the table, and their values may not fit in memory.
     lazy: Any = {} if isinstance(state.labels, np.ndarray) else {"labels": None, "outliers": None}
     return replace(

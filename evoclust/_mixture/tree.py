@@ -1,0 +1,147 @@
+"""The tree through an answer: small leaves within its clusters, joined by Ward's rule."""
+
+import heapq
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from evoclust._arrays import Bools, Floats, Ints
+from evoclust._mixture.level import Level
+from evoclust._mixture.scoring import score
+from evoclust._mixture.solution import Solution
+from evoclust.distances import Distance
+from evoclust.neurons import Ball, Neuron
+from evoclust.neurons._directional import directions
+
+#: There are so many leaves for each cluster, and so many more, if the rows allow.
+_PER_CLUSTER, _MORE = 4, 30
+
+#: Steps toward a group's longest axis, and of K-means.
+_STEPS = 5
+
+
+def finest(answer: Solution, Z: Floats, weights: Floats, distance: Distance) -> Level:
+    """The level at which each leaf is a cluster, from normalised rows, which may be none.
+
+    Every leaf wins two of the rows or more, unless it is a whole cluster.
+    """
+    k, (labels, is_stray, X) = answer.n_clusters, score(answer, Z, "labels", "outliers", "imputed")
+    weights = np.where(labels < 0, 0, weights * np.where(is_stray, 1e-9, 1))
+    Z, X, labels, weights = (each[weights > 0] for each in (Z, X, labels, weights))
+    points, middles = X, _means(answer.centres, answer.weights, answer.clusters, k)
+    if distance.is_angular:
+        points, middles = directions(X), directions(middles)
+    cells, owners = _bisected(points, weights, labels, k)
+    for step in range(_STEPS, -len(owners) - 1, -1):
+        totals = np.bincount(cells, weights, len(owners))
+        if step >= 0:  # after which centres stay, so that dropping a leaf costs no other a row
+            centres = _means(points, weights, cells, len(owners))
+            centres[totals == 0] = middles[owners[totals == 0]]
+        cells = _nearest(Z, labels, centres, owners, distance)
+        sizes = np.bincount(cells, minlength=len(owners))
+        is_kept = sizes > 1
+        is_kept[np.lexsort((sizes, owners))[np.cumsum(np.bincount(owners)) - 1]] = True
+        if not is_kept.all():
+            centres, owners = centres[is_kept], owners[is_kept]
+            cells = _nearest(Z, labels, centres, owners, distance)
+        elif step <= 0:
+            break
+    totals = np.bincount(cells, weights, len(owners))
+    if not totals.all():  # a cluster has none of these rows
+        totals = totals + (totals == 0) * np.bincount(answer.clusters, answer.weights)[owners]
+    gaps = distance.paired(X, centres, cells) if len(X) else np.empty(0)
+    unit = gaps.max(initial=0) or 1.0
+    spreads = unit * np.sqrt(_means(np.square(gaps / unit)[:, None], weights, labels, k))[owners, 0]
+    ball = Ball(distance)
+    neurons = tuple(Neuron(ball, ball.about(*each)) for each in zip(centres, spreads, strict=True))
+    leaves = Solution(neurons, totals / totals.sum(), owners, "nearest", distance)
+    bare = replace(answer, alternatives=(), hall_of_fame=(), replicates=())
+    return Level.at(bare, leaves, _ward(centres, leaves.weights, owners), np.arange(len(owners)))
+
+
+def groups_at(linkage: Floats, k: int) -> Ints:
+    """Each leaf's cluster, from 0, when `k` are left."""
+    groups = np.arange(count := len(linkage) + 1)
+    for step, (one, other) in enumerate(linkage[: count - k, :2]):
+        groups[(groups == one) | (groups == other)] = count + step
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def _means(X: Floats, weights: Floats, labels: Ints, count: int) -> Floats:
+    members = csr_array((weights, (labels, np.arange(len(X)))), (count, len(X)))
+    return members @ X / (members.sum(axis=1)[:, None] + 1e-300)
+
+
+def _nearest(Z: Floats, labels: Ints, centres: Floats, owners: Ints, distance: Distance) -> Ints:
+    """Each row's nearest of the centres in its own cluster."""
+    cells = np.empty_like(labels)
+    for cluster in np.unique(labels):
+        own, rows = np.flatnonzero(owners == cluster), labels == cluster
+        prototypes = Solution.from_prototypes(centres[own], distance, np.ones(len(own)), 1.0)
+        cells[rows] = own[prototypes.assign(Z[rows])]
+    return cells
+
+
+def _bisected(X: Floats, weights: Floats, labels: Ints, k: int) -> tuple[Ints, Ints]:
+    """Each row's cell and each cell's cluster, from halving the cell that gains most by it."""
+    cells, owners, fresh = labels.copy(), list(range(k)), list(range(k))
+    queue: list[tuple[float, int, Ints]] = []
+    while len(owners) < _PER_CLUSTER * k + _MORE:
+        for cell in fresh:
+            rows = np.flatnonzero(cells == cell)
+            if halves := _halved(X[rows], weights[rows]):
+                heapq.heappush(queue, (-halves[0], cell, rows[halves[1]]))
+        if not queue:
+            break
+        _, cell, rows = heapq.heappop(queue)
+        cells[rows], fresh = len(owners), [cell, len(owners)]
+        owners.append(owners[cell])
+    return cells, np.array(owners)
+
+
+def _halved(X: Floats, weights: Floats) -> tuple[float, Bools] | None:
+    """The squares that two means save, and the rows of one; None if they cannot be two each."""
+    if len(X) < 4 or not np.ptp(X, axis=0).any():
+        return None
+    X = X - weights @ X / weights.sum()
+    axis = X[(weights * np.square(X).sum(axis=1)).argmax()]
+    for _ in range(_STEPS):
+        axis = weights * (X @ (axis / (np.abs(axis).max() or 1.0))) @ X
+    found, side = None, X @ axis > 0
+    for _ in range(_STEPS):
+        if not 2 <= side.sum() <= len(X) - 2:
+            break
+        ours, theirs = weights @ side, weights @ ~side
+        one, other = weights * side @ X / ours, weights * ~side @ X / theirs
+        found = float(np.square(one - other).sum() * ours * theirs / (ours + theirs)), side
+        side = (X - (one + other) / 2) @ (one - other) > 0
+    return found
+
+
+def _ward(centres: Floats, shares: Floats, owners: Ints) -> Floats:
+    """A linkage that completes every cluster before it joins two.
+
+    A height is the root mean square distance from the leaves to the centres of that level.
+    """
+    count, centres, shares = len(centres), centres.copy(), shares.copy()
+    names, sizes, linkage = np.arange(count), np.ones(count), np.empty((count - 1, 4))
+    is_open, partners, least = np.ones(count, bool), np.zeros(count, int), np.zeros(count)
+    stale = np.arange(count)
+    for step in range(count - 1):
+        if count - step == owners.max() + 1:
+            owners, stale = np.zeros_like(owners), np.flatnonzero(is_open)
+        for i in stale:
+            others = np.flatnonzero(is_open & (owners == owners[i]))
+            costs = np.square(centres[others] - centres[i]).sum(axis=1)
+            costs = np.where(others == i, np.inf, costs / (1 / shares[others] + 1 / shares[i]))
+            partners[i], least[i] = others[costs.argmin()], costs.min()
+        other = partners[one := least.argmin()]
+        pair = [one, other]
+        linkage[step] = *sorted(names[pair]), least[one], sizes[pair].sum()
+        centres[one] = np.average(centres[pair], axis=0, weights=shares[pair])
+        shares[one], sizes[one], names[one] = shares[pair].sum(), sizes[pair].sum(), count + step
+        is_open[other], least[other] = False, np.inf
+        stale = np.flatnonzero(is_open & np.isin(partners, pair))
+    linkage[:, 2] = np.sqrt(np.cumsum(linkage[:, 2]))
+    return linkage
