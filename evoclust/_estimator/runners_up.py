@@ -22,13 +22,18 @@ from evoclust.scale._sparse import stored
 
 # A table of up to this many rows is copied for the runners-up; a longer one is referred to.
 _COPIED_ROWS = 20_000
+# Levels alone need fewer rows of a long table.
+_LEVEL_ROWS, _ROWS_PER_CLUSTER = 2000, 100
 
 
-def keep_rows(table: Source, sample: Sample) -> dict[str, Any]:
-    """The fields of a `FittedState` from which its runners-up can be labelled later."""
+def keep_rows(table: Source, sample: Sample, solution: Solution | None = None) -> dict[str, Any]:
+    """The fields of a `FittedState` from which runners-up and levels are worked out later."""
     if table.in_memory and table.n_rows <= _COPIED_ROWS:
         return {"rows": copied(table.take(np.arange(table.n_rows)), table.weights, table.columns)}
-    X, weights = subsample(sample.X, sample.weights, _COPIED_ROWS)
+    size = _COPIED_ROWS
+    if solution is not None and not (solution.alternatives or solution.hall_of_fame):
+        size = min(size, max(_LEVEL_ROWS, _ROWS_PER_CLUSTER * solution.n_clusters))
+    X, weights = subsample(sample.X, sample.weights, size)
     return {"rows": copied(X, weights, table.columns), "table": table, "checksum": _checksum(table)}
 
 
@@ -119,7 +124,7 @@ def without_rows(state: FittedState, n_jobs: int | None, defer: bool = False) ->
         kind: [_stored(other, n_jobs, defer, {}) for other in runners_up(state, kind, n_jobs)]
         for kind in ("alternatives", "hall_of_fame")
     }
-    if state.rows is not None or "finest" in state.runners_up:
+    if "finest" in state.runners_up:
         leaves = finest(state, n_jobs)
         stored = _stored(replace(leaves, witnesses=None), n_jobs, False, {})
         others["finest"] = [replace(stored, stability=None, typical_rows=None)]

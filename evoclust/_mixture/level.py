@@ -12,6 +12,7 @@ from evoclust._arrays import Bools, Floats, Ints
 from evoclust._mixture.scoring import Scores
 from evoclust._mixture.solution import Solution
 from evoclust._mixture.validation import validated
+from evoclust.neurons import Neuron
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,7 +40,8 @@ class Level(Solution):
     @classmethod
     def at(cls, answer: Solution, leaves: Solution, linkage: Floats, groups: Ints) -> Self:
         """The level at which the leaves are in these `groups`."""
-        neurons, weights, clusters, hosts = [], [], [], np.empty(len(groups), dtype=np.int64)
+        neurons: list[Neuron] = []
+        weights, clusters, hosts = [], [], np.empty(len(groups), dtype=np.int64)
         for cluster, own in answer.members.items():
             parts = leaves.members[cluster]
             is_divided = np.ptp(groups[parts]) > 0
@@ -114,7 +116,7 @@ class _LevelScores(Scores):
         return tuple(getattr(self if name in own else self.answer, name) for name in names)
 
     @property
-    def labels(self) -> Ints:  # type: ignore[override]
+    def labels(self) -> Ints:
         is_own = self.solution.leaves.clusters[:, None] == self.answer.labels
         distances = self.leaves._distances.clip(max=1e300)
         return self.solution.groups[np.where(is_own, distances, np.inf).argmin(axis=0)]

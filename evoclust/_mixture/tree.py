@@ -28,7 +28,8 @@ def finest(answer: Solution, Z: Floats, weights: Floats, distance: Distance) -> 
     """
     k, (labels, is_stray, X) = answer.n_clusters, score(answer, Z, "labels", "outliers", "imputed")
     weights = np.where(labels < 0, 0, weights * np.where(is_stray, 1e-9, 1))
-    Z, X, labels, weights = (each[weights > 0] for each in (Z, X, labels, weights))
+    rows = weights > 0
+    Z, X, labels, weights = Z[rows], X[rows], labels[rows], weights[rows]
     points, middles = X, _means(answer.centres, answer.weights, answer.clusters, k)
     if distance.is_angular:
         points, middles = directions(X), directions(middles)

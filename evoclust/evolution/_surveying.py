@@ -92,7 +92,7 @@ class Surveyor:
             common = np.where(is_allowed, own.mean(axis=0), -np.inf)
             rank, level = divmod(int(common.argmax()), len(RESOLUTIONS))
             if self.least == 1 and are_arms(self.X, sweeps[rank][level]):
-                whole = np.cumsum(self.is_far) * self.is_far
+                whole = np.where(self.is_far, np.cumsum(self.is_far), 0)
                 return Survey(graph, 0.0, [whole] * count, [], whole)
             says, resolution = np.exp((common - common.max()) / _DOUBT), RESOLUTIONS[level]
             witnesses = [(says[i, j], sweeps[i][j]) for i, j in np.argwhere(says > _LEAST_SAY)]
