@@ -27,7 +27,6 @@ from evoclust.evolution._seeding import genes_of, scatter_cells
 Crossover: TypeAlias = Callable[
     [Chromosome, Chromosome, Habitat, np.random.Generator], Sequence[Gene]
 ]
-Objective: TypeAlias = Callable[[Chromosome, Habitat], float]
 
 #: A short chromosome mutates as often as one of this many genes, or little would be tried.
 _SHORT = 6
@@ -63,16 +62,12 @@ class Breeder:
     mutations: Mapping[Mutation, float]
     crossover: Crossover
     crossover_rate: float
-    objective: Objective | None
     linker: Linker | None
     interrupted: Callable[[], bool]
 
     def evaluate(self, chromosome: Chromosome) -> float:
-        """The user's objective, or by default all that the neurons and the links cost."""
-        if self.objective is None:
-            return chromosome.description_length + chromosome.link_price
-        value = float(self.objective(chromosome, self.habitat))
-        return np.inf if np.isnan(value) else value
+        """All that the neurons and the links cost."""
+        return chromosome.description_length + chromosome.link_price
 
     def link(self, chromosome: Chromosome, *parents: Chromosome) -> Chromosome:
         return self.linker.link(chromosome, parents) if self.linker else chromosome
@@ -107,16 +102,19 @@ class Breeder:
         return self.link(self._mutant(child, self.mutations, rng, daring=True), *parents)
 
     def climb(self, best: Chromosome, rng: np.random.Generator) -> Chromosome:
-        """Local search on the genes, until not even a sweep over all of them clearly pays."""
+        """Local search on the genes, until not even a sweep over all of them clearly pays.
+
+        Links would take most of its time, and change little.
+        """
         # A jolt is a leap in the dark, which is for offspring to take.
         usual = {m: rate for m, rate in self.mutations.items() if rate and m is not mutate_tensor}
         sweep = usual | {m: 1.0 for m in (merge, mutate_order) if m in usual}
-        rates, least = usual, self._worth(best)
+        rates, least = usual, best.description_length
         for _ in range(_MOST_ROUNDS):
             if self.interrupted():
                 break
             mutant = self._mutant(best, rates, rng, daring=False)
-            gain, is_shorter = least - (value := self._worth(mutant)), len(mutant) < len(best)
+            gain, is_shorter = least - (value := mutant.description_length), len(mutant) < len(best)
             if gain > 0:
                 best, least = mutant, value
             if clear_gain(gain, best) or (gain > 0 and is_shorter):
@@ -126,12 +124,6 @@ class Breeder:
             else:
                 rates = sweep
         return best
-
-    def _worth(self, chromosome: Chromosome) -> float:
-        """What local search goes by. Links would take most of its time, and change little."""
-        if self.objective is None:
-            return chromosome.description_length
-        return self.evaluate(self.link(chromosome))
 
     def _with_noise(self, chromosome: Chromosome, rng: np.random.Generator) -> Chromosome:
         """Hand the sparsest genes' rows to the background, if that is fitter.
@@ -148,7 +140,7 @@ class Breeder:
         genes = [gene for gene, drop in zip(chromosome, sparse, strict=True) if not drop]
         noisy = replace(chromosome, background=min(2 * share, MOST_BACKGROUND))
         trial = repair(self.habitat, genes, _FIRST_STEPS, rng, noisy)
-        return min(chromosome, trial, key=self._worth)
+        return min(chromosome, trial, key=lambda each: each.description_length)
 
     def _mutant(
         self,
@@ -163,9 +155,7 @@ class Breeder:
         rates = {
             m: rate / len(parent) if m is sprout else rate * boost for m, rate in rates.items()
         }
-        # Description length screens mutations, so it must not where it is not the fitness.
-        screen = self.objective is None
-        genes = mutate(parent, self.habitat, rates, rng, daring=daring, screen=screen)
+        genes = mutate(parent, self.habitat, rates, rng, daring=daring)
         if genes is None and not daring:
             return parent
         return repair(self.habitat, genes or parent.genes, _STEPS + 2 * daring, rng, parent)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from evoclust.evolution._messy import MessyGA
 
 #: Settings that speak of evolving the neurons themselves, as only the density's run does.
-_OF_NEURONS = ("links", "tensor_mutation", "order_mutation", "mutations", "crossover", "fitness")
+_OF_NEURONS = ("links", "tensor_mutation", "order_mutation", "mutations", "crossover")
 
 #: With a larger share of categories, a row's neighbours are mostly ties.
 _MOST_CATEGORIES = 0.25

@@ -124,12 +124,10 @@ def mutate(
     rng: np.random.Generator,
     *,
     daring: bool,
-    screen: bool = True,
 ) -> list[Gene] | None:
     """Try mutations on genes at their rates, and keep those that pay and do not collide.
 
     If none pays, a `daring` call keeps one all the same, and otherwise returns None.
-    Without `screen`, one is kept at random.
     """
     trials = []
     for mutation, rate in rates.items():
@@ -139,8 +137,8 @@ def mutate(
                 if isfinite(gain):
                     trials.append((gain, change))
     trials.sort(key=lambda trial: -trial[0])
-    kept = _compatible(chromosome, habitat, trials) if screen else []
-    if not kept and trials and (daring or not screen):
+    kept = _compatible(chromosome, habitat, trials)
+    if not kept and trials and daring:
         kept = [trials[rng.integers(len(trials))][1]]
     if not kept:
         return None

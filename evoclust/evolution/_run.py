@@ -16,7 +16,7 @@ from evoclust._mixture.solution import Solution
 from evoclust._parallel import thread_map
 from evoclust._strategy import Problem
 from evoclust.compiling import interruptions
-from evoclust.evolution._breeding import Breeder, clear_gain, description_length
+from evoclust.evolution._breeding import Breeder, clear_gain
 from evoclust.evolution._checkpoint import Checkpoint, State
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._crossover import cut_and_splice
@@ -137,8 +137,7 @@ class Run:
             list(self.evolution.hall_of_fame) or self._fittest(self.founders),
             self.problem,
         )
-        if (fitness := hall[0].fitness.values[0]) == np.inf:
-            raise ValueError("MessyGA: fitness returned NaN or infinity for every chromosome")
+        fitness = hall[0].fitness.values[0]
         others = self._alternatives(hall[0])
         others += by_group(self.whole, problem.max_clusters or MOST_CLUSTERS, fitness)
         fame = tuple(map(self._answer, hall))
@@ -208,7 +207,6 @@ class Run:
                 settings.rates,
                 settings.crossover or cut_and_splice,
                 settings.crossover_rate,
-                None if settings.fitness is description_length else settings.fitness,
                 Linker(self.habitat, self.least, self.most) if settings.links else None,
                 self._must_stop,
             )
