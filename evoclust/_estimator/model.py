@@ -89,6 +89,9 @@ class EvoClust(ClusterMixin, Results):
     pareto_front_ : list of EvoClust
     objectives_ : ndarray
         Only after a search with a list of objectives: its front, and this model's value of each.
+    finest_level_ : int
+        The most clusters that `cut` gives.
+    linkage_ : ndarray of shape (finest_level_ - 1, 4)
     solution_ : Solution
         The neurons, in normalised space, and whatever else the strategy learned.
     strategy_, distance_, normaliser_ : Component

@@ -84,8 +84,7 @@ def fit(
 
     # Label.
     solution = known.honoured(solution, encoding) if known else solution
-    has_runners_up = solution.alternatives or solution.hall_of_fame
-    state = state_of(solution, witnesses=witnesses, **(kept() if has_runners_up else {}))
+    state = state_of(solution, witnesses=witnesses, **keep_rows(table, sample, solution))
     if is_batch:
         return label_batch(state, table, Z, sample.weights, n_jobs, resumed)
     return label(state, table, Z, sample.weights, n_jobs)

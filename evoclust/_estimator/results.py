@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from evoclust._arrays import Floats
+from evoclust._estimator import levels
 from evoclust._estimator.described import describe
 from evoclust._estimator.encode import Encoding
 from evoclust._estimator.importances import importances
@@ -135,6 +136,23 @@ class Results(TransformerMixin, BaseEstimator):
     def pareto_front_(self) -> list[Self]:
         """Fitted models that none found beats in all `objectives_`, in order of the first."""
         return self.hall_of_fame_ if len(self.objectives_) else []
+
+    @property
+    def finest_level_(self) -> int:
+        """The most clusters that `cut` gives."""
+        return len(self.linkage_) + 1
+
+    @property
+    def linkage_(self) -> Floats:
+        """The levels as a SciPy linkage, whose leaves are the clusters of the finest."""
+        return levels.linkage(self._state, self.n_jobs)
+
+    def cut(self, k: int) -> Self:
+        """The fitted model with `k` clusters, from 1 to `finest_level_`, without a new search.
+
+        Levels are nested: a coarser one only merges clusters, and a finer one only divides them.
+        """
+        return self._sibling(levels.cut(self._state, k, self.n_jobs))
 
     def predict(self, X: Any, distance: str | Distance | None = None) -> Any:
         """The cluster of each row; -1 for a row with under half of its cells.

@@ -23,7 +23,7 @@ from evoclust.scale._sparse import stored
 # A table of up to this many rows is copied for the runners-up; a longer one is referred to.
 _COPIED_ROWS = 20_000
 # Levels alone need fewer rows of a long table.
-_LEVEL_ROWS, _ROWS_PER_CLUSTER = 2000, 100
+_LEVEL_ROWS, _ROWS_PER_CLUSTER = 1000, 100
 
 
 def keep_rows(table: Source, sample: Sample, solution: Solution | None = None) -> dict[str, Any]:
@@ -124,7 +124,7 @@ def without_rows(state: FittedState, n_jobs: int | None, defer: bool = False) ->
         kind: [_stored(other, n_jobs, defer, {}) for other in runners_up(state, kind, n_jobs)]
         for kind in ("alternatives", "hall_of_fame")
     }
-    if "finest" in state.runners_up:
+    if state.rows is not None or "finest" in state.runners_up:
         leaves = finest(state, n_jobs)
         stored = _stored(replace(leaves, witnesses=None), n_jobs, False, {})
         others["finest"] = [replace(stored, stability=None, typical_rows=None)]

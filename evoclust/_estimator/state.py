@@ -55,7 +55,7 @@ class FittedState:
         Dask arrays for a Dask table. A runner-up on a long table has none until they are read,
         and until then its `statistics` are estimates.
     runners_up : dict
-        The states of the "alternatives" and of the "hall_of_fame", once they are worked out.
+        The states of the "alternatives", "hall_of_fame" and "finest" level, once worked out.
     stability : Stability or None
         None until it is worked out from the `witnesses`, which the runners-up share.
     typical_rows : array of shape (k, 5), or None

@@ -29,6 +29,7 @@ def score(solution: "Solution", X: Floats, *names: str) -> tuple[Any, ...]:
     """
     X = np.asarray(X, dtype=np.float64)
     size, gaps = max(256, _BLOCK_COSTS // len(solution.neurons)), np.isnan(X)
+    scores = getattr(solution, "scores_type", Scores)
     blocks: list[tuple[slice | Ints, Bools | None]]
     if gaps.any():
         is_whole = ~gaps.any(axis=1)
@@ -40,14 +41,14 @@ def score(solution: "Solution", X: Floats, *names: str) -> tuple[Any, ...]:
     elif len(X) > size:
         blocks = [(slice(i, i + size), None) for i in range(0, len(X), size)]
     else:
-        return Scores(solution, X, None).get(names)
+        return scores(solution, X, None).get(names)
     by_cluster = np.full(solution.n_clusters, np.nan)
     blanks = {"labels": -1, "outliers": False, "costs": by_cluster, "probabilities": by_cluster}
     blanks["imputed"] = np.full(X.shape[1], np.nan)
     fills: list[Any] = [blanks.get(name, np.nan) for name in names]
     results = tuple(np.full((len(X), *np.shape(fill)), fill) for fill in fills)
     for index, missing in blocks:
-        parts = Scores(solution, X[index], missing).get(names)
+        parts = scores(solution, X[index], missing).get(names)
         for result, part in zip(results, parts, strict=True):
             result[index] = part
     return results

@@ -18,6 +18,7 @@ from evoclust._estimator.runners_up import without_rows
 from evoclust._estimator.state import ClusterStatistics, FittedState, Stability
 from evoclust._estimator.typical import TYPICAL_ROWS
 from evoclust._io import tags
+from evoclust._mixture.level import Level
 from evoclust._mixture.solution import Solution
 from evoclust._mixture.validation import validated
 from evoclust._registry.kinds import KINDS
@@ -34,6 +35,7 @@ _RECORDS: dict[str, type] = {
     "$columns": Columns,
     "$statistics": ClusterStatistics,
     "$stability": Stability,
+    "$level": Level,  # before its base class
     "$solution": Solution,
     "$prior": Prior,
     "$unsaved": Unsaved,
@@ -143,7 +145,7 @@ class Unpacker:
             return model if body["state"] is None else model._adopt(_checked(body["state"]))
         if tag not in _RECORDS:
             raise ValueError(f"it has a part of an unknown kind, {tag}")
-        if tag == "$solution":
+        if tag in ("$solution", "$level"):
             body["neurons"] = tuple(Neuron(*neuron) for neuron in body["neurons"])
         return _RECORDS[tag](**body)
 
@@ -153,6 +155,8 @@ def _checked(state: FittedState) -> FittedState:
     columns, labels, outliers = state.encoding.columns, state.labels, state.outliers
     d, names = columns.width, columns.labels
     solution = validated(state.solution, state.encoding.width, "it holds")
+    if isinstance(solution, Level):
+        solution.check(state.encoding.width)
     k = solution.n_clusters
     if (names or columns.are_names) and [type(name) for name in names or ()] != [str] * d:
         raise ValueError(f"the model has {d} columns, but not a name for each")
