@@ -48,6 +48,8 @@ class Problem:
         Takes a row of history as the search goes, to show progress.
     variables : Variables or None
         Which columns of `X` are one-hot, counts and so on; None if all are real numbers.
+    min_share : float
+        The least share of the weight in a cluster. Failing the strategy, the estimator sees to it.
     constraints : Constraints or None
         The user's must-links, cannot-links and known labels, if the strategy `uses` them.
     observe : callable or None
@@ -69,6 +71,7 @@ class Problem:
     denormalise: Callable[[Floats], Floats] = _unchanged
     report: Callable[[dict[str, Any]], None] = _ignore
     variables: Variables | None = None
+    min_share: float = 0.0
     constraints: Constraints | None = None
     observe: Callable[[], Floats] | None = None
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
+from evoclust.neurons import Variables
 from evoclust.normalisers._tails import glance, long_tails
 from evoclust.scale import Columns
 from evoclust.scale._levels import MOST_LEVELS, spelling
@@ -90,6 +91,9 @@ class Kinds:
         dummies = _dummies(X, [j for j in pairs if j not in asked and pairs[j].tolist() == [0, 1]])
         for j in (j for own in dummies for j in own):
             names[j] = "category"
+        for j in (j for j, kind in asked.items() if kind == "count"):
+            if len(odd := X[(X[:, j] < 0) | (X[:, j] % 1 > 0), j]):
+                raise ValueError(f"column {columns.shown(j)} holds {odd[0]:g}, so it is no count")
         whole = {
             j: np.array([np.nanmin(X[:, j]), np.nanmax(X[:, j]) if kind == "ordinal" else np.inf])
             for j, kind in enumerate(names)
@@ -144,6 +148,18 @@ class Kinds:
     def agrees(self, columns: Columns, given: str | dict[str, str]) -> bool:
         """Whether these are the kinds that the user has `given`."""
         return all(self.names[j] == kind for j, kind in _by_place(columns, given).items())
+
+    def with_counts(self, variables: Variables | None, X: Floats, Z: Floats) -> Variables | None:
+        """The variables with the values of each count, from rows and the same rows normalised."""
+        if variables is None:
+            return None
+        theirs = np.flatnonzero(np.array(variables.kinds) == "count").tolist()
+        ours, counts = np.flatnonzero(np.array(self.names) == "count"), {}
+        for j, place in zip(ours, theirs if len(theirs) == len(ours) else (), strict=False):
+            values, first = np.unique(X[:, j], return_index=True)
+            if len(values) > 1 and np.diff(Z[first, place]).all():
+                counts[place] = np.array([values, Z[first, place]])
+        return replace(variables, counts=counts)
 
     def gaps(self, X: Floats) -> Bools:
         """Which cells (n, d) are missing, or hold a level that the fit did not see."""

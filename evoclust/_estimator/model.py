@@ -18,6 +18,7 @@ from evoclust._parallel import single_threaded_blas
 from evoclust._registry import resolve
 from evoclust._strategy import Strategy
 from evoclust.distances import Distance
+from evoclust.evolution import MessyGA
 from evoclust.neurons import NeuronOrder
 from evoclust.normalisers import Normaliser
 from evoclust.scale import as_source
@@ -63,6 +64,8 @@ class EvoClust(ClusterMixin, Results):
         The kind of some columns, by name or number, in place of what their values show: "real",
         "amount", "count", "inflated", "ordinal", "binary" or "category". One kind alone is for
         all columns of numbers.
+    min_cluster_size : int or float, optional
+        The fewest rows in a cluster, or below 1 their least share.
 
     Attributes
     ----------
@@ -114,6 +117,7 @@ class EvoClust(ClusterMixin, Results):
         n_jobs: int | None = None,
         verbose: bool = False,
         kinds: str | Mapping[Any, str] | None = None,
+        min_cluster_size: float | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.strategy = strategy
@@ -126,6 +130,7 @@ class EvoClust(ClusterMixin, Results):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.kinds = kinds
+        self.min_cluster_size = min_cluster_size
 
     def fit(
         self,
@@ -202,6 +207,12 @@ class EvoClust(ClusterMixin, Results):
         table = as_source(X, weights, columns, settings.categories)
         if known := Knowledge.of(table, settings, *hints):
             settings = known.bounding(settings)
+        # Moving a border afterwards would part the labels from their fitness.
+        strategy = settings.strategy
+        has_objective = isinstance(strategy, MessyGA) and (strategy.objectives or strategy.fitness)
+        if settings.min_cluster_size and (known or is_batch or has_objective):
+            other = "partial_fit" if is_batch else "constraints" if known else "an objective"
+            raise ValueError(f"min_cluster_size cannot be honoured together with {other}")
         with single_threaded_blas():
             state = pipeline.fit(table, settings, seed, self._sibling, earlier, is_batch, known)
         return self._adopt(state)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evoclust._arrays import read_only
+from evoclust._estimator import sizing
 from evoclust._estimator.knowledge import Knowledge, observer
 from evoclust._estimator.label import label, label_batch
 from evoclust._estimator.refine import refine
@@ -50,6 +51,7 @@ def fit(
         solution = known.honoured(solution, encoding) if known else solution
         return as_model(runner_up(state_of(solution, **kept()), solution, n_jobs))
 
+    least = settings.n_clusters or settings.min_clusters
     with progress(settings) as report:
         problem = Problem(
             X=read_only(Z),
@@ -66,7 +68,8 @@ def fit(
             normalise=encoding.encode,
             denormalise=encoding.decode,
             report=report,
-            variables=encoding.variables,
+            min_share=sizing.as_share(settings.min_cluster_size, table, least),
+            variables=encoding.kinds.with_counts(encoding.variables, sample.X, Z),
             constraints=known.constraints(encoding, sample) if known else None,
             observe=observer(table, sample, encoding),
         )
@@ -87,4 +90,7 @@ def fit(
     state = state_of(solution, witnesses=witnesses, **keep_rows(table, sample, solution))
     if is_batch:
         return label_batch(state, table, Z, sample.weights, n_jobs, resumed)
-    return label(state, table, Z, sample.weights, n_jobs)
+    labelled = partial(label, table=table, Z=Z, weights=sample.weights, n_jobs=n_jobs)
+    if settings.min_cluster_size:
+        return sizing.sized(state, labelled, problem, settings.min_cluster_size)
+    return labelled(state)

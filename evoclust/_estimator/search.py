@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from evoclust._arrays import Floats
+from evoclust._arrays import Floats, read_only
 from evoclust._estimator.selection import choose_k
 from evoclust._estimator.settings import Settings
 from evoclust._mixture.solution import Solution
@@ -43,7 +43,24 @@ def search(
     if distinct == 1:
         return _one_point(problem)
     run = partial(_run, strategy, "search")
+    if strategy.needs_k and problem.min_share:
+        run = partial(_without_slivers, run)
     return choose_k(run, problem, strategy.cluster_limits()) if chooses_k else run(problem)
+
+
+def _without_slivers(search: Callable[[Problem], Solution], problem: Problem) -> Solution:
+    """Search again while a few far rows take one of the k clusters, with no say for those rows."""
+    for _ in range(3):
+        labels = (solution := search(problem)).assign(problem.X)
+        sizes = np.bincount(labels, problem.weights)
+        is_kept = (sizes >= problem.min_share / 2 * sizes.sum())[labels]
+        if is_kept.all() or len(np.unique(problem.X[is_kept], axis=0)) < solution.n_clusters:
+            break
+        rows = np.flatnonzero(is_kept) if problem.rows is None else problem.rows[is_kept]
+        X, weights = read_only(problem.X[is_kept]), read_only(problem.weights[is_kept])
+        length = problem.n_table_rows or len(problem.X)
+        problem = replace(problem, X=X, weights=weights, rows=rows, n_table_rows=length)
+    return solution
 
 
 def is_resumable(solution: Solution) -> bool:

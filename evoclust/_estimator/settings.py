@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +37,7 @@ class Settings:
     n_jobs: int
     verbose: bool
     kinds: str | dict[str, str]
+    min_cluster_size: float
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
@@ -64,6 +65,7 @@ class Settings:
             n_jobs=n_threads(params["n_jobs"]),
             verbose=bool(params["verbose"]),
             kinds=_kinds(params["kinds"], normaliser),
+            min_cluster_size=_size(params["min_cluster_size"]),
         )
 
     @property
@@ -120,6 +122,18 @@ def _orders(spec: Any) -> tuple[NeuronOrder, ...]:
     if not specs:
         raise ValueError("orders is empty: give at least one, such as orders=(1, 2)")
     return tuple(copy(resolve("neuron_orders", item)) for item in specs)
+
+
+def _size(size: Any) -> float:
+    """The setting as a number of rows or a share; 0 if there is none."""
+    if size is None:
+        return 0.0
+    is_number = isinstance(size, Real) and not isinstance(size, bool) and 0 < float(size) < np.inf
+    if not is_number or (size >= 1 and not is_whole(size, 1)):
+        raise ValueError(
+            f"min_cluster_size must be a whole number of rows, or a share below 1, not {size!r}"
+        )
+    return float(size)
 
 
 def _kinds(given: Any, normaliser: Normaliser) -> str | dict[str, str]:

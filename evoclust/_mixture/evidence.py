@@ -1,12 +1,13 @@
 """The rows that a mixture learns from, and what it may assume about them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust.neurons import Prior
+from evoclust.neurons._levels import Levels
 
 #: Fewer rows than this that all but coincide are repeats of one; this many equal ones, a pile.
 GROUP = 5
@@ -42,6 +43,8 @@ class Evidence:
         Which rows are point masses: repeated far more often than the others.
     repeats : int
         How many times each sample was measured. That many rows count as one.
+    levels : Levels or None
+        Those of the categories in `X`. The `floor`, `units` and `prior` are of the other columns.
     """
 
     X: Floats
@@ -52,6 +55,18 @@ class Evidence:
     units: Floats
     is_pile: Bools
     repeats: int
+    levels: Levels | None = field(default=None, kw_only=True)
+
+    @property
+    def numbers(self) -> "Evidence":
+        """The same rows without their categories."""
+        return self if self.levels is None else self._numbers
+
+    @cached_property
+    def _numbers(self) -> "Evidence":
+        assert self.levels is not None
+        known = self.weights, self.copies, self.source, self.floor, self.units, self.is_pile
+        return Evidence(self.X.T[self.levels.numbers].T, *known, self.repeats)
 
     @cached_property
     def multiplicity(self) -> Floats:
@@ -75,6 +90,10 @@ class Evidence:
     @cached_property
     def box(self) -> Floats:
         """The corners of the background."""
+        if self.levels is not None:
+            box = self.levels.box.copy()
+            box[:, self.levels.numbers] = self.numbers.box
+            return box
         tame = tame_cells(self.X)
         low = self.X.min(axis=0, where=tame, initial=np.inf)
         high = self.X.max(axis=0, where=tame, initial=-np.inf)

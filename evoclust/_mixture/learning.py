@@ -132,8 +132,8 @@ def learn(
         length += prior.shape_price * any(gene.order.uses_common_shape for gene in genes)
         if step == steps or abs(previous - length) < _SETTLED * len(genes):
             break
-        if step % 4 == 0:
-            prior = _with_common_shape(evidence, held)
+        if step % 4 == 0 and len(evidence.floor):
+            prior = _with_common_shape(evidence.numbers, held)
         background = float(weights @ np.exp(noise - held.log_density)) / n
         background = min(max(background, 0.1 / (n + 1)), MOST_BACKGROUND)
         genes = maximise(genes, held.counts, gather(X, genes, held), prior)

@@ -15,6 +15,7 @@ from scipy.special import logsumexp, ndtri
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust.neurons import Neuron
+from evoclust.neurons._mixed import Mixed
 
 # A curve can be thin: this many draws come within 3% of a deviation of it, near the centre.
 _DRAWS = 48
@@ -41,6 +42,12 @@ class _Law(NamedTuple):
 def completed(neuron: Neuron, Z: Floats, gaps: Bools) -> Floats:
     """The rows with each gap at the value that the neuron expects there."""
     result = np.empty(Z.shape)
+    if isinstance(order := neuron.order, Mixed) and order.levels:
+        result, at = np.where(gaps, order.centre(neuron.tensor), Z), order.levels.numbers
+        if len(rows := np.flatnonzero(gaps[:, at].any(axis=1))):
+            cells = np.ix_(rows, at)
+            result[cells] = completed(order.of_numbers(neuron.tensor), Z[cells], gaps[cells])
+        return result
     for law in _laws(neuron, Z, gaps, 1):
         result[law.rows] = law.completed
     return result
@@ -48,6 +55,16 @@ def completed(neuron: Neuron, Z: Floats, gaps: Bools) -> Floats:
 
 def marginal_cost(neuron: Neuron, Z: Floats, gaps: Bools) -> Floats:
     """Minus the log density of the cells that each row has. Every row must have a gap."""
+    if isinstance(order := neuron.order, Mixed):
+        costs, Z = order.cost_of_levels(Z, neuron.tensor), order.numbers(Z)
+        gaps = np.isnan(Z)
+        if order.inner:
+            inner, lacks = order.of_numbers(neuron.tensor), gaps.any(axis=1)
+            if lacks.any():
+                costs[lacks] += marginal_cost(inner, Z[lacks], gaps[lacks])
+            if not lacks.all():
+                costs[~lacks] += inner.order.cost(Z[~lacks], inner.tensor)
+        return costs
     tail, costs = neuron.order.degrees_of_freedom(neuron.tensor), np.empty(len(Z))
     for law in _laws(neuron, Z, gaps, _DRAWS if tail is None else 1):
         costs[law.rows] = _averaged_cost(neuron, law) if tail is None else _student_cost(law, tail)

@@ -39,7 +39,7 @@ def recruit(
     prior, (n, d) = solution.prior, strays.shape
     assert prior is not None
     assert solution.box is not None
-    if n <= _NEIGHBOURS or not solution.is_density:
+    if n <= _NEIGHBOURS or not solution.is_density or len(prior.floor) < d:
         return solution
     # Beyond its box the background has from one to all of the strays out there: say midway.
     ones, X, (low, high) = np.ones(n), np.asfortranarray(strays), solution.box

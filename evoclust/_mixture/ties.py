@@ -14,6 +14,7 @@ from evoclust._arrays import Bools, Floats, Ints
 from evoclust._mixture.evidence import GROUP, Evidence, tame_cells
 from evoclust._sampling import column_order
 from evoclust.distances import Minkowski
+from evoclust.neurons._levels import Levels
 from evoclust.normalisers._columns import resolution
 
 #: A table of very few distinct rows keeps up to this many of its repeats as evidence.
@@ -33,10 +34,13 @@ _PROBES, _FEWEST_FOR_REPEATS = 300, 60
 _THINNEST = 1e-13
 
 
-def as_evidence(X: Floats, weights: Floats, least: int = 1) -> Evidence:
+def as_evidence(
+    X: Floats, weights: Floats, least: int = 1, levels: Levels | None = None
+) -> Evidence:
     """The distinct rows, each with as much weight as it is evidence for `least` clusters."""
     source, counts = _distinct(X, weights)
-    X = X[source]
+    rows = X[source]
+    X = rows if levels is None else rows[:, levels.numbers]  # any two rows may share levels
     # The lightest row sets the unit, so that repeating a whole table adds no evidence.
     given, counts = counts, counts / max(counts.min(), 1e-9 * counts.max())
     chance = np.full(len(X), _CLUSTERING * counts.sum())
@@ -51,7 +55,7 @@ def as_evidence(X: Floats, weights: Floats, least: int = 1) -> Evidence:
         chance *= (np.bincount(which, counts)[which] - own) / counts.sum()
     # Nor is it chance if a cell of a lattice holds far more than any cell around it.
     heavy = np.argsort(-np.minimum(counts, chance), kind="stable")[:_MOST_PILES]
-    if len(X) > _MOST_PILES and counts[heavy[0]] >= GROUP:
+    if X.size and len(X) > _MOST_PILES and counts[heavy[0]] >= GROUP:
         cells = X / np.where(gaps > 0, gaps, 1)
         around = Minkowski().closest(cells[heavy], cells, 2 * GROUP)[0][:, 1:]
         chance[heavy] = np.minimum(chance[heavy], 2 * counts[around].max(axis=1))
@@ -61,9 +65,9 @@ def as_evidence(X: Floats, weights: Floats, least: int = 1) -> Evidence:
     copies = np.maximum(copies * min(1, _MOST_EVIDENCE / copies.sum()), 1)
     weights, rest = np.ones(len(X)), ~is_pile
     weights[rest] = effective(counts[rest], copies[rest])
-    measured = (
-        repeats(X, float(np.linalg.norm(gaps[is_lattice]))) if len(X) > 2 * GROUP * least else 1
-    )
+    measured = 1
+    if len(X) > 2 * GROUP * least and not is_lattice.all():
+        measured = repeats(X, float(np.linalg.norm(gaps[is_lattice])))
     weights, copies = weights / measured, copies / measured
     # A pile is a neuron of its own, which has no need to outweigh all other rows.
     heavy = counts[is_pile] * weights[rest].sum() / counts[rest].sum()
@@ -75,7 +79,8 @@ def as_evidence(X: Floats, weights: Floats, least: int = 1) -> Evidence:
     # gains nothing. A column that is mostly one value, such as zero, may have narrow gaps.
     floor = np.maximum(gaps**2 / 12, variance * ties**2) + variance * _THINNEST
     floor, units = np.maximum(floor, 1e-290), np.ones(len(floor))
-    return Evidence(np.asfortranarray(X), weights, copies, source, floor, units, is_pile, measured)
+    rows = np.asfortranarray(rows)
+    return Evidence(rows, weights, copies, source, floor, units, is_pile, measured, levels=levels)
 
 
 def effective(weights: Floats, copies: Floats | float = 1.0) -> Floats:

@@ -25,6 +25,7 @@ from evoclust._registry.kinds import KINDS
 from evoclust._storage.unsaved import Unsaved
 from evoclust._strategy import Strategy
 from evoclust.neurons import Neuron, Prior
+from evoclust.neurons._levels import Levels
 from evoclust.scale import Columns
 
 #: Dataclasses that are saved field by field. A new field needs a default for older files.
@@ -37,6 +38,7 @@ _RECORDS: dict[str, type] = {
     "$stability": Stability,
     "$level": Level,  # before its base class
     "$solution": Solution,
+    "$levels": Levels,
     "$prior": Prior,
     "$unsaved": Unsaved,
     **embedding.RECORDS,

@@ -141,6 +141,7 @@ class Growing(Strategy):
             orders=problem.orders,
             n_jobs=problem.n_jobs,
             denormalise=problem.denormalise,
+            variables=problem.variables,
         )
         return splitter.search(part)
 

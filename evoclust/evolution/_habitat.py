@@ -16,6 +16,8 @@ from evoclust._sampling.draws import thin
 from evoclust._strategy import Problem
 from evoclust.distances import Distance
 from evoclust.neurons import NeuronOrder
+from evoclust.neurons._levels import Levels
+from evoclust.neurons._mixed import Mixed
 
 #: Neighbours of each row in the graph along which neurons are seeded.
 NEIGHBOURS = 10
@@ -48,15 +50,17 @@ class Habitat(Evidence):
 
     @classmethod
     def of(cls, problem: Problem, min_genes: int, max_genes: int) -> "Habitat":
-        evidence = as_evidence(problem.X, problem.weights, min_genes)
-        middle, step = np.median(evidence.X, axis=0), np.sqrt(evidence.floor)
-        ends = problem.denormalise(np.array([middle - 100 * step, middle + 100 * step]))
-        if ends.shape[1] == len(step):
-            units = np.abs(ends[1] - ends[0]) / (200 * step)
-            if 0 < units.max() < _COMPARABLE * units.min():
-                evidence = replace(evidence, units=units / units.max())
+        levels = Levels.of(problem.variables, problem.X, problem.weights)
+        evidence = as_evidence(problem.X, problem.weights, min_genes, levels)
+        if levels is None:
+            middle, step = np.median(evidence.X, axis=0), np.sqrt(evidence.floor)
+            ends = problem.denormalise(np.array([middle - 100 * step, middle + 100 * step]))
+            if ends.shape[1] == len(step):
+                units = np.abs(ends[1] - ends[0]) / (200 * step)
+                if 0 < units.max() < _COMPARABLE * units.min():
+                    evidence = replace(evidence, units=units / units.max())
         known = {each.name: getattr(evidence, each.name) for each in fields(Evidence)}
-        known |= {"distance": problem.distance, "orders": problem.orders}
+        known |= {"distance": problem.distance, "orders": Mixed.each(problem.orders, levels)}
         return cls(**known, min_genes=min_genes, max_genes=max_genes)
 
     def thinned(self, size: int, rng: np.random.Generator) -> "Habitat":
@@ -89,7 +93,7 @@ class Habitat(Evidence):
     @property
     def is_very_wide(self) -> bool:
         """Whether a full covariance takes so long to fit that it is tried sparingly."""
-        return self.X.shape[1] > _VERY_WIDE
+        return len(self.floor) > _VERY_WIDE
 
     @cached_property
     def neighbours(self) -> tuple[Ints, Floats]:

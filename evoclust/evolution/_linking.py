@@ -52,6 +52,11 @@ class Linker:
         heard = [self.labels(each) for each in founders if each.description_length <= worst]
         return replace(self, witnesses=heard)
 
+    def agreement(self, chromosome: Chromosome, others: Sequence[Chromosome]) -> float:
+        """The mean adjusted Rand index of its clusters with those of the others; 1 if alone."""
+        tables = [self._table(chromosome, self.labels(o)) for o in others if o is not chromosome]
+        return float(np.mean([_adjusted_rand(t, chromosome.clusters) for t in tables] or [1.0]))
+
     def borders(self, chromosome: Chromosome) -> Borders:
         habitat = self.habitat
         return chromosome.borders or weigh_borders(habitat, chromosome, habitat.mutual_neighbours)

@@ -44,6 +44,9 @@ class Ellipsoid(Student):
         tensor = self.blank(len(prior.floor)) if tensor is None else tensor
         return _update(statistics, tensor, prior.shape, prior.floor, prior.parameter_price)
 
+    def centre(self, tensor: Floats) -> Floats:
+        return tensor[2 : 2 + isqrt(len(tensor) - 3)]
+
     def moments(self, tensor: Floats) -> tuple[Floats, Floats]:
         centre, root = _centre_and_root(tensor)
         return centre, inflation(tensor[-1]) * root @ root.T

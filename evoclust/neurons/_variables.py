@@ -1,6 +1,6 @@
 """What the normalised columns stand for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from evoclust._arrays import Floats, Ints
 
@@ -18,9 +18,12 @@ class Variables:
     off, on : ndarray of shape (D,)
         The two values of a column that is one-hot or yes/no, and else NaN. Any other value
         there stands in for a missing level.
+    counts : dict of ndarray of shape (2, m)
+        For each column that is a count, its distinct values as given and as normalised.
     """
 
     kinds: tuple[str, ...]
     groups: Ints
     off: Floats
     on: Floats
+    counts: dict[int, Floats] = field(default_factory=dict)

@@ -59,7 +59,11 @@ def best_bend(column: Floats, weights: Floats) -> tuple[float, float, float]:
     steps, gaps = values / unit - origin / unit, np.gradient(values / unit)
     offsets = np.abs(steps)
     typical = offsets[offsets > 0][np.cumsum(c := shares[offsets > 0]).searchsorted(c.sum() / 2)]
-    knees = np.append(typical * _KNEES, 1e6)[:, None]  # the last is a straight line
+    # No knee is sharper than the column's first step. The last is a straight line.
+    knees = np.append(
+        np.maximum(typical * _KNEES, min(offsets[offsets > 0].min(), typical / 2)), 1e6
+    )
+    knees = knees[:, None]
     slopes = 1 / (knees + offsets)
     lengths = _length_as_bells(np.sign(steps) * np.log1p(offsets / knees), gaps * slopes, shares, n)
     lengths -= np.log(slopes) @ shares

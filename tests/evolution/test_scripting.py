@@ -15,7 +15,7 @@ from evoclust import evolution
 
 X, TRUTH = make_blobs(240, centers=[[0, 0], [9, 0], [0, 9], [9, 9]], random_state=0)
 # No few neurons describe these rows, so that every generation changes something.
-ROUGH = np.random.default_rng(0).lognormal(size=(400, 2))
+ROUGH = np.random.default_rng(0).lognormal(size=(400, 2)) @ [[1, 1], [1, -1]]
 
 
 def fit(data=X, seed=0, k=None, **settings):
