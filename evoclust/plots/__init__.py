@@ -18,6 +18,7 @@ from evoclust.plots._ranking import comparison
 from evoclust.plots._scatter import clusters, graph
 from evoclust.plots._search import alternatives, history
 from evoclust.plots._structure import growth_tree, u_matrix
+from evoclust.plots._tree import tree
 
 __all__ = [
     "alternatives",
@@ -28,5 +29,6 @@ __all__ = [
     "history",
     "picture",
     "report",
+    "tree",
     "u_matrix",
 ]

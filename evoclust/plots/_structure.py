@@ -27,7 +27,7 @@ def growth_tree(model: EvoClust, ax: Axes | None = None) -> Axes:
     """The splits of the "growing" strategy, from all rows at the top to the clusters."""
     parents, sizes, spreads, leaves = extra(model, "tree", "growth tree", "growing").T[:4]
     parents, leaves = parents.astype(np.int64), leaves.astype(np.int64)
-    x, depth, is_leaf = _lay_out(parents)
+    x, depth, is_leaf = lay_out(parents)
     ax = axes_for(ax)
     elbows = [
         [(x[parent], depth[parent]), (x[node], depth[parent]), (x[node], depth[node])]
@@ -57,7 +57,7 @@ def growth_tree(model: EvoClust, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _lay_out(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def lay_out(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Leaves side by side, and each other node above the middle of its children."""
     children = [np.flatnonzero(parents == node) for node in range(len(parents))]
     is_leaf = np.array([not len(own) for own in children])

@@ -94,3 +94,21 @@ def test_a_comparison_shows_limits_and_failures_under_their_own_labels(ax):
     assert [text.get_text() for text in ax.texts] == ["failed"]
     ec.plots.comparison(result, ax, score="seconds", top=2)
     assert ax.get_title("left") == "The best 2 of 4 cells"
+
+
+@pytest.mark.parametrize(("k", "leaves"), [(3, None), (3, 3), (1, 1), (1, 5)])
+def test_a_line_through_the_tree_crosses_the_clusters_of_that_level(ax, k, leaves):
+    rows = make_blobs(200, centers=5, random_state=1)[0]
+    model = ec.EvoClust(k, "kmeans", random_state=0).fit(rows)
+    assert ec.plots.tree(model, ax, leaves=leaves) is ax
+    (lines,) = ax.collections
+    ends = np.array([line[:2, 0] for line in lines.get_segments()])
+    shares = np.square((np.array(lines.get_linewidths()) - 0.8) / 4)
+    for place, tick in zip(ax.get_xticks(), ax.get_xticklabels(), strict=True):
+        crossed = (ends[:, 0] < place) & (place < ends[:, 1])
+        sizes = np.bincount(model.cut(int(tick.get_text())).labels_)
+        assert sorted(shares[crossed] * 200) == pytest.approx(sorted(sizes))
+    assert len(ax.get_yticks()) == (leaves or 9)
+    assert sorted(text.get_text() for text in ax.texts) == list(map(str, range(k)))
+    with pytest.raises(ValueError, match="leaves must be a whole number from"):
+        ec.plots.tree(model, ax, leaves=k - 1)
