@@ -39,13 +39,17 @@ def is_wide(state: FittedState) -> bool:
     return state.encoding.columns.width > WIDE
 
 
-def descriptions(state: FittedState, most: int = 3) -> list[list[str]]:
-    """For each cluster, a few phrases on how it differs from the others."""
+def descriptions(state: FittedState, most: int = 3, families: Any = 0) -> list[list[str]]:
+    """For each cluster, a few phrases on how it differs from any others of its family, or all."""
     centres, spreads = centres_and_spreads(state)
-    return [
-        phrases(i, centres, contrasts(i, centres, spreads, _shares(state)), state.encoding, most)
-        for i in range(len(centres))
-    ]
+    families, found = np.broadcast_to(families, len(centres)), []
+    for i, family in enumerate(families):
+        is_kin = families == family
+        shares = _shares(state) * (is_kin if is_kin.sum() > 1 else 1)
+        found.append(
+            phrases(i, centres, contrasts(i, centres, spreads, shares), state.encoding, most)
+        )
+    return found
 
 
 def top_columns(state: FittedState) -> list[list[str]]:

@@ -74,7 +74,7 @@ def tree(model: EvoClust, ax: Axes | None = None, *, leaves: int | None = None) 
     ax.set_xticks(places[ticks], [str(at + 1) for at in ticks])
     ax.set(xlim=(left, x[0] - 0.005 * reach), ylim=(leaves - 0.4, -0.6), yticks=[])
     if leaves <= _MOST_LEAVES:
-        words = _words(level)
+        words = _words(level, own[:leaves])
         titles = [f"{i}: {percent(share)}  {words[i]}" for i, share in enumerate(shares[:leaves])]
         ax.set_yticks(y[:leaves], titles, size="small", **VERBATIM)
     ax.tick_params(axis="y", length=0, labelleft=False, labelright=True)
@@ -113,9 +113,14 @@ def _groups(level: EvoClust) -> Ints:
     return groups[np.argsort(bottom.groups)]
 
 
-def _words(level: EvoClust) -> list[str]:
+def _words(level: EvoClust, answers: Ints) -> list[str]:
+    """What tells each leaf from the others of its cluster."""
     state = level._state
-    found = [own[:3] for own in top_columns(state)] if is_wide(state) else descriptions(state, 2)
+    found = (
+        [own[:3] for own in top_columns(state)]
+        if is_wide(state)
+        else descriptions(state, 2, answers)
+    )
     return [short(", ".join(own), 54) for own in found]
 
 
