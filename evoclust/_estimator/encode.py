@@ -18,6 +18,7 @@ from evoclust._estimator.embedding import Embedding, Placed
 from evoclust._estimator.kinds import Kinds
 from evoclust._estimator.scaling import Scaling
 from evoclust._mixture.imputation import has_enough
+from evoclust.distances import Distance
 from evoclust.neurons import Variables
 from evoclust.normalisers import Auto, Normaliser, State
 from evoclust.normalisers._auto import units_of
@@ -154,9 +155,18 @@ class Encoding:
 
     def usable(self, X: Any) -> Bools:
         """Which rows have enough of their cells to be clustered."""
+        usable = self.embedding.usable(X) if self.embedding else np.ones(len(X), dtype=bool)
         if sparse.issparse(X) or not (gaps := self.kinds.gaps(X)).any():
-            return np.ones(X.shape[0], dtype=bool)
-        return has_enough(gaps)
+            return usable
+        return usable & has_enough(gaps)
+
+    def measure(self, distance: Distance, is_exact: bool = True) -> Distance:
+        """The user's distance as it is between normalised rows."""
+        if not distance.is_embedded:
+            return distance.with_groups(self.kinds.groups)
+        if not (self.embedding and isinstance(distance, self.embedding.measures or ())):
+            raise ValueError(f"{type(distance).__name__} needs a model that was fitted with it")
+        return self.embedding.distance(is_exact)
 
     def to_embed(self, X: Any) -> Any:
         """The normalised columns of the rows that an embedding takes."""

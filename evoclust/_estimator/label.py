@@ -74,11 +74,17 @@ def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[Fitted
     # Pins name rows of the user's table, and a runner-up may be counted on a sample of it.
     is_sample = state.table is not None and table is not state.table
     work = partial(_count_chunk, encoding, solution, origins, is_sample)
-    (labels, outliers), (totals, moments) = table.apply_and_total(work, n_jobs)
+    (labels, outliers), (totals, moments, *bearings) = table.apply_and_total(work, n_jobs)
     means, deviations = moments.means_and_deviations(origins)
+    numbers = _numbers(totals[2], moments, origins, encoding.expanded, means)
+    if embedding := encoding.embedding:
+        found = bearings[0].means_and_deviations(0 * embedding.bearings(centres))[0]
+        found = np.where(np.isnan(found), embedding.bearings(centres), found)
+        means, medoids = embedding.centres(means, found, labels, None if is_sample else table)
+        if encoding.columns.is_pairwise:
+            state = replace(state, medoids=medoids)
     sizes, strays = totals[:2].astype(np.int64)
     statistics = ClusterStatistics(sizes, strays, totals[2], means, deviations)
-    numbers = _numbers(totals[2], moments, origins, encoding.expanded, means)
     return replace(state, statistics=statistics, labels=labels, outliers=outliers), numbers
 
 
@@ -154,6 +160,8 @@ def _renumbered(state: FittedState, numbers: Ints) -> FittedState:
     if solution.fences is not None:
         solution = replace(solution, fences=solution.fences[order])
     statistics = ClusterStatistics(*(each[order] for each in vars(state.statistics).values()))
+    if state.encoding.columns.is_pairwise and state.medoids is not None:
+        state = replace(state, medoids=state.medoids[order])
     labels, lookup = state.labels, np.append(numbers, -1).take  # so that -1 stays
     is_lazy = not isinstance(labels, np.ndarray)
     labels = labels.map_blocks(lookup, dtype=np.int64) if is_lazy else lookup(labels)
@@ -169,8 +177,13 @@ def _count_chunk(
     outliers |= placed.is_remote
     totals = [np.bincount(labels + 1, each, k + 1)[1:] for each in (None, outliers, chunk.weights)]
     X = encoding.kinds.expand(chunk.X)
-    moments = Moments.of(X, chunk.weights, labels, outliers, origins)
-    return (labels, outliers), (np.array(totals), moments)
+    tables = [(X, origins)]
+    if embedding := encoding.embedding:
+        bearings = embedding.bearings(placed.Z)
+        X = embedding.near(X, origins, labels)
+        tables = [(X, origins), (bearings, np.zeros((k, bearings.shape[1])))]
+    moments = [Moments.of(rows, chunk.weights, labels, outliers, at) for rows, at in tables]
+    return (labels, outliers), (np.array(totals), *moments)
 
 
 def _numbers(

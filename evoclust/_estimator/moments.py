@@ -34,7 +34,7 @@ class Moments:
         if sparse.issparse(X):
             members = sparse.csr_array((weights[rows], (keys[rows], rows)), (2 * k, len(labels)))
             return cls({0: _Sparse(members.sum(axis=1), members @ X, members @ X.power(2))})
-        X, step, parts = read_only(np.ascontiguousarray(X)), max(1, _GROUP_CELLS // D), {}
+        X, step, parts = read_only(np.ascontiguousarray(X)), 1 + _GROUP_CELLS // (D + 1), {}
         groups = keys[rows] // step
         for group in np.flatnonzero(np.bincount(groups)).tolist():
             sums = np.zeros((3, min(step, 2 * k - group * step), D))
@@ -49,7 +49,7 @@ class Moments:
     def means_and_deviations(self, origins: Floats) -> tuple[Floats, Floats]:
         """Of each cluster without its outliers, (k, D); NaN where it has no cell."""
         (k, D), (means, deviations) = origins.shape, np.empty((2, *origins.shape))
-        for first in range(0, k, step := max(1, 16 * _GROUP_CELLS // D)):
+        for first in range(0, k, step := 1 + 16 * _GROUP_CELLS // (D + 1)):
             own = slice(first, min(first + step, k))
             sums = self.array(own.start, own.stop, np.arange(D))
             with np.errstate(all="ignore"):

@@ -1,7 +1,6 @@
 """Step 2, sample: the rows in memory that the encoding is fitted to and the search works on."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,13 +8,15 @@ from scipy import sparse
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._estimator.encode import Encoding, told_kinds
 from evoclust._estimator.kinds import Kinds
+from evoclust._estimator.measured import check_table, measuring
 from evoclust._estimator.settings import Settings
 from evoclust._estimator.state import FittedState
 from evoclust._estimator.wide import n_components, projecting
 from evoclust._mixture.imputation import Imputer, discounts, has_enough
 from evoclust._sampling import survey, thin
-from evoclust._sampling.pool import chosen_rows
-from evoclust.scale import Columns, Source, as_source
+from evoclust._sampling.pool import POOL_ROWS, chosen_rows
+from evoclust.scale import Columns, Source
+from evoclust.scale._local import held
 from evoclust.scale._source import cut
 
 # Of a wide table that is not in memory, this many cells are brought there, or this many rows.
@@ -68,14 +69,8 @@ def sampled(
 ) -> tuple[Encoding, Sample, Floats]:
     """The encoding, which is fitted only once, the rows to search, and those rows encoded."""
     encoding, most = earlier.encoding if earlier else None, settings.strategy.max_rows
-    count = None if encoding else n_components(table.columns, settings)
-    if count or (encoding and encoding.embedding):
-        X, weights, rows, is_partial = _held(table, settings, rng, encoding is None)
-        encoding = encoding or projecting(table.columns, X, weights, settings, count or 0)
-        if encoding:
-            held = as_source(X, None, replace(Columns(X.shape[1]), is_sparse=sparse.issparse(X)))
-            sample = Sample(X, weights, 1.0, rows, is_partial, encoding.kinds, None)
-            return encoding, sample, encoding.encode_table(held, settings.n_jobs)
+    if found := _embedded(table, settings, rng, encoding):
+        return found[0], *thinned(*found[1:], most, rng)
     sample = gather(table, settings, rng, earlier)
     encoding = encoding or Encoding.fit(
         table.columns, settings.normaliser, sample.X, sample.weights, sample.kinds
@@ -83,23 +78,36 @@ def sampled(
     return encoding, *thinned(sample, encoding.encode(sample.X), most, rng)
 
 
-def _held(
-    table: Source, settings: Settings, rng: np.random.Generator, is_first: bool
-) -> tuple[Any, Floats, Ints | None, bool]:
-    """Rows to embed as the table has them, their weights and places, and if others count too.
-
-    In many columns a random draw is as good as a stratified one.
-    """
-    size = settings.strategy.max_rows or table.n_rows
+def _embedded(
+    table: Source, settings: Settings, rng: np.random.Generator, encoding: Encoding | None
+) -> tuple[Encoding, Sample, Floats] | None:
+    """`sampled` for rows that are embedded, which no copy widens or fills; None for others."""
+    count, columns = 0, table.columns
+    if is_measured := settings.distance.is_embedded:
+        check_table(table, settings, encoding is None)
+    elif not (encoding.embedding if encoding else (count := n_components(columns, settings))):
+        return None
+    # Only in few columns is a stratified sample better than a random one, and worth a larger draw.
+    size = max(settings.strategy.max_rows or table.n_rows, POOL_ROWS * (columns.width <= 3))
     if not table.in_memory:
-        size = min(size, max(_HELD_CELLS // table.columns.width, _FEWEST_HELD))
+        size = min(size, max(_HELD_CELLS // columns.width, _FEWEST_HELD))
     rows, weights = chosen_rows(table, size, rng)
     X, is_partial = table.take(rows, settings.n_jobs), len(rows) < _n_counted(table)
-    if not sparse.issparse(X) and any(np.isnan(part).any() for part, *_ in cut(X, None, 0)):
-        usable = _usable(np.isnan(X), weights, table.columns if is_first else None)
+    if is_measured:
+        encoding = encoding or measuring(table, X, weights, rows, settings)
+    elif not sparse.issparse(X) and any(np.isnan(part).any() for part, *_ in cut(X, None, 0)):
+        usable = _usable(np.isnan(X), weights, None if encoding else columns)
         if not usable.all():
             X, weights, rows = X[usable], weights[usable], rows[usable]
-    return X, weights, None if len(rows) == table.n_rows else rows, is_partial
+    if not (encoding := encoding or projecting(columns, X, weights, settings, count)):
+        return None
+    Z = encoding.encode_table(held(X, None, columns), settings.n_jobs)
+    if not (usable := ~np.isnan(Z[:, 0])).any():
+        raise ValueError("no row that counts has enough cells to be placed")
+    if not usable.all():
+        X, Z, weights, rows = X[usable], Z[usable], weights[usable], rows[usable]
+    places = None if len(rows) == table.n_rows else rows
+    return encoding, Sample(X, weights, 1.0, places, is_partial, encoding.kinds, None), Z
 
 
 def _n_counted(table: Source) -> int:

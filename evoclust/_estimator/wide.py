@@ -29,8 +29,8 @@ _MOST_ROWS = 20_000
 _TELLING_CELLS, _TELLING_ROWS = 2**20, 128
 
 
-def n_components(columns: Columns, settings: Settings) -> int | None:
-    """How many components these columns are projected on if they are more; None if never."""
+def n_components(columns: Columns, settings: Settings) -> int:
+    """How many components these columns are projected on if they are more; 0 if never."""
     distance, most = settings.distance, settings.strategy.max_columns
     can_turn = distance.is_euclidean or distance.is_angular
     n_numbers = columns.width - sum(map(bool, columns.levels))
@@ -43,11 +43,11 @@ def n_components(columns: Columns, settings: Settings) -> int | None:
             )
         most = most or WIDEST_MADE_DENSE
     elif most is None or n_numbers <= most or not can_turn:
-        return None
+        return 0
     elif not (distance.is_euclidean and settings.has_default_orders):
         is_ours = all(type(o).__module__.startswith("evoclust.") for o in settings.orders)
         if n_numbers <= _MOST_AS_ASKED or not is_ours:
-            return None
+            return 0
     if columns.width > MOST_COLUMNS:
         raise ValueError(
             f"X has {columns.width:,} columns, and the limit is {MOST_COLUMNS:,}: keep fewer, as "

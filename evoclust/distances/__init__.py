@@ -2,6 +2,7 @@
 
 from evoclust.distances._base import Distance
 from evoclust.distances._cosine import Cosine
+from evoclust.distances._embedded import Haversine, Precomputed
 from evoclust.distances._gower import Gower
 from evoclust.distances._minkowski import Chebyshev, Euclidean, Manhattan, Minkowski
 
@@ -12,6 +13,8 @@ BUILT_IN: dict[str, type[Distance]] = {
     "chebyshev": Chebyshev,
     "cosine": Cosine,
     "gower": Gower,
+    "haversine": Haversine,
+    "precomputed": Precomputed,
 }
 
 __all__ = [
@@ -21,6 +24,8 @@ __all__ = [
     "Distance",
     "Euclidean",
     "Gower",
+    "Haversine",
     "Manhattan",
     "Minkowski",
+    "Precomputed",
 ]

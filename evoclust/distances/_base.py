@@ -47,6 +47,11 @@ class Distance(Component):
         return False
 
     @property
+    def is_embedded(self) -> bool:
+        """Whether the estimator turns it into coordinates, so that any strategy can take it."""
+        return False
+
+    @property
     def centre_power(self) -> float:
         """The q for which `centre` minimises the weighted sum of ``distance ** q``."""
         return 2.0

@@ -13,7 +13,8 @@ class Columns:
 
     A column that has `levels` is read as each cell's place among them. Those at the places in
     `ordered` have their levels in an order that means something. If `is_sparse`, the chunks of a
-    sparse matrix stay sparse; otherwise each is made dense in its turn.
+    sparse matrix stay sparse; otherwise each is made dense in its turn. If `is_pairwise`, each
+    column holds the distances to one training row.
     """
 
     width: int
@@ -22,6 +23,7 @@ class Columns:
     levels: tuple[tuple[Level, ...], ...] = ()
     ordered: tuple[int, ...] = ()
     is_sparse: bool = False
+    is_pairwise: bool = False
 
     @classmethod
     def labelled(cls, labels: Sequence[Any]) -> Self:
@@ -66,6 +68,8 @@ class Columns:
             raise ValueError(
                 f"X has {self.width} features, but EvoClust is expecting "
                 f"{wanted.width} features as input"
+                + ": the distance to each training row"
+                * wanted.is_pairwise
             )
         return replace(wanted, labels=self.labels, are_names=self.are_names), None
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,27 @@ from evoclust.scale._source import Source
 
 
 def as_source(
-    X: Any, weights: Any = None, wanted: Columns | None = None, categories: Collection[str] = ()
+    X: Any,
+    weights: Any = None,
+    wanted: Columns | None = None,
+    categories: Collection[str] = (),
+    is_pairwise: bool = False,
 ) -> Source:
     """An array, sparse matrix, frame, AnnData, `Stream`, Dask collection or path, as a `Source`.
 
     The `wanted` columns, which are those of a fitted model, are found by name if both sides
     have names. By default all that hold numbers or categories are read, and text that is named
-    among the `categories` is one however it looks.
+    among the `categories` is one however it looks. If `is_pairwise`, the cells are distances.
     """
     if isinstance(X, str | os.PathLike):
         X = open_file(Path(X), wanted, categories)
     elif hasattr(type(X), "dims"):  # xarray: a NumPy or Dask array, or a Dataset of columns
         X = X.data if hasattr(type(X), "data") else X.to_dataframe()[list(X.data_vars)]
+    if is_pairwise and getattr(X, "ndim", 2) == 1:
+        raise ValueError(
+            "distance='precomputed' takes a square matrix: pass a vector from pdist through "
+            "scipy.spatial.distance.squareform"
+        )
     source: Source
     if isinstance(X, Stream):
         source = X.select(wanted, categories)
@@ -32,5 +42,7 @@ def as_source(
 
         source = Partitions(X, wanted, categories)
     else:
-        source = Array(X, wanted, categories)
+        source = Array(X, wanted, categories, is_pairwise)
+    if is_pairwise:
+        source.columns = replace(source.columns, is_pairwise=True)
     return source if weights is None else source.weighted(weights)

@@ -28,11 +28,20 @@ class Array(Source):
     """An array, a sparse matrix or a frame. One mapped from a file is never copied as a whole."""
 
     def __init__(
-        self, X: Any, wanted: Columns | None = None, categories: Collection[str] = ()
+        self,
+        X: Any,
+        wanted: Columns | None = None,
+        categories: Collection[str] = (),
+        is_pairwise: bool = False,
     ) -> None:
         self.X, columns = read(X, wanted, categories)
         if wanted is None and sparse.issparse(self.X):
-            columns = replace(columns, is_sparse=columns.width > WIDEST_MADE_DENSE)
+            columns = replace(columns, is_sparse=is_pairwise or columns.width > WIDEST_MADE_DENSE)
+        elif sparse.issparse(self.X) and columns.is_pairwise and not columns.is_sparse:
+            raise ValueError(
+                "the model was fitted on all distances, so X must be dense too: a sparse matrix "
+                "holds only those to a row's neighbours"
+            )
         super().__init__(len(self.X), columns)
         self.in_memory = self.X is not X or X.nbytes <= LARGEST_MAP_IN_MEMORY or _mapping(X) is None
 
@@ -68,9 +77,14 @@ class Array(Source):
 
 
 def copied(X: Any, weights: Floats | None, columns: Columns) -> Source:
-    """A private copy, in its own type, of rows that were read from a table of these `columns`."""
+    """`held` for a private copy of the rows, in their own type."""
+    return held(X.copy(), weights, columns)
+
+
+def held(X: Any, weights: Floats | None, columns: Columns) -> Source:
+    """Rows that were read from a table of these `columns`."""
     bare = replace(columns, labels=None, are_names=False, levels=(), ordered=())
-    source = Array(X.copy(), bare)
+    source = Array(X, bare)
     return source if weights is None else source.weighted(weights)
 
 

@@ -2,8 +2,10 @@
 
 from evoclust._estimator.embedding.base import Embedding, Placed
 from evoclust._estimator.embedding.components import Components
+from evoclust._estimator.embedding.globe import Globe
+from evoclust._estimator.embedding.pairwise import Landmarks
 
 #: What a model file may hold, by its tag there.
-RECORDS: dict[str, type] = {"$components": Components}
+RECORDS: dict[str, type] = {"$components": Components, "$globe": Globe, "$landmarks": Landmarks}
 
-__all__ = ["RECORDS", "Components", "Embedding", "Placed"]
+__all__ = ["RECORDS", "Components", "Embedding", "Globe", "Landmarks", "Placed"]
