@@ -44,13 +44,13 @@ def assert_valid(chromosome, habitat):
 
 @pytest.mark.parametrize("mutation", ec.MessyGA().rates, ids=lambda m: m.__name__)
 @settings(max_examples=12)
-@given(seed=seeds, bounds=bounds, screen=st.booleans())
-def test_mutations(mutation, seed, bounds, screen):
+@given(seed=seeds, bounds=bounds)
+def test_mutations(mutation, seed, bounds):
     rng = np.random.default_rng(seed)
     habitat = make_habitat(rng, *bounds)
     parent = make_chromosome(habitat, rng)
     before = [gene.tensor.copy() for gene in parent]
-    genes = mutate(parent, habitat, {mutation: 1}, rng, daring=True, screen=screen)
+    genes = mutate(parent, habitat, {mutation: 1}, rng, daring=True)
     assert_valid(repair(habitat, genes or parent.genes, 3, rng, parent), habitat)
     assert all((gene.tensor == old).all() for gene, old in zip(parent, before, strict=True))
 

@@ -75,9 +75,8 @@ class EHON(Evolving):
         def choices(members: np.ndarray) -> list[CovarianceTensor]:
             if self.rule == "printed":
                 return orders
-            # With no more rows than terms, a tensor only learns its rows by heart.
             d, count = trainer.X.shape[1], np.count_nonzero(members)
-            return [order for order in orders if order.n_terms(d) < count] or orders[:1]
+            return [order for order in orders if _can_learn(order, count, d)] or orders[:1]
 
         def create() -> Layer:
             winners = trainer.first_winners(self.init, 1)
@@ -115,7 +114,7 @@ class EHON(Evolving):
         orders = [CovarianceTensor(number, self.rule) for number in sorted(numbers)]
         for order in orders:
             order.check()
-            if self.rule == "printed" or order is orders[0] or order.n_terms(d) < n:
+            if self.rule == "printed" or order is orders[0] or _can_learn(order, n, d):
                 order.monomials(d)  # refuses a tensor that is too large, before any work
         return orders
 
@@ -125,6 +124,11 @@ class EHON(Evolving):
             if done and np.array_equal(before, layer.winners):
                 break
         return layer
+
+
+def _can_learn(order: CovarianceTensor, n: int, d: int) -> bool:
+    """With as many terms as rows, or parameters as cells, a tensor only learns them by heart."""
+    return order.n_terms(d) < n and order.n_parameters(d) < n * d
 
 
 def mutate_tensor(gene: Gene, rng: np.random.Generator) -> Gene:
