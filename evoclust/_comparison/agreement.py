@@ -1,6 +1,7 @@
 """How well clusters, or nearest neighbours, agree with known classes."""
 
 import os
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
-from evoclust._arrays import Floats, Ints
+from evoclust._arrays import Ints
 from evoclust._estimator.settings import is_whole
 from evoclust._registry import resolve
-from evoclust.scale import as_source
+from evoclust.scale import Source, as_source
 from evoclust.scale._local import Array
 
 
@@ -57,7 +58,9 @@ def neighbour_agreement(
         As for `EvoClust`.
     """
     metric, scaler = resolve("distances", distance), resolve("normalisers", normaliser)
-    rows = in_memory(X)
+    rows, columns = (table := in_memory(X)).whole().X, table.columns
+    if named := [columns.shown(j) for j in range(columns.width) if columns.levels_of(j)]:
+        raise ValueError(f"neighbours need numbers, but column {named[0]} is a category")
     if np.isnan(rows).any():
         row, column = np.argwhere(np.isnan(rows))[0]
         raise ValueError(f"neighbours need complete rows, but row {row} lacks column {column}")
@@ -79,11 +82,12 @@ CLASS_SCORES = {
 }
 
 
-def in_memory(X: Any) -> Floats:
-    """The checked numbers of a table, NaN where missing."""
-    if isinstance(X, str | os.PathLike) or not isinstance(table := as_source(X), Array):
+def in_memory(X: Any, categories: Collection[str] = ()) -> Source:
+    """The table as a source, if it is at hand."""
+    is_path = isinstance(X, str | os.PathLike)
+    if is_path or not isinstance(table := as_source(X, None, None, categories), Array):
         raise ValueError("X must be an array or a DataFrame: load the table, or a sample of it")
-    return table.whole().X
+    return table
 
 
 def encode(y: Any, n_rows: int | None = None, name: str = "y") -> tuple[Ints, pd.Index]:

@@ -1,22 +1,32 @@
 """The one call that runs a comparison."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from evoclust._comparison.agreement import CLASS_SCORES, encode, in_memory
+from evoclust._comparison.across import Study
+from evoclust._comparison.agreement import CLASS_SCORES
 from evoclust._comparison.dispatch import fit_all
 from evoclust._comparison.fitting import Dataset, Fit, Scorer
 from evoclust._comparison.grid import Key, expand
-from evoclust._comparison.internal import INTERNAL_SCORES, CommonSpace, stabilities
-from evoclust._comparison.result import Comparison, merit, require_score
+from evoclust._comparison.internal import INTERNAL_SCORES, stabilities
+from evoclust._comparison.result import Comparison, merit, notes, require_score
 from evoclust._estimator.settings import is_whole, seed_of
 
 _BUILT_IN = (*INTERNAL_SCORES, "stability")
 _RESERVED = {*Key._fields, *CLASS_SCORES, *_BUILT_IN}
-_RESERVED |= {"seed", "n_clusters", "seconds", "error", "runs", "failed"}
+_RESERVED |= {"seed", "n_clusters", "seconds", "error", "runs", "failed", "dataset", "method"}
+
+#: Seeds by default. Where every strategy is to run, they are as many as fit into this many cells.
+_RUNS, _FEWEST_RUNS, _CELLS = 10, 3, 200_000
+
+#: How scikit-learn words it.
+_REFUSES_NAN = "Input X contains NaN"
 
 
 def compare(
@@ -27,18 +37,20 @@ def compare(
     distances: Any = None,
     normalisers: Any = None,
     n_clusters: Any = None,
-    runs: int = 10,
+    kinds: Any = None,
+    runs: int | None = None,
     random_state: Any = None,
     n_jobs: int | None = None,
     scores: Mapping[str, Scorer] | None = None,
     rank_by: str | None = None,
     progress: bool | None = None,
-) -> Comparison:
+) -> Any:
     """Fit every combination of strategy, distance and normaliser with the same seeds.
 
     Parameters
     ----------
-    X : array-like or DataFrame of shape (n, d)
+    X : array-like or DataFrame of shape (n, d), or a dict of data sets
+        Each as ``name: (X, y)`` or ``name: X``.
     y : array-like of shape (n,), optional
         Known classes, used only for scoring. Rows whose class is missing are fitted but left
         out of the scores that need one.
@@ -49,8 +61,11 @@ def compare(
         Names or configured components. By default, those of `EvoClust`.
     n_clusters : int, None, or a list of those
         With None, each strategy finds the number, and an estimator keeps its own setting.
-    runs : int
-        The number of seeds.
+        "classes" is the number in `y`, and a dict gives each data set its own.
+    kinds : str or dict, optional
+        The columns' kinds, as for `EvoClust`.
+    runs : int, optional
+        The number of seeds. By default 10; without `strategies`, as few as 3 on a large table.
     random_state : int or numpy.random.Generator, optional
         Fixes the seeds, and so everything but the times, whatever `n_jobs` is.
     n_jobs : int, optional
@@ -65,32 +80,96 @@ def compare(
 
     Returns
     -------
-    Comparison
-        A fit that fails or is refused has a row with the reason in ``error``.
+    Comparison, or Study for a dict of data sets
+        A fit that fails has a row with the reason in ``error``. A combination that does not
+        apply is in ``skipped``, and one warning says so.
     """
-    if not is_whole(runs, 1):
+    if not (runs is None or is_whole(runs, 1)):
         raise ValueError(f"runs must be a whole number of at least 1, not {runs!r}")
+    given = _named(X, y) if isinstance(X, Mapping) else {None: (X, y)}
     scorers = _checked_scorers(scores)
-    names = (*(() if y is None else CLASS_SCORES), *_BUILT_IN, *scorers)
+    has_classes = all(classes is not None for _, classes in given.values())
+    names = (*(CLASS_SCORES if has_classes else ()), *_BUILT_IN, *scorers)
     rank_by = require_score(names[0] if rank_by is None else rank_by, names)
     if rank_by == "stability" and runs == 1:
         raise ValueError("ranking by stability needs at least 2 runs")
-    cells = expand(strategies, distances, normalisers, n_clusters)
-    rows = in_memory(X)
-    classes, class_names = (None, None) if y is None else encode(y, len(rows))
     rng = np.random.default_rng(seed_of(random_state))
-    space = CommonSpace.of(rows, np.random.default_rng(rng.integers(2**31)))
+    sampling, datasets, grids = rng.integers(2**31), {}, {}
+    for name, (rows, classes) in given.items():
+        with _blaming(name if isinstance(X, Mapping) else None):
+            datasets[name] = Dataset.of(rows, classes, kinds, np.random.default_rng(sampling))
+            counts = _own_counts(n_clusters, name, datasets[name])
+        grids[name] = expand(strategies, distances, normalisers, counts, kinds)
+        if not grids[name].cells:
+            key, why = grids[name].skipped.popitem()
+            raise ValueError(f"no combination applies: {key.strategy} {why}")
+    if runs is None:
+        affordable = _CELLS // max(dataset.n_cells for dataset in datasets.values())
+        runs = _RUNS if strategies is not None else min(max(affordable, _FEWEST_RUNS), _RUNS)
     seeds = rng.choice(2**31 - 1, runs, replace=False).tolist()
-    dataset = Dataset(X if hasattr(X, "columns") else rows, y, classes, space)
 
-    done: list[Fit] = []
-    fits = fit_all(cells.values(), seeds, scorers, dataset, n_jobs)
+    parts, total = {}, runs * sum(len(grid.cells) for grid in grids.values())
     hidden = None if progress is None else not progress
-    for fit in tqdm(fits, total=len(cells) * runs, unit="fit", leave=False, disable=hidden):
-        done.append(fit)
-        if len(done) % runs == 0:
-            _close_cell(done[-runs:], rank_by)
-    return Comparison(list(cells), seeds, done, names, rank_by, class_names)
+    with tqdm(total=total, unit="fit", leave=False, disable=hidden) as bar:
+        for name, (cells, skipped) in grids.items():
+            keys, done = iter(cells), dict[Key, list[Fit]]()
+            own: list[Fit] = []
+            for fit in fit_all(cells.values(), seeds, scorers, datasets[name], n_jobs):
+                own.append(fit)
+                bar.update()
+                if len(own) == runs:
+                    if all(_REFUSES_NAN in (each.error or "") and not each.numbers for each in own):
+                        skipped[next(keys)] = "takes no missing cells"
+                    else:
+                        done[next(keys)] = _closed(own, rank_by)
+                    own = []
+            fits, class_names = list(chain(*done.values())), datasets[name].class_names
+            parts[name] = Comparison(list(done), seeds, fits, names, rank_by, class_names, skipped)
+    has_own_k = isinstance(n_clusters, Mapping | str)
+    result = Study(parts, has_own_k) if isinstance(X, Mapping) else parts[None]
+    if len(result.skipped):
+        warnings.warn("; ".join(notes(result.skipped)), stacklevel=2)
+    return result
+
+
+def _named(sets: Mapping[Hashable, Any], y: Any) -> dict[Hashable, tuple[Any, Any]]:
+    """Each data set's table and classes."""
+    if y is not None or not sets:
+        raise ValueError("give data sets as {name: (X, y)} or {name: X}: at least one, and no y")
+    is_pair = {
+        name: isinstance(each, tuple | list) and len(each) == 2 and np.ndim(each[0]) != 1
+        for name, each in sets.items()
+    }
+    named = {name: tuple(each) if is_pair[name] else (each, None) for name, each in sets.items()}
+    lacking = [name for name, (_, classes) in named.items() if classes is None]
+    if 0 < len(lacking) < len(named):
+        raise ValueError(
+            f"data set {lacking[0]!r} has no y: give classes for all sets, or for none"
+        )
+    return named
+
+
+@contextmanager
+def _blaming(name: Hashable) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if name is None:
+            raise
+        raise ValueError(f"data set {name!r}: {error}") from error
+
+
+def _own_counts(n_clusters: Any, name: Hashable, dataset: Dataset) -> Any:
+    """What `n_clusters` comes to on one data set."""
+    if isinstance(n_clusters, Mapping):
+        if not is_whole(n_clusters.get(name), 1):
+            raise ValueError("n_clusters as a dict needs a whole number for each data set")
+        return n_clusters[name]
+    if isinstance(n_clusters, str) and n_clusters == "classes":
+        if dataset.class_names is None:
+            raise ValueError("n_clusters='classes' needs y")
+        return len(dataset.class_names)
+    return n_clusters
 
 
 def _checked_scorers(scores: Mapping[str, Scorer] | None) -> dict[str, Scorer]:
@@ -104,7 +183,7 @@ def _checked_scorers(scores: Mapping[str, Scorer] | None) -> dict[str, Scorer]:
     return dict(scores)
 
 
-def _close_cell(fits: list[Fit], rank_by: str) -> None:
+def _closed(fits: list[Fit], rank_by: str) -> list[Fit]:
     """Add each run's stability, and keep only the best model, so that memory stays small."""
     fitted = [fit for fit in fits if fit.model is not None]
     labellings = [fit.sample_labels for fit in fitted if fit.sample_labels is not None]
@@ -115,3 +194,4 @@ def _close_cell(fits: list[Fit], rank_by: str) -> None:
         fit.sample_labels = None
         if fit is not best:
             fit.model = None
+    return fits

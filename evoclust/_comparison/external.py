@@ -8,9 +8,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from evoclust._arrays import Floats, Ints
-from evoclust._estimator.encode import Encoding
-from evoclust._mixture.imputation import impute
-from evoclust._registry import resolve
+from evoclust._estimator import EvoClust
+from evoclust._estimator.sample import sampled
+from evoclust._estimator.settings import Settings
+from evoclust._strategy import Strategy
 from evoclust.scale import as_source
 
 
@@ -21,7 +22,9 @@ class NormalisedClusterer(ClusterMixin, BaseEstimator):
     ----------
     clusterer : estimator with ``fit_predict``
     normaliser : str or Normaliser
-        Fitted as `EvoClust` fits it. Missing cells reach the clusterer as NaN.
+        Fitted as `EvoClust` fits it. Missing numbers reach the clusterer as NaN.
+    kinds : str or dict, optional
+        As for `EvoClust`. Categories reach the clusterer one-hot.
 
     Attributes
     ----------
@@ -32,17 +35,19 @@ class NormalisedClusterer(ClusterMixin, BaseEstimator):
         Not counting noise, which has a negative label.
     """
 
-    def __init__(self, clusterer: Any, normaliser: Any = "auto") -> None:
+    def __init__(self, clusterer: Any, normaliser: Any = "auto", kinds: Any = None) -> None:
         self.clusterer = clusterer
         self.normaliser = normaliser
+        self.kinds = kinds
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        table, normaliser = as_source(X), resolve("normalisers", self.normaliser)
-        rows, weights, _ = table.whole()
-        filled = impute(rows, np.random.default_rng(0))
-        self.encoding_ = Encoding.fit(table.columns, normaliser, filled, weights)
+        own = EvoClust(strategy=Strategy(), normaliser=self.normaliser, kinds=self.kinds, n_jobs=1)
+        settings = Settings.of(own.get_params(deep=False))
+        table = as_source(X, None, None, settings.categories)
+        self.encoding_ = sampled(table, settings, np.random.default_rng(0), None)[0]
+        rows = self.encoding_.encode_table(table, 1)
         self.clusterer_ = clone(self.clusterer)
-        labels = np.asarray(self.clusterer_.fit_predict(self.encoding_.encode(rows)))
+        labels = np.asarray(self.clusterer_.fit_predict(rows))
         if labels.shape != (len(rows),) or labels.dtype.kind not in "iu":
             raise ValueError(
                 f"{type(self.clusterer).__name__}.fit_predict must return a whole number for each "
@@ -55,7 +60,7 @@ class NormalisedClusterer(ClusterMixin, BaseEstimator):
     def normalise(self, X: Any) -> Floats:
         """Rows as the clusterer sees them."""
         check_is_fitted(self, "encoding_")
-        return self.encoding_.encode(as_source(X, None, self.encoding_.columns).whole().X)
+        return self.encoding_.encode_table(as_source(X, None, self.encoding_.columns), 1)
 
     @available_if(lambda self: hasattr(self.clusterer, "predict"))
     def predict(self, X: Any) -> Ints:

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from evoclust._arrays import Ints
-from evoclust._comparison.agreement import CLASS_SCORES, contingency
+from evoclust._comparison.agreement import CLASS_SCORES, contingency, encode, in_memory
 from evoclust._comparison.grid import Cell, reason
 from evoclust._comparison.internal import CommonSpace
 
@@ -24,7 +26,19 @@ class Dataset:
     X: Any
     y: Any
     classes: Ints | None
+    class_names: pd.Index | None
     space: CommonSpace
+    n_cells: int
+
+    @classmethod
+    def of(cls, X: Any, y: Any, kinds: Any, rng: np.random.Generator) -> Self:
+        named = kinds.items() if isinstance(kinds, Mapping) else ()
+        table = in_memory(X, [str(name) for name, kind in named if kind == "category"])
+        classes, class_names = (None, None) if y is None else encode(y, table.n_rows)
+        if not (hasattr(X, "columns") or sparse.issparse(X) or table.columns.levels):
+            X = table.whole().X
+        space = CommonSpace.of(table, rng, kinds)
+        return cls(X, y, classes, class_names, space, table.n_rows * table.columns.width)
 
 
 @dataclass

@@ -31,25 +31,45 @@ class Key(NamedTuple):
 Cell: TypeAlias = EvoClust | NormalisedClusterer | str
 
 
-def expand(strategies: Any, distances: Any, normalisers: Any, n_clusters: Any) -> dict[Key, Cell]:
+class Grid(NamedTuple):
+    """The cells to fit, and why each of the others does not apply."""
+
+    cells: dict[Key, Cell]
+    skipped: dict[Key, str]
+
+
+def expand(strategies: Any, distances: Any, normalisers: Any, n_clusters: Any, kinds: Any) -> Grid:
     """Every combination, with names resolved here, because a worker has no registry."""
     if strategies is None:
         strategies = available()["strategies"]
     counts = _counts(n_clusters)
     every_distance = None if distances is None else _levels("distances", distances)
     every_normaliser = None if normalisers is None else _levels("normalisers", normalisers)
-    cells: dict[Key, Cell] = {}
+    grid = Grid({}, {})
     for label, strategy in _levels("strategies", strategies).items():
         own = strategy if isinstance(strategy, EvoClust) else EvoClust()
-        for distance, normaliser, k in product(
+        is_ours = isinstance(strategy, Strategy | EvoClust)
+        for (name, distance), (scaling, normaliser), k in product(
             (every_distance or _levels("distances", own.distance)).items(),
             (every_normaliser or _levels("normalisers", own.normaliser)).items(),
             counts,
         ):
-            build = _evoclust if isinstance(strategy, Strategy | EvoClust) else _external
-            k, cell = build(strategy, distance[1], normaliser[1], k)
-            cells.setdefault(Key(label, distance[0], normaliser[0], k), cell)
-    return cells
+            if is_ours:
+                k, cell = _evoclust(strategy, distance, normaliser, k, kinds)
+            else:
+                k, cell = _external(strategy, normaliser, k, kinds)
+            key = Key(label, name, scaling, k)
+            if distance.is_euclidean or (is_ours and _takes_distance(strategy)):
+                grid.cells.setdefault(key, cell)
+            else:
+                hint = "" if is_ours else ": set its own metric"
+                grid.skipped[key] = f"takes no distance but the Euclidean{hint}"
+    return grid
+
+
+def _takes_distance(strategy: Strategy | EvoClust) -> bool:
+    spec = strategy.strategy if isinstance(strategy, EvoClust) else strategy
+    return "distance" in (spec if isinstance(spec, Strategy) else resolve("strategies", spec)).uses
 
 
 def reason(error: BaseException) -> str:
@@ -57,10 +77,14 @@ def reason(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 
-def _evoclust(strategy: Any, distance: Any, normaliser: Any, k: Any) -> tuple[int | None, Cell]:
+def _evoclust(
+    strategy: Any, distance: Any, normaliser: Any, k: Any, kinds: Any
+) -> tuple[int | None, Cell]:
     model = clone(strategy) if isinstance(strategy, EvoClust) else EvoClust(strategy=strategy)
     k = k or model.n_clusters
-    model.set_params(distance=distance, normaliser=normaliser, n_clusters=k)
+    model.set_params(
+        distance=distance, normaliser=normaliser, n_clusters=k, kinds=kinds or model.kinds
+    )
     try:
         settings = Settings.of(model.get_params(deep=False))
     except Exception as error:
@@ -69,7 +93,7 @@ def _evoclust(strategy: Any, distance: Any, normaliser: Any, k: Any) -> tuple[in
     return k, model.set_params(strategy=settings.strategy, orders=orders or model.orders)
 
 
-def _external(clusterer: Any, distance: Any, normaliser: Any, k: Any) -> tuple[int | None, Cell]:
+def _external(clusterer: Any, normaliser: Any, k: Any, kinds: Any) -> tuple[int | None, Cell]:
     clusterer = clone(clusterer)
     last = clusterer[-1] if isinstance(clusterer, Pipeline) else clusterer
     # Mixtures call k n_components; spectral clustering has both, and means another thing by it.
@@ -80,9 +104,7 @@ def _external(clusterer: Any, distance: Any, normaliser: Any, k: Any) -> tuple[i
         last.set_params(**{setting: k})
     elif is_whole(own := last.get_params()[setting], 1):
         k = int(own)
-    if not distance.is_euclidean:
-        return k, "another library's clusterer takes no distance: set its own metric"
-    return k, NormalisedClusterer(clusterer, normaliser)
+    return k, NormalisedClusterer(clusterer, normaliser, kinds)
 
 
 def _counts(n_clusters: Any) -> list[int | None]:

@@ -1,4 +1,4 @@
-"""Confidence limits and paired tests over seeds."""
+"""Confidence limits and paired tests over seeds, and tests of ranks over data sets."""
 
 from typing import NamedTuple
 
@@ -36,6 +36,35 @@ class PairedTest(NamedTuple):
     p_uncorrected: float
     n_pairs: int
     n_comparisons: int
+
+
+class FriedmanTest(NamedTuple):
+    """Friedman's test that all methods rank alike over the data sets.
+
+    Attributes
+    ----------
+    statistic : float
+        Chi-squared, corrected for ties.
+    p_value : float
+    critical_difference : float
+        Nemenyi's: average ranks that are further apart differ at the 5% level, over all pairs.
+    n_datasets, n_methods : int
+    """
+
+    statistic: float
+    p_value: float
+    critical_difference: float
+    n_datasets: int
+    n_methods: int
+
+
+def friedman(ranks: Floats) -> FriedmanTest:
+    """From ranks (data sets, methods). Unlike SciPy's, it takes two methods, and all ties."""
+    n, k = ranks.shape
+    offsets = ranks - (k + 1) / 2
+    statistic = (k - 1) * np.square(offsets.sum(axis=0)).sum() / (np.square(offsets).sum() or 1.0)
+    gap = stats.studentized_range.ppf(CONFIDENCE, k, np.inf) * np.sqrt(k * (k + 1) / (12 * n))
+    return FriedmanTest(float(statistic), float(stats.chi2.sf(statistic, k - 1)), float(gap), n, k)
 
 
 def mean_and_limits(values: Floats) -> tuple[float, float, float]:

@@ -2,21 +2,24 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.stats import entropy
 from sklearn import config_context, metrics
 
 from evoclust._arrays import Floats, Ints
-from evoclust._mixture.imputation import impute
-from evoclust._registry import resolve
-from evoclust._sampling import draw
+from evoclust._estimator import EvoClust
+from evoclust._estimator.sample import sampled
+from evoclust._estimator.settings import Settings
+from evoclust._strategy import Strategy
 from evoclust.distances import Minkowski
+from evoclust.evolution import MessyGA
+from evoclust.evolution._objectives import NEIGHBOURS, connectivity
+from evoclust.scale import Source
 
 #: The silhouette's time grows as the square of this; its error is then about 0.01.
 SAMPLE_ROWS = 2000
-NEIGHBOURS = 10
 #: Cohesion is the entropy of the labels, which rewards saying more, discounted for the
 #: neighbours that the clusters cut apart. Losing this share of them halves it.
 HALVING_LEAK = 0.01
@@ -28,9 +31,16 @@ _STABILITY_PARTNERS = 10
 INTERNAL_SCORES = ("cohesion", "silhouette", "connectivity", "calinski_harabasz", "davies_bouldin")
 
 
+class _Sampled(Strategy):
+    """Asks the estimator's first steps for a sample, in the columns that the default searches."""
+
+    max_rows: ClassVar[int | None] = SAMPLE_ROWS
+    max_columns: ClassVar[int | None] = MessyGA.max_columns
+
+
 @dataclass(frozen=True)
 class CommonSpace:
-    """A sample of the table under the default normaliser and the Euclidean distance.
+    """A sample of the table as the default encodes it, under the Euclidean distance.
 
     Attributes
     ----------
@@ -45,11 +55,10 @@ class CommonSpace:
     neighbours: Ints
 
     @classmethod
-    def of(cls, X: Floats, rng: np.random.Generator) -> Self:
-        rows = draw(np.ones(len(X)), SAMPLE_ROWS, rng)[0]
-        sample = impute(X[rows], rng)
-        normaliser = resolve("normalisers", "auto")
-        Z = normaliser.transform(sample, normaliser.fit(sample, np.ones(len(sample))))
+    def of(cls, table: Source, rng: np.random.Generator, kinds: Any = None) -> Self:
+        settings = EvoClust(strategy=_Sampled(), kinds=kinds, n_jobs=1).get_params(deep=False)
+        _, sample, Z = sampled(table, Settings.of(settings), rng, None)
+        rows = np.arange(len(Z)) if sample.rows is None else sample.rows
         if len(Z) == 1:
             return cls(rows, Z, np.zeros((1, 1), np.int64))
         return cls(rows, Z, Minkowski().neighbours(Z, min(NEIGHBOURS, len(Z) - 1))[0])
@@ -74,10 +83,7 @@ class CommonSpace:
 
     def connectivity(self, labels: Ints) -> float:
         """The share of its rows' neighbours that a cluster keeps, beyond chance, on average."""
-        sizes = np.bincount(labels)
-        kept = np.bincount(labels, (labels[self.neighbours] == labels[:, None]).mean(axis=1))
-        chance = (sizes - 1) / (len(labels) - 1)
-        return float(np.mean((kept / sizes - chance) / (1 - chance)))
+        return connectivity(self.neighbours, labels, np.ones(len(labels)))
 
 
 def stabilities(labellings: list[Ints]) -> Floats:

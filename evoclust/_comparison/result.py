@@ -28,6 +28,8 @@ class Comparison:
     runs : DataFrame
         A row for each fit: ``strategy``, ``distance``, ``normaliser``, ``k`` (as asked),
         ``seed``, ``n_clusters`` (as found), ``seconds``, the scores, and ``error``.
+    skipped : DataFrame
+        A row for each cell that does not apply, with its ``reason``. It has no runs.
     scores : tuple of str
         The names of the scores.
     rank_by : str
@@ -42,14 +44,19 @@ class Comparison:
         scores: tuple[str, ...],
         rank_by: str,
         class_names: pd.Index | None,
+        skipped: Mapping[Key, str],
     ) -> None:
+        left_out = [(*key, why) for key, why in skipped.items()]
+        self.skipped = pd.DataFrame(left_out, columns=[*Key._fields, "reason"]).astype(
+            {"k": "Int64"}
+        )
         self.scores, self.rank_by = scores, rank_by
         self._keys, self._seeds, self._class_names = keys, seeds, class_names
         self._fits = [fits[start : start + len(seeds)] for start in range(0, len(fits), len(seeds))]
         rows = [(*key, seed) for key, seed in product(keys, seeds)]
         runs = pd.DataFrame(rows, columns=[*Key._fields, "seed"])
         for name in ("n_clusters", "seconds", *scores):
-            runs[name] = np.concatenate([self._values(cell, name) for cell in range(len(keys))])
+            runs[name] = np.ravel([self._values(cell, name) for cell in range(len(keys))])
         runs["error"] = pd.Series([fit.error for fit in fits], dtype=object)
         self.runs = runs.astype({"k": "Int64", "n_clusters": "Int64"})
 
@@ -72,7 +79,7 @@ class Comparison:
                 columns = (name, f"{name}_low", f"{name}_high")
                 row |= zip(columns, mean_and_limits(self._values(cell, name)), strict=True)
             rows.append(row | {"error": errors[0] if errors else None})
-        return pd.DataFrame(rows).astype({"k": "Int64"})
+        return pd.DataFrame(rows, columns=None if rows else Key._fields).astype({"k": "Int64"})
 
     @property
     def best(self) -> Any:
@@ -130,7 +137,8 @@ class Comparison:
         limits = [] if score == "seconds" else [score, f"{score}_low", f"{score}_high"]
         table = self.summary()[[*Key._fields, "n_clusters", *limits, "seconds", "failed"]]
         title = f"{len(self._keys)} cells x {len(self._seeds)} runs, ranked by {score}"
-        return f"{title}\n{table.to_string(float_format='{:.3f}'.format, na_rep='-')}"
+        text = table.to_string(float_format="{:.3f}".format, na_rep="-")
+        return "\n".join([title, text, *notes(self.skipped)])
 
     def _score(self, name: str | None) -> str:
         return require_score(self.rank_by if name is None else name, self.scores)
@@ -214,6 +222,12 @@ class Comparison:
         counts = known.sum(axis=0)
         totals = np.where(known, gaps.reshape(known.shape), 0.0).sum(axis=0)
         return totals[counts > 0] / counts[counts > 0]
+
+
+def notes(skipped: pd.DataFrame) -> list[str]:
+    """A line for each strategy and reason by which cells were skipped."""
+    lines = skipped[["strategy", "reason"]].drop_duplicates().itertuples(index=False)
+    return [f"skipped: {strategy} {reason}" for strategy, reason in lines]
 
 
 def merit(score: str, value: float | None) -> float:

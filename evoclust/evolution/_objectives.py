@@ -83,17 +83,17 @@ def _connectivity(problem: Problem) -> Bound:
 BUILT_IN = {"sse": _sse, "silhouette": _silhouette, "connectivity": _connectivity}
 
 
-def name_of(objective: str | Objective) -> str:
-    if isinstance(objective, str):
-        return objective
-    return getattr(objective, "__name__", type(objective).__name__).strip("<>")
+def name_of(objective: str | Objective, place: int) -> str:
+    """The objective's own name or, if it has none, one from its place in the list."""
+    name = objective if isinstance(objective, str) else getattr(objective, "__name__", "")
+    return name if name.isidentifier() else f"objective {place}"
 
 
 def bind(objective: str | Objective, problem: Problem) -> Bound:
     """The objective as a function of the labels of this problem's rows."""
     if isinstance(objective, str):
         return BUILT_IN[objective](problem)
-    name, function = name_of(objective), partial(objective, problem.X)
+    name, function = getattr(objective, "__name__", objective), partial(objective, problem.X)
     if _takes_weights(objective):
         function = partial(function, sample_weight=problem.weights)
     elif problem.rows is None and problem.observe is None and np.ptp(problem.weights):

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import evoclust as ec
+from evoclust._comparison import grid
 from evoclust_plugins import KMeans
 
 X, y = load_wine(return_X_y=True, as_frame=True)
@@ -121,11 +122,29 @@ def test_without_classes_scaling_is_judged_in_one_space():
         result.confusion()
 
 
-def test_a_refused_setting_is_recorded():
-    strategies = ["hon", cluster.DBSCAN(), KMeans(n_init=0)]
-    runs = compare(strategies=strategies, distances="manhattan", runs=1).runs
-    reasons = ["does not use distance", "takes no distance", "n_init"]
-    assert all(reason in error for reason, error in zip(reasons, runs.error, strict=True))
+def test_what_does_not_apply_is_skipped_and_said_once_but_a_bad_setting_fails():
+    strategies = {"hon": "hon", "density": cluster.DBSCAN(), "bad": KMeans(n_init=0)}
+    with pytest.warns(UserWarning, match="skipped: hon takes no distance") as said:
+        result = compare(strategies=strategies, distances=["manhattan", "cosine"])
+    assert len(said) == str(said[0].message).count("hon") == repr(result).count("hon") == 1
+    assert result.skipped.strategy.tolist() == ["hon", "hon", "density", "density"]
+    assert result.runs.strategy.tolist() == ["bad"] * 4
+    assert result.runs.error.str.contains("n_init").all()
+
+
+def test_categories_and_kinds_reach_strategies_outside_clusterers_and_scores():
+    frame = pd.DataFrame({"word": list("aabbcc") * 10, "code": [1, 1, 9, 9, 2, 2] * 10})
+    strategies = {"ours": "kmeans", "theirs": cluster.KMeans()}
+    result = compare(frame, frame.word, strategies=strategies, kinds={"code": "category"})
+    assert result.runs.ari.tolist() == result.runs.silhouette.tolist() == [1] * 4
+    assert [result.model(name).normalise(frame).shape[1] for name in strategies] == [6, 6]
+
+
+def test_by_default_a_large_table_gets_fewer_runs_of_every_strategy(monkeypatch):
+    monkeypatch.setattr(grid, "available", lambda: {"strategies": ["kmeans"]})
+    large = np.random.default_rng(0).random((300, 200))
+    assert len(compare(large, strategies=None, runs=None).runs) == 3
+    assert len(compare(X[:20], strategies=None, runs=None).runs) == 10
 
 
 def test_outside_clusterers_get_k_the_seed_and_the_normaliser():
@@ -196,7 +215,9 @@ def test_the_bar_counts_fits_and_is_off_away_from_a_terminal(capsys):
         ({"scores": [len]}, "must be a dict"),
         ({"y": [0, 1]}, "2 values for 178 rows"),
         ({"X": [[0.0], [np.inf]]}, "infinity in row 1"),
-        ({"X": X.assign(name="a")}, "'name'"),
+        ({"strategies": "hon", "distances": "cosine"}, "no combination applies: hon"),
+        ({"n_clusters": "classes"}, "needs y"),
+        ({"kinds": "ordinary"}, "kinds must be"),
     ],
 )
 def test_mistakes_are_refused_before_any_fit(settings, message):

@@ -6,10 +6,11 @@ from sklearn import metrics
 from sklearn.datasets import make_blobs, make_circles
 
 from evoclust._comparison.internal import SAMPLE_ROWS, CommonSpace, stabilities
+from evoclust.scale import as_source
 
 
 def space_of(X):
-    return CommonSpace.of(X, np.random.default_rng(0))
+    return CommonSpace.of(as_source(X), np.random.default_rng(0))
 
 
 def test_indices_are_scikit_learns_in_the_unit_box_whatever_the_units():

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_info
 
 import evoclust as ec
 from evoclust._comparison import dispatch
+from evoclust_plugins import KMeans
 
 X, y = load_iris(return_X_y=True)
 PLUGIN = """
@@ -99,7 +100,10 @@ def test_the_cell_that_breaks_the_pool_takes_the_blame(monkeypatch):
 
 
 def test_refused_cells_keep_their_place_among_those_of_workers():
-    grid = {"strategies": ["hon", "kmeans:n_init=1"], "distances": ["manhattan", "euclidean"]}
+    grid = {
+        "strategies": [KMeans(n_init=0), "kmeans:n_init=1"],
+        "distances": ["manhattan", "euclidean"],
+    }
     here, there = (compare(**grid, n_jobs=n).runs.drop(columns="seconds") for n in (1, 2))
-    assert there.error.notna().tolist() == [True] * 3 + [False] * 9
+    assert there.error.notna().tolist() == [True] * 6 + [False] * 6
     pd.testing.assert_frame_equal(here, there)

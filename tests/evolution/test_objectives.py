@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_wine, make_blobs, make_moons
 from sklearn.exceptions import ConvergenceWarning
@@ -247,3 +248,14 @@ def broken(X, labels):
 def test_a_bad_objective_is_refused_by_name(settings, cause):
     with pytest.raises(ValueError, match=cause):
         fit(BLOBS[:40], **settings)
+
+
+def test_the_front_is_drawn_with_its_knee_and_the_objectives_names():
+    model = fit(objective=[sse, "connectivity"], generations=0)
+    ax = ec.plots.pareto_front(model, Figure().add_subplot())
+    front, knee = (line.get_xydata() for line in ax.lines)
+    assert (front == [each.objectives_ for each in model.pareto_front_]).all()
+    assert (knee == model.objectives_).all()
+    assert (ax.get_xlabel()[:3], ax.get_ylabel()[:12]) == ("sse", "connectivity")
+    with pytest.raises(ValueError, match="no front"):
+        ec.plots.pareto_front(fit(generations=0))

@@ -1,7 +1,7 @@
 """Evolutionary higher-order neurons: each cluster evolves its own order."""
 
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -69,13 +69,18 @@ class EHON(Evolving):
         self.require("tensor_mutation", 0, 1)
         self.require("order_mutation", 0, 1)
 
+    def scouting(self) -> Self:
+        return replace(
+            self, population=min(self.population, 6), generations=min(self.generations, 3)
+        )
+
     def search(self, problem: ec.Problem) -> ec.Solution:
         trainer, rng, orders = _Remembering(problem, self.rule), problem.rng, self._orders(problem)
 
         def choices(members: np.ndarray) -> list[CovarianceTensor]:
             if self.rule == "printed":
                 return orders
-            d, count = trainer.X.shape[1], np.count_nonzero(members)
+            d, count = trainer.X.shape[1], int(members.sum())
             return [order for order in orders if _can_learn(order, count, d)] or orders[:1]
 
         def create() -> Layer:

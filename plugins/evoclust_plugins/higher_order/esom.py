@@ -1,7 +1,8 @@
 """The evolutionary self-organising map: a genetic algorithm on K weight vectors."""
 
+from dataclasses import replace
 from math import sqrt
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -48,6 +49,9 @@ class ESOM(Evolving):
         super().check()
         self.require("crossover", 0, 1)
         self.require("mutations", 0)
+
+    def scouting(self) -> Self:
+        return replace(self, generations=min(self.generations, 100))
 
     def search(self, problem: ec.Problem) -> ec.Solution:
         trainer, printed = Trainer(problem, "printed"), self.rule == "printed"
