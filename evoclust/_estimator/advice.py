@@ -51,6 +51,21 @@ def trust(model: EvoClust) -> str:
     return words
 
 
+def segmented(model: EvoClust, noun: str = "cluster") -> list[str]:
+    """That the clusters are slices, if the search found no natural groups to return."""
+    if "segments" not in model.solution_.extras or model.n_clusters_ == 1:
+        return []
+    return [
+        f"The rows do not fall into {model.n_clusters_} natural groups. These {noun}s divide them "
+        "into parts that are as alike as can be, with no gaps between them."
+    ]
+
+
+def in_full(model: EvoClust) -> list[str]:
+    """All that there is to say of the answer as a whole."""
+    return [*one_cluster(model), *segmented(model), trust(model)]
+
+
 def plainly(model: EvoClust) -> list[str]:
     """`trust` and `one_cluster` for a reader who knows nothing of the method."""
     found = stability(model._state, model.n_jobs)

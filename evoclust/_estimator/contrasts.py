@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoclust._arrays import Floats
+from evoclust._arrays import Bools, Floats
 from evoclust._estimator.encode import Encoding
 from evoclust.scale._levels import spelling
 
 # A column sets a cluster apart if its centre is typically this many deviations from the others'.
-# Where none does, the second will do, and a number is then only "rather" high or low.
+# For all but the last phrase the second will do, and a number is then "rather" high or low.
 _APART, _RATHER = 1.0, 0.5
 # Beyond this many deviations two clusters hardly overlap, and further counts for little more.
 _CLEAR = 3.0
@@ -19,11 +19,13 @@ YES, NO = {"yes", "y", "true"}, {"no", "n", "false"}
 class Contrasts(NamedTuple):
     """One cluster against each other one, by expanded column, with effects from 0 to 1.
 
-    `strength` is the mean size of the effects, and `direction` their mean.
+    `strength` is the mean size of the effects, and `direction` their mean. A cluster `is_extreme`
+    if it lies clearly beyond all others, of which the nearest is on the same side of the mean.
     """
 
     strength: Floats
     direction: Floats
+    is_extreme: Bools
 
 
 def contrasts(cluster: int, centres: Floats, spreads: Floats, shares: Floats) -> Contrasts:
@@ -33,33 +35,37 @@ def contrasts(cluster: int, centres: Floats, spreads: Floats, shares: Floats) ->
     # Rounding in the centres of a constant column must not count as a difference.
     pooled = np.hypot(spreads[cluster], spreads) / np.sqrt(2) + 1e-9 * np.abs(centres).max(axis=0)
     effects = gaps / np.maximum(np.abs(gaps) + _CLEAR * pooled, np.finfo(float).tiny)
-    return Contrasts(others @ np.abs(effects), others @ effects)
+    sides, is_other = np.sign(direction := others @ effects), others > 1e-9
+    is_clear = ((sides * effects)[is_other] >= _effect(_APART)).all(axis=0)
+    has_kin = (sides * (centres - shares @ centres / shares.sum()) > _RATHER * spreads)[is_other]
+    return Contrasts(others @ np.abs(effects), direction, is_clear & has_kin.any(axis=0))
 
 
 def phrases(
     cluster: int, centres: Floats, found: Contrasts, encoding: Encoding, most: int = 3
 ) -> list[str]:
     """Such as "low tenure" and "mostly Month-to-month contract", the most telling first."""
-    kinds, (strength, direction) = encoding.kinds, found
+    kinds, (strength, direction, is_extreme) = encoding.kinds, found
     is_level = kinds.is_discrete[kinds.sources]
     # A level that the cluster has more of says more than one that it lacks.
     merits = np.where(is_level, np.abs(direction), strength)
     sets = {j: own for own in kinds.dummies for j in own}  # each is one category
     is_one_hot = ~kinds.is_number | np.isin(kinds.sources, list(sets))
     ranks = np.where(is_one_hot & (direction < 0), 0.7, 1.0) * merits
-    least = _effect(_APART if merits.max() >= _effect(_APART) else _RATHER)
     said: dict[int, str] = {}
     done: set[int] = set()
     for at in np.argsort(-ranks.round(9), kind="stable")[: 20 * most].tolist():
         j, is_clear = int(kinds.sources[at]), merits[at] >= _effect(_APART)
-        if j in done or merits[at] < least:
+        if j in done or merits[at] < _effect(_RATHER):
+            continue
+        if not is_clear and len(said) >= most - 1:
             continue
         done.update(sets.get(j, [j]))
         if not is_level[at]:
             is_between = abs(direction[at]) < strength[at] / 2
             word = "middling" if is_between else "high" if direction[at] > 0 else "low"
-            rather = "rather " * (not is_clear and not is_between)
-            said[at] = f"{rather}{word} {encoding.columns.names[j]}"
+            degree = "very " if is_extreme[at] else "rather " * (not is_clear and not is_between)
+            said[at] = f"{degree}{word} {encoding.columns.names[j]}"
         elif not any(_repeats(centres[:, at], centres[:, other]) for other in said):
             said[at] = _of_level(encoding, at, centres[cluster, at], direction[at] > 0)
         if len(said) == most:

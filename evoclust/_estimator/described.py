@@ -151,11 +151,14 @@ def _truth_columns(X: Any) -> set[str]:
 
 
 def _holds_codes(name: str, column: Floats) -> bool:
-    """Whether the numbers of a column that has no kind are yes and no, or number some classes."""
+    """Whether the numbers of a column that has no kind are two codes, or number some classes."""
     there = column[~np.isnan(column)]
     if _CLASSES.fullmatch(name) and not (there % 1).any():
         return len(np.unique(there)) <= np.sqrt(4 * len(there))
-    return bool(np.isin(there, (0, 1)).all())
+    return (
+        not (there % 1).any()
+        and np.isin(there, (there.min(initial=np.inf), there.max(initial=-np.inf))).all().item()
+    )
 
 
 def _as_levels(name: str, column: Floats) -> Variable:

@@ -21,7 +21,7 @@ def rounded(values: Floats, spread: float) -> list[str]:
         form = "z.0f"
     elif 1e-6 < spread < 1e12 and np.abs(known).max() < 1e15:
         form = f"z.{max(0, 1 - int(np.floor(np.log10(spread))))}f"
-    if form.endswith("f") and np.abs(known).max(initial=0) >= 1e4:  # so, not in a year
+    if form.endswith("f") and not ((known >= 1800) & (known <= 2100)).all():  # not in a year
         form = form.replace(".", ",.")
     return ["-" if np.isnan(value) else format(value, form) for value in values]
 

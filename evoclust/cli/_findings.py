@@ -181,7 +181,7 @@ class Findings:
             "n_unlabelled": self.table.n_rows - int(self.summary["size"].sum()),
             "fitness": model.fitness_,
             "stability": model.stability_,
-            "advice": [*advice.one_cluster(model), advice.trust(model)],
+            "advice": advice.in_full(model),
             "best_split": None if split is None else split.n_clusters_,
             "clusters": clusters,
         }

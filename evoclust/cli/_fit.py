@@ -81,7 +81,7 @@ def cluster(
             *paragraphs(found.notes + warnings),
             *sketch(model),
             "",
-            *paragraphs([*advice.one_cluster(model), advice.trust(model)]),
+            *paragraphs(advice.in_full(model)),
             "",
             *(line for part in found.tables() if part for line in (*part, "")),
             *paragraphs(labelling.notes() + findings.closing(written, args)),

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.spatial import KDTree
+from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
 from evoclust._arrays import Floats
@@ -12,11 +13,12 @@ from evoclust.plots._view import Rows, View, purity, thinned
 EMBEDDED_ROWS = 2000
 _FEWEST_COLUMNS, _FEWEST_ROWS, _COMPONENTS = 10, 30, 50
 # A plane will do if this share of the rows' neighbours in it are of their own cluster.
-_PURE = 0.9
+# So will one that loses no more of that share than this, as with slices of one body.
+_PURE, _GAIN, _NEIGHBOURS = 0.9, 0.05, 5
 
 
 def is_needed(model: EvoClust, rows: Rows, plane: View) -> bool:
-    """Whether the clusters overlap in the plane, and the columns are many and mostly numbers."""
+    """Whether the clusters overlap only in the plane, and the columns are many and mostly numbers."""
     is_discrete = model._state.encoding.kinds.is_discrete
     if (
         len(is_discrete) < _FEWEST_COLUMNS
@@ -24,7 +26,11 @@ def is_needed(model: EvoClust, rows: Rows, plane: View) -> bool:
         or len(rows.Z) < _FEWEST_ROWS
     ):
         return False
-    return model.n_clusters_ > 3 and purity(plane.points(rows), rows.labels) < _PURE
+    few = rows.take(np.arange(min(len(rows.Z), EMBEDDED_ROWS)))
+    if model.n_clusters_ <= 3 or (in_plane := purity(plane.points(few), few.labels)) >= _PURE:
+        return False
+    nearest = NearestNeighbors(n_neighbors=_NEIGHBOURS).fit(few.Z).kneighbors()[1]
+    return bool((few.labels[nearest] == few.labels[:, None]).mean() > in_plane + _GAIN)
 
 
 def embedded(model: EvoClust, rows: Rows) -> tuple[Rows, View]:

@@ -104,7 +104,7 @@ def report(
         notes=_lines(notes),
         headline=f"{counted(k, 'segment')} in {counted(n_rows, 'row')} of "
         f"{counted(model.n_features_in_, 'column')}.",
-        in_short=[*advice.plainly(model), *findings[:3]],
+        in_short=[*advice.segmented(model, "segment"), *advice.plainly(model), *findings[:3]],
         is_doubtful=advice.is_doubtful(model),
         is_wide=is_wide(model._state),
         segments=segments,
@@ -122,7 +122,7 @@ def report(
         split=None if split is None else image,
         scatter=image,
         method=_method(model, segments),
-        advice=[*advice.one_cluster(model), advice.trust(model)],
+        advice=advice.in_full(model),
         details=by_kind(model.kinds_) if details is None else _lines(details),
         others=[(words, _image(draw, (5.4, 3.9))) for words, draw in _further_plots(model, X)],
         settings=_settings(model),

@@ -1,6 +1,7 @@
 """What the report says of each segment and each column, ready for its template."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from evoclust._arrays import Floats
 from evoclust._estimator import EvoClust, advice
 from evoclust._estimator.described import Described, Variable, beside, describe
-from evoclust._estimator.profile import Figures, figures
+from evoclust._estimator.profile import OF_NUMBERS, Figures, figures
 from evoclust._estimator.rules import rules
 from evoclust._estimator.summary import descriptions, is_wide
 from evoclust._estimator.wording import commonest, percent, rounded, telling_levels
@@ -23,6 +24,9 @@ MOST_COLUMNS, MOST_LEVELS = 40, 8
 MOST_SEGMENTS = 40
 # A cell is marked if a share is this far from that of all rows, or a median this many deviations.
 _SHARE_APART, _MEDIAN_APART = 0.15, 0.4
+# A level is left out of a longer list if it is under this share of every segment.
+_RARE = 0.05
+_MOST_STEPS = 10
 
 
 class Cell(NamedTuple):
@@ -47,6 +51,8 @@ class Line(NamedTuple):
     cells: list[Cell]
     #: Whether the cells' asides must be shown however little room there is.
     names_levels: bool = False
+    #: If so, `level` is the name of a statistic.
+    is_number: bool = False
 
 
 def tables(model: EvoClust, X: Any, outcomes: Any) -> tuple[Described | None, list[Figures]]:
@@ -130,6 +136,8 @@ def chart(columns: list[Figures], is_outcome: bool = False) -> list[list[Line]]:
             # Such as "No internet service", which many columns may say of the same rows.
             if len(shown) > 2 and (levels[at], values[at].tobytes()) in seen:
                 continue
+            if len(shown) > 3 and not is_outcome and np.nanmax(values[at]) < _RARE:
+                continue
             seen.add((levels[at], values[at].tobytes()))
             # An outcome may be rare, and then twice its rate matters.
             least = min(_SHARE_APART / 2, values[at, -1] / 4) if is_outcome else _SHARE_APART
@@ -143,20 +151,47 @@ def _of_numbers(column: Figures, values: Floats, is_outcome: bool) -> list[Line]
     q1, median, q3, mean = values
     if np.isnan(median).all():
         return []
-    low, high = np.nanmin(q1), np.nanmax(q3)
-    spread = float(q3[-1] - q1[-1]) / 1.35 or float(np.nanstd(column.variable.cells))
-    places = 100 * (values[:3] - low) / (high - low) if high > low else values[:3] * 0 + 50
+    deviation, low, high = _deviation(column), np.nanmin(q1), np.nanmax(q3)
+    spread = float(q3[-1] - q1[-1]) / 1.35 or deviation
     typical = float(np.nanmedian(q3 - q1)) / 1.35 or spread
-    words = np.reshape(rounded(values[:3].ravel(), typical), (3, -1))
-    words[1], means, cells = rounded(median, typical), rounded(mean, typical / 10), []
-    for i, (start, mark, end) in enumerate(places.T):
-        if np.isnan(mark):
-            cells.append(Cell("-"))
-            continue
-        side = _side(median[i] - median[-1], _MEDIAN_APART * spread)
-        aside = f"mean {means[i]}" if is_outcome else f"{words[0, i]} to {words[2, i]}"
-        cells.append(Cell(words[1, i], start, end, mark, side, aside))
-    return [Line(column.variable.name, "", cells)]
+    ends = [[_trimmed(words) for words in rounded(each, typical)] for each in (q1, q3)]
+    asides = [f"({start} to {end})" * (start != end) for start, end in zip(*ends, strict=True)]
+    means, middle, statistic = rounded(mean, deviation), median, "median"
+    if _is_coarse(column):
+        words, middle, statistic, spread = means, mean, "mean", deviation
+        reach = column.variable.cells if _is_scale(column) else mean
+        low, high = min(low, np.nanmin(reach)), max(high, np.nanmax(reach))
+    else:
+        words = list(map(_trimmed, rounded(median, typical)))
+        asides = [f"(mean {each})" for each in means] if is_outcome else asides
+    places = np.array([q1, q3, middle]).T
+    places = 100 * ((places - low) / (high - low)) if high > low else places * 0 + 50
+    cells = []
+    for i, (start, end, mark) in enumerate(places):
+        side = _side(middle[i] - middle[-1], _MEDIAN_APART * spread)
+        cells.append(
+            Cell("-") if np.isnan(mark) else Cell(words[i], start, end, mark, side, asides[i])
+        )
+    return [Line(column.variable.name, statistic, cells, is_number=True)]
+
+
+def _is_coarse(column: Figures) -> bool:
+    """Whether medians would hide the differences, as on a scale of five steps or among zeros."""
+    return _is_scale(column) or bool(np.nanmax(column.values[1]) == np.nanmin(column.values[1]))
+
+
+def _is_scale(column: Figures) -> bool:
+    cells = column.variable.cells
+    return not np.nansum(cells % 1) and bool(np.nanmax(cells) - np.nanmin(cells) <= _MOST_STEPS)
+
+
+def _deviation(column: Figures) -> float:
+    unit = np.nanmax(np.abs(column.variable.cells)) or 1.0  # squares may overflow
+    return float(np.nanstd(column.variable.cells / unit) * unit)
+
+
+def _trimmed(words: str) -> str:
+    return re.sub(r"\.0+$", "", words)
 
 
 def _share(share: float, overall: float, least: float, is_alone: bool) -> Cell:
@@ -180,8 +215,16 @@ def in_brief(column: Figures) -> list[str]:
         (at,) = telling_levels(column, 1) or [0]
         level = "yes" if levels == ("0", "1") else levels[at]
         return [f"{name} = {level}: {percent(share)}" for share in values[at]]
-    spread = float(np.nan_to_num(values[2, -1] - values[0, -1]))
-    return [f"median {name}: {words}" for words in rounded(values[1], spread / 1.35)]
+    statistic, _, words = _middles(column)
+    return [f"{statistic} {name}: {each}" for each in words]
+
+
+def _middles(column: Figures) -> tuple[str, Floats, list[str]]:
+    """The statistic that suits a column of numbers, and its values, also in words."""
+    if np.isnan(column.values[1, -1]):
+        return "median", column.values[1], rounded(column.values[1], 0.0)
+    (line,) = _of_numbers(column, column.values, True)
+    return line.level, column.values[OF_NUMBERS.index(line.level)], [c.words for c in line.cells]
 
 
 def finding(column: Figures) -> str:
@@ -198,10 +241,8 @@ def finding(column: Figures) -> str:
             list(map(percent, values[at])),
         )
     else:
-        at = 1 if np.nanmax(values[1]) > np.nanmin(values[1]) else 3
-        spread = float(np.nanstd(column.variable.cells)) / (1 if at == 1 else 10)
-        subject, own = f"The {'median' if at == 1 else 'mean'} of {name} is", values[at]
-        words = rounded(own, min(spread, float(np.nanmax(own) - np.nanmin(own)) or spread))
+        statistic, own, words = _middles(column)
+        subject = f"The {statistic} of {name} is"
     top, bottom, of = np.nanargmax(own[:-1]), np.nanargmin(own[:-1]), "of" if levels else "in"
     if words[top] == words[bottom]:
         return f"{subject} {words[top]} {of} every segment."

@@ -190,3 +190,9 @@ def test_wide_data_is_summed_up_by_top_columns_and_typical_rows(tmp_path):
             assert set(own["top_columns"]) == {f"x{10 * cluster + j}" for j in range(10)}
             assert own["typical_rows"][0] == [3, 50, 88][cluster]
             assert (y[own["typical_rows"]] == cluster).all()
+
+
+def test_two_clusters_that_are_both_high_are_told_apart():
+    x = np.repeat([0.0, 10, 40], [200, 30, 10]) + np.random.default_rng(0).normal(size=240)
+    model = ec.EvoClust(3, "kmeans", normaliser="none", random_state=0).fit(x[:, None])
+    assert model.summary()["set_apart_by"].tolist() == ["low x0", "high x0", "very high x0"]
