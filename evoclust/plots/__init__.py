@@ -14,7 +14,7 @@ except ImportError as error:
     ) from error
 
 from evoclust.plots._page import picture, report
-from evoclust.plots._ranking import comparison
+from evoclust.plots._ranking import comparison, critical_difference, pareto_front
 from evoclust.plots._scatter import clusters, graph
 from evoclust.plots._search import alternatives, history
 from evoclust.plots._structure import growth_tree, u_matrix
@@ -24,9 +24,11 @@ __all__ = [
     "alternatives",
     "clusters",
     "comparison",
+    "critical_difference",
     "graph",
     "growth_tree",
     "history",
+    "pareto_front",
     "picture",
     "report",
     "tree",

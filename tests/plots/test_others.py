@@ -6,6 +6,7 @@ from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 
 import evoclust as ec
+from evoclust_plugins import KMeans
 
 X, Y = make_blobs(120, cluster_std=0.5, random_state=2)
 
@@ -78,7 +79,7 @@ def test_a_comparison_shows_limits_and_failures_under_their_own_labels(ax):
     result = ec.compare(
         X,
         Y,
-        strategies={r"$\oops{$": "kmeans:n_init=1,init=random", "hon": "hon"},
+        strategies={r"$\oops{$": "kmeans:n_init=1,init=random", "bad": KMeans(n_init=0)},
         distances=["euclidean", "manhattan"],
         n_clusters=5,
         runs=3,
@@ -89,9 +90,9 @@ def test_a_comparison_shows_limits_and_failures_under_their_own_labels(ax):
     table = result.summary()
     names = [label.get_text() for label in ax.get_yticklabels()]
     assert names == (table["strategy"] + ", " + table["distance"]).tolist()
-    bars = np.array(ax.containers[0].lines[2][0].get_segments()[:3])[:, :, 0]
-    np.testing.assert_allclose(bars, table[["ari_low", "ari_high"]][:3])
-    assert [text.get_text() for text in ax.texts] == ["failed"]
+    bars = np.array(ax.containers[0].lines[2][0].get_segments()[:2])[:, :, 0]
+    np.testing.assert_allclose(bars, table[["ari_low", "ari_high"]][:2])
+    assert [text.get_text() for text in ax.texts] == ["failed"] * 2
     ec.plots.comparison(result, ax, score="seconds", top=2)
     assert ax.get_title("left") == "The best 2 of 4 cells"
 
