@@ -129,6 +129,10 @@ class Strategy(Component):
         """This strategy, with any solution that it shows on the way put through `as_model`."""
         return self
 
+    def scouting(self) -> Self:
+        """The variant that tries each k if the estimator chooses it. It may be quicker."""
+        return self
+
     def cluster_limits(self) -> tuple[int, int | None]:
         """The least and most clusters that these settings can make."""
         return 1, None

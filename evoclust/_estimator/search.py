@@ -45,7 +45,10 @@ def search(
     run = partial(_run, strategy, "search")
     if strategy.needs_k and problem.min_share:
         run = partial(_without_slivers, run)
-    return choose_k(run, problem, strategy.cluster_limits()) if chooses_k else run(problem)
+    if not chooses_k:
+        return run(problem)
+    scout = run if (quick := strategy.scouting()) is strategy else partial(_run, quick, "search")
+    return choose_k(run, problem, strategy.cluster_limits(), scout)
 
 
 def _without_slivers(search: Callable[[Problem], Solution], problem: Problem) -> Solution:

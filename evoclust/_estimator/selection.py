@@ -31,12 +31,16 @@ _BLOCK_CELLS = 2**22
 
 
 def choose_k(
-    search: Callable[[Problem], Solution], problem: Problem, limits: tuple[int, int | None]
+    search: Callable[[Problem], Solution],
+    problem: Problem,
+    limits: tuple[int, int | None],
+    scout: Callable[[Problem], Solution] | None = None,
 ) -> Solution:
     """The solution for the chosen k, with the others as its alternatives.
 
     Each one's fitness is 1 minus its silhouette, plus 1 if it has more clusters than the rows
-    support. `limits` are the least and most clusters that the strategy can make.
+    support. `limits` are the least and most clusters that the strategy can make. A `scout`
+    tries each k in place of `search`.
     """
     least = max(problem.min_clusters, limits[0])
     most = min(problem.max_clusters or len(problem.X), limits[1] or len(problem.X))
@@ -55,9 +59,9 @@ def choose_k(
     surely = MOST_ASKED if problem.max_clusters else FIRST_TRIED
     distances, steps = _all_distances(problem.distance, X), resolution(X)
     varying, steps = X[:, steps > 0], np.maximum(steps[steps > 0], 1e-100)
-    solutions, silhouettes, lengths = [], [], []
+    solutions, silhouettes, lengths, scout = [], [], [], scout or search
     for k in range(least, most + 1):
-        solutions.append(search(replace(sample, n_clusters=k)))
+        solutions.append(scout(replace(sample, n_clusters=k)))
         labels = np.unique(solutions[-1].assign(X), return_inverse=True)[1]
         silhouettes.append(silhouette(distances, labels, weights))
         lengths.append(description_length(varying, labels, weights, steps))
@@ -66,7 +70,7 @@ def choose_k(
     scores = 1 - np.array(silhouettes) + (np.arange(len(lengths)) > np.argmin(lengths))
     ranked = np.argsort(scores, kind="stable").tolist()
     best, *others = (replace(solutions[i], fitness=float(scores[i])) for i in ranked)
-    if sample is not problem:
+    if sample is not problem or scout is not search:
         final = search(replace(problem, n_clusters=least + ranked[0]))
         best = replace(final, fitness=best.fitness)
     # Replicates that were told k say nothing of how sure the choice of k is.
