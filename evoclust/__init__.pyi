@@ -23,6 +23,7 @@ from .compiling import kernel as kernel
 from .distances import Cosine as Cosine
 from .distances import Distance as Distance
 from .distances import Gower as Gower
+from .distances import Haversine as Haversine
 from .distances import Minkowski as Minkowski
 from .evolution import Growing as Growing
 from .evolution import MessyGA as MessyGA

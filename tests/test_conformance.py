@@ -19,6 +19,7 @@ X, TRUTH = make_blobs(
     60, centers=[[9, 1, 1], [1, 9, 1], [1, 1, 9]], cluster_std=0.4, random_state=0
 )
 NAMES = ec.available()
+OF_COLUMNS = [n for n in NAMES["distances"] if not registry.resolve("distances", n).is_embedded]
 # Whichever of these a strategy has, so that a fit takes moments; and so that it stops unfinished.
 SHORT = {"steps": 2000, "generations": 3, "population": 6, "n_init": 2}
 CUT_OFF = {"steps": 250, "generations": 1, "max_iter": 1, "epochs": 1}
@@ -80,7 +81,7 @@ def test_each_normaliser(strategy, normaliser):
 
 
 @each_that_takes_a_distance
-@pytest.mark.parametrize("distance", [*NAMES["distances"], "minkowski:p=0.3", Taxicab()], ids=str)
+@pytest.mark.parametrize("distance", [*OF_COLUMNS, "minkowski:p=0.3", Taxicab()], ids=str)
 def test_each_distance(strategy, distance):
     model = fit(strategy, distance=distance)
     assert ec.misassigned(TRUTH, model.labels_) == 0

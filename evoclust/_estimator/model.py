@@ -17,7 +17,7 @@ from evoclust._estimator.state import FittedState
 from evoclust._parallel import single_threaded_blas
 from evoclust._registry import resolve
 from evoclust._strategy import Strategy
-from evoclust.distances import Distance
+from evoclust.distances import Distance, Precomputed
 from evoclust.evolution import MessyGA
 from evoclust.neurons import NeuronOrder
 from evoclust.normalisers import Normaliser
@@ -49,7 +49,8 @@ class EvoClust(ClusterMixin, Results):
     orders : sequence of int, str or NeuronOrder, default (1, 2, 3)
         The neurons to build clusters from: 1 is a ball, 2 an ellipsoid, 3 and up a curve.
     distance : str or Distance, default "euclidean"
-        Governs seeding, neighbours and neurons of order 1.
+        Governs seeding, neighbours and neurons of order 1. Under "precomputed" `X` holds the
+        distances to the training rows, and under "haversine" latitude and longitude in degrees.
     normaliser : str or Normaliser, default "auto"
         Puts the columns on one scale. Results come back in the user's units.
     min_clusters : int, default 1
@@ -77,6 +78,8 @@ class EvoClust(ClusterMixin, Results):
         For each cluster, the orders of its neurons.
     cluster_centers_ : ndarray of shape (n_clusters_, d)
         For a category, the place of the commonest level in `categories_`.
+    medoid_indices_ : ndarray of shape (n_clusters_,)
+        Only under "precomputed": the training row that is each centre.
     kinds_ : dict
         The kind of each column.
     categories_ : dict
@@ -185,6 +188,8 @@ class EvoClust(ClusterMixin, Results):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        distance = self.distance
+        tags.input_tags.pairwise = isinstance(distance, Precomputed) or distance == "precomputed"
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
@@ -204,7 +209,8 @@ class EvoClust(ClusterMixin, Results):
         else:
             _require_same_components(settings, earlier)
             seed, columns = earlier.seed, earlier.encoding.columns
-        table = as_source(X, weights, columns, settings.categories)
+        is_pairwise = isinstance(settings.distance, Precomputed)
+        table = as_source(X, weights, columns, settings.categories, is_pairwise)
         if known := Knowledge.of(table, settings, *hints):
             settings = known.bounding(settings)
         # Moving a border afterwards would part the labels from their fitness.

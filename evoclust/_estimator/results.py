@@ -98,6 +98,14 @@ class Results(TransformerMixin, BaseEstimator):
         return centres
 
     @property
+    def medoid_indices_(self) -> np.ndarray:
+        """Under precomputed distances, the training row that is each cluster's centre."""
+        is_pairwise = self._state.encoding.columns.is_pairwise
+        if not is_pairwise or (medoids := labelled(self._state, self.n_jobs).medoids) is None:
+            raise AttributeError("only distance='precomputed' leaves medoids")
+        return medoids
+
+    @property
     def kinds_(self) -> dict[str, str]:
         """The kind of each column, by its name."""
         encoding = self._state.encoding
@@ -165,7 +173,9 @@ class Results(TransformerMixin, BaseEstimator):
         """
         solution = self._state.solution
         if distance is not None:
-            solution = replace(solution, rule="nearest", distance=resolve("distances", distance))
+            measure = resolve("distances", distance)
+            measure = self._state.encoding.measure(measure) if measure.is_embedded else measure
+            solution = replace(solution, rule="nearest", distance=measure)
         return self._scores(X, "labels", solution=solution)[0]
 
     def predict_proba(self, X: Any) -> Any:

@@ -48,7 +48,7 @@ class Settings:
         normaliser = copy(resolve("normalisers", params["normaliser"]))
         is_default = params["orders"] is DEFAULT_ORDERS
         orders = () if is_default and "orders" not in strategy.uses else _orders(params["orders"])
-        if "distance" not in strategy.uses and not distance.is_euclidean:
+        if "distance" not in strategy.uses and not (distance.is_euclidean or distance.is_embedded):
             raise _unused(strategy, "distance", params)
         if orders and "orders" not in strategy.uses:
             if _identities(orders) != _identities(_orders(DEFAULT_ORDERS)):
@@ -80,7 +80,9 @@ class Settings:
 
     def on(self, encoding: Encoding) -> Self:
         """These settings with the distance and the orders as they are on an encoded table."""
-        distance = self.distance.with_groups(encoding.kinds.groups)
+        # Neurons of any order learn their own shapes, where prototypes have only the distance.
+        is_exact = "distance" in self.strategy.uses and "orders" not in self.strategy.uses
+        distance = encoding.measure(self.distance, is_exact)
         orders = tuple(order.with_distance(distance) for order in self.orders)
         self._check_width(encoding.n_numbers)
         return replace(self, distance=distance, orders=orders)

@@ -60,6 +60,8 @@ class FittedState:
         None until it is worked out from the `witnesses`, which the runners-up share.
     typical_rows : array of shape (k, 5), or None
         Likewise.
+    medoids : array of shape (k,), or None
+        Under precomputed distances, the training row that is each cluster's centre.
     rows : Source or None
         For working out the runners-up: a private copy of the table, or of a sample of it.
     table : Source or None
@@ -79,6 +81,7 @@ class FittedState:
     runners_up: dict[str, list["FittedState"]] = field(default_factory=dict)
     stability: Stability | None = None
     typical_rows: Ints | None = None
+    medoids: Ints | None = None
     witnesses: Witnesses | None = None
     rows: Source | None = None
     table: Source | None = None

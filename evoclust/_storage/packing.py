@@ -178,6 +178,10 @@ def _checked(state: FittedState) -> FittedState:
         rows.shape != (k, TYPICAL_ROWS) or rows.dtype.kind != "i"
     ):
         raise ValueError(f"the typical rows are not those of {k} clusters")
+    if state.medoids is not None and not (
+        state.medoids.shape == (k,) and np.isin(state.medoids, np.arange(d)).all()
+    ):
+        raise ValueError(f"the medoids are not a training row for each of {k} clusters")
     if state.witnesses is not None:
         raise ValueError("it holds other searches, which are never saved")
     if labels is not None:

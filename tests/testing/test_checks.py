@@ -19,6 +19,8 @@ BRIEF = {
     "messy_ga": ":generations=1,population=2",
 }
 BUNDLED = [(kind, name) for kind, names in ec.available().items() for name in names]
+BUNDLED.remove(("distances", "precomputed"))  # which works nothing out
+BUNDLED.remove(("distances", "haversine"))  # which is checked on two columns, among its own tests
 VARIANTS = [
     ("distances", "minkowski:p=0.3"),
     ("neuron_orders", "5"),
