@@ -64,9 +64,12 @@ def describe(
 ) -> Described:
     """All that can be read of `X`. Dates, and free or unique text, are passed over.
 
-    Of a sparse matrix, only the clusters' top columns are read.
+    Of a sparse matrix, only the clusters' top columns are read. Under precomputed distances `X` is
+    another table, with a row for each training row.
     """
     wanted, kinds = state.encoding.columns, state.encoding.kinds
+    if wanted.is_pairwise:
+        return _of_training_rows(state, X)
     if isinstance(X, str | os.PathLike):
         X = open_file(Path(X), wanted, rest=True)
     labels = np.asarray(predict(X))
@@ -94,6 +97,20 @@ def beside(frame: Any, labels: Ints, k: int) -> Described:
     if source.n_rows != len(labels):
         raise ValueError(f"the outcomes have {source.n_rows:,} rows, and the table {len(labels):,}")
     return Described([], _variables(frame, source, {}, None)[1], labels, k, len(labels))
+
+
+def _of_training_rows(state: FittedState, X: Any) -> Described:
+    n, k = state.encoding.columns.width, state.solution.n_clusters
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*columns left out")
+        source = as_source(X)
+    if source.n_rows != n or source.columns.width == n or state.labels is None:
+        raise ValueError(
+            "distances do not describe clusters: under distance='precomputed', pass a table of "
+            f"other columns with a row for each of the {n:,} training rows"
+        )
+    rows, variables = _variables(X, source, {}, None)
+    return Described([], variables, np.asarray(state.labels)[rows], k, n)
 
 
 def _of_sparse(source: Source, names: set[str], labels: Ints, k: int) -> Described:

@@ -84,7 +84,7 @@ def rules(table: Described, columns: Any = None, max_conditions: int = 3) -> "pd
         raise ValueError(
             f"max_conditions must be a whole number of at least 1, not {max_conditions!r}"
         )
-    variables = table.clustered if columns is None else table.named(columns)
+    variables = (table.clustered or table.others) if columns is None else table.named(columns)
     if not variables:
         raise ValueError("columns must name at least one column")
     found: list[tuple[str, float, float, int]] = []

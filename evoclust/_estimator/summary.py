@@ -36,11 +36,14 @@ def centres_and_spreads(state: FittedState) -> tuple[Floats, Floats]:
 
 
 def is_wide(state: FittedState) -> bool:
-    return state.encoding.columns.width > WIDE
+    """Whether the columns are too many to read, or are distances to rows."""
+    return state.encoding.columns.width > WIDE or state.encoding.columns.is_pairwise
 
 
 def descriptions(state: FittedState, most: int = 3, families: Any = 0) -> list[list[str]]:
     """For each cluster, a few phrases on how it differs from any others of its family, or all."""
+    if state.encoding.columns.is_pairwise:
+        return [[] for _ in range(state.solution.n_clusters)]
     centres, spreads = centres_and_spreads(state)
     families, found = np.broadcast_to(families, len(centres)), []
     for i, family in enumerate(families):
@@ -58,6 +61,8 @@ def top_columns(state: FittedState) -> list[list[str]]:
     The gap between the means is weighed by how clear it is, so that neither a word that one text
     has nor a word that all have comes first.
     """
+    if state.encoding.columns.is_pairwise:
+        return [[] for _ in range(state.solution.n_clusters)]
     centres, spreads = centres_and_spreads(state)
     shares, names = _shares(state), state.encoding.expanded.names
     overall = shares @ centres

@@ -1,7 +1,5 @@
 """Figures as the command line and the report print them."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from evoclust._arrays import Floats
@@ -55,8 +53,12 @@ def centres(state: FittedState, most: int) -> list[tuple[str, list[str]]]:
     return lines
 
 
-def by_kind(kinds: Mapping[str, str]) -> list[str]:
+def by_kind(state: FittedState) -> list[str]:
     """A line for each kind with its columns, or if they are very many, one that counts them."""
+    columns = state.encoding.columns
+    if columns.is_pairwise:
+        return [f"Columns: the distances to {columns.width:,} rows"]
+    kinds = dict(zip(columns.names, state.encoding.kinds.names, strict=True))
     names = {kind: [name for name in kinds if kinds[name] == kind] for kind in KINDS}
     if len(kinds) > WIDE:
         sizes = ", ".join(f"{len(own):,} {kind}" for kind, own in names.items() if own)

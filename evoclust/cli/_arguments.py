@@ -19,6 +19,7 @@ examples:
 'evoclust COMMAND --help' lists a command's options."""
 #: As the estimator has them; it is too slow to load for --help.
 KINDS = ("real", "amount", "count", "inflated", "ordinal", "binary", "category")
+_DISTANCES = "such as cosine, gower, haversine or precomputed (default: euclidean)"
 _SETTINGS = "A component takes settings, as in minkowski:p=0.3; 'evoclust plugins' lists them."
 
 
@@ -98,7 +99,7 @@ def _add_search(command: argparse.ArgumentParser) -> Any:
     add("--max-clusters", metavar="K", type=_positive, help="the most to find")
     add("--min-cluster-size", metavar="N", type=_size, help="rows, or a share such as 5%%")
     add("--strategy", metavar="S", default="messy_ga", help="how to search (default: messy_ga)")
-    add("--distance", metavar="D", default="euclidean", help="default: euclidean")
+    add("--distance", metavar="D", default="euclidean", help=_DISTANCES)
     add("--normaliser", "--normalizer", metavar="N", default="auto", help="default: auto")
     add("--orders", metavar="1,2,3", help="1 is a ball, 2 an ellipsoid, 3 and up a curve")
     _add_resources(add)
@@ -131,7 +132,12 @@ def _add_grid(command: argparse.ArgumentParser) -> None:
     add(
         "-k", "--clusters", metavar="K,K", type=_counts, help="such as 3 or 2-5 (default: find out)"
     )
-    add("--runs", metavar="N", type=_positive, default=10, help="seeds to try (default: 10)")
+    add(
+        "--runs",
+        metavar="N",
+        type=_positive,
+        help="seeds to try (default: 10; fewer on a large table)",
+    )
     add("--rank-by", metavar="SCORE", help="default: ari with --truth, else cohesion")
     _add_resources(add)
     add = command.add_argument_group("results").add_argument

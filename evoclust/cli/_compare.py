@@ -11,6 +11,7 @@ import pandas as pd
 
 import evoclust as ec
 from evoclust._comparison.grid import Key
+from evoclust._comparison.result import notes
 from evoclust._io.atomic import replacing
 from evoclust.cli import FAILED
 from evoclust.cli import _findings as findings
@@ -30,6 +31,7 @@ def run(args: Namespace, cleanup: ExitStack) -> int:
     table = inputs.read_table(args, cleanup, args.distances or (), truth=args.truth)
     # After Ctrl-C, joblib remarks on the fits that it had to cancel.
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
+    warnings.filterwarnings("ignore", "skipped: ")  # it is told with the ranking
     result = ec.compare(
         table.frame() if table.matrix is None else table.matrix,
         None if args.truth is None else pd.Series(table.truth, dtype=object),
@@ -56,9 +58,11 @@ def run(args: Namespace, cleanup: ExitStack) -> int:
     cells = _records(summary)
     if args.json:
         ranking = {"rank_by": result.rank_by, "summary": cells, "runs": _records(result.runs)}
-        say_json(findings.of_table(table) | ranking)
+        say_json(findings.of_table(table) | ranking | {"skipped": _records(result.skipped)})
     else:
-        sizes = f"{count(len(cells), 'setting')}, {count(args.runs, 'run')} each"
+        sizes = (
+            f"{count(len(cells), 'setting')}, {count(result.runs['seed'].nunique(), 'run')} each"
+        )
         say([f"{sizes}, on {count(table.n_rows, 'row')} of {table.sheet.path.name}"])
         say(paragraphs(inputs.account(table)))
         say(["", *_ranking([cell for cell in cells if cell["runs"]], result.rank_by), ""])
@@ -94,7 +98,7 @@ def _ranking(cells: list[dict[str, Any]], score: str) -> list[str]:
 
 
 def _remarks(result: ec.Comparison, cells: list[dict[str, Any]]) -> list[str]:
-    remarks = []
+    remarks = [f"{line[0].upper()}{line[1:]}." for line in notes(result.skipped)]
     for cell in cells:
         if cell["failed"]:
             key = Key._make(cell[axis] for axis in Key._fields)

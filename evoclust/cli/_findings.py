@@ -64,7 +64,7 @@ class Findings:
         self, model: EvoClust, table: Table, X: Any, known: np.ndarray | None, has_rules: bool
     ) -> None:
         self.model, self.table, self.X, self.summary = model, table, X, model.summary()
-        self.notes = account(table, model.kinds_) + _placed(known, model.labels_)
+        self.notes = account(table, model) + _placed(known, model.labels_)
         self.notes += unlabelled(table.n_rows - self.summary["size"].sum())
         self.outcomes = table.outcome_frame() if table.outcomes else None
         self.rules, self.by_cluster = None, []
@@ -72,7 +72,8 @@ class Findings:
             described = beside(self.outcomes, model.labels_, model.n_clusters_)
             self.by_cluster = figures(described, described.others)
         if has_rules:
-            described = describe(model._state, X, lambda _: model.labels_, model.n_jobs)
+            source = self.outcomes if model._state.encoding.columns.is_pairwise else X
+            described = describe(model._state, source, lambda _: model.labels_, model.n_jobs)
             self.rules = rules(described)
             if (n := len(described.labels)) < table.n_rows:
                 self.notes.append(f"The rules are measured on {n:,} rows, drawn at random.")
@@ -175,7 +176,7 @@ class Findings:
             for figure, columns in moments.items():
                 own[figure] = {name: column[i] for name, column in zip(names, columns, strict=True)}
         return {
-            "kinds": model.kinds_,
+            "kinds": {} if model._state.encoding.columns.is_pairwise else model.kinds_,
             "outcomes": self._outcomes_of(-1),
             "n_clusters": model.n_clusters_,
             "n_unlabelled": self.table.n_rows - int(self.summary["size"].sum()),

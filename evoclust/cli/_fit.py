@@ -17,12 +17,16 @@ from evoclust.cli import _inputs as inputs
 from evoclust.cli import _outputs as outputs
 from evoclust.cli._findings import Findings
 from evoclust.cli._screen import paragraphs, say, say_json
+from evoclust.distances import Precomputed
 from evoclust.scale._files import rows_of
 from evoclust.tables import Table
 
 
 def run(args: Namespace, cleanup: ExitStack) -> int:
     model = prepare(args, cleanup)
+    is_pairwise = isinstance(Settings.of(vars(model)).distance, Precomputed)
+    if args.rules and is_pairwise and not args.outcome:
+        raise ValueError("--rules cannot be written in distances: name columns with --outcome")
     table = inputs.read_table(
         args, cleanup, [args.distance], outcomes=args.outcome, truth=args.known
     )

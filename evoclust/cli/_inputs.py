@@ -24,6 +24,7 @@ from evoclust._estimator.wording import by_kind
 from evoclust._registry import resolve
 from evoclust.cli._screen import complain
 from evoclust.compiling import announcing
+from evoclust.distances import Haversine, Precomputed
 from evoclust.tables._cells import listing
 from evoclust.tables._options import TableError
 
@@ -95,8 +96,8 @@ def read_table(
 
 def _needed(table: tables.Table, distances: Iterable[Any]) -> list[str]:
     """The columns to read instead, if a distance takes particular ones."""
-    names = {type(resolve("distances", distance)).__name__.lower() for distance in distances}
-    if names == {"haversine"}:
+    types = {type(resolve("distances", distance)) for distance in distances}
+    if types == {Haversine}:
         found = [[name for name in table.names if re.search(word, name)] for word in _PLACES]
         if [len(own) for own in found] == [1, 1]:
             return [] if table.names == [found[0][0], found[1][0]] else [found[0][0], found[1][0]]
@@ -105,7 +106,7 @@ def _needed(table: tables.Table, distances: Iterable[Any]) -> list[str]:
                 "haversine takes a latitude and a longitude: name them, in that order, with "
                 f"--columns. The columns are {listing(table.names)}"
             )
-    if names == {"precomputed"} and len(table.names) < table.n_rows:
+    if types == {Precomputed} and len(table.names) < table.n_rows:
         # Distances such as 0, 1, 2, 3 look like row numbers.
         likely = [n for n in table.sheet.names if table.left_out.get(n) in (None, *_NUMBERED)]
         return likely[-table.n_rows :] if len(likely) >= table.n_rows else []
@@ -145,11 +146,11 @@ def bar(doing: str, total: int | None = None) -> tqdm:
     )
 
 
-def account(table: tables.Table, kinds: Mapping[str, str] | None = None) -> list[str]:
+def account(table: tables.Table, model: ec.EvoClust | None = None) -> list[str]:
     """Which columns are used and as what, which are not and why, and what else was decided."""
-    used = [f"Columns: {listing(table.names, 20)}"] if kinds is None else by_kind(kinds)
+    used = [f"Columns: {listing(table.names, 20)}"] if model is None else by_kind(model._state)
     answers = [name for name in table.names if _ANSWERS.fullmatch(name)]
-    option = "--truth" if kinds is None else "--outcome"
+    option = "--truth" if model is None else "--outcome"
     return [
         *used,
         *(

@@ -18,7 +18,7 @@ _PURE, _GAIN, _NEIGHBOURS = 0.9, 0.05, 5
 
 
 def is_needed(model: EvoClust, rows: Rows, plane: View) -> bool:
-    """Whether the clusters overlap only in the plane, and the columns are many and mostly numbers."""
+    """Whether the clusters overlap only in the plane, and there are many columns of numbers."""
     is_discrete = model._state.encoding.kinds.is_discrete
     if (
         len(is_discrete) < _FEWEST_COLUMNS

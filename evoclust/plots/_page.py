@@ -29,6 +29,7 @@ from evoclust.plots._scatter import clusters, graph
 from evoclust.plots._search import alternatives, history
 from evoclust.plots._structure import growth_tree, u_matrix
 from evoclust.plots._style import colours, counted
+from evoclust.plots._view import extent
 
 # A chart with more segments than this would not fit on a page, and is cut into panels.
 _MOST_SIDE_BY_SIDE = 9
@@ -102,8 +103,7 @@ def report(
     page = environment.get_template("report.html").render(
         title=title,
         notes=_lines(notes),
-        headline=f"{counted(k, 'segment')} in {counted(n_rows, 'row')} of "
-        f"{counted(model.n_features_in_, 'column')}.",
+        headline=f"{counted(k, 'segment')} in {counted(n_rows, 'row')} of {extent(model)}.",
         in_short=[*advice.segmented(model, "segment"), *advice.plainly(model), *findings[:3]],
         is_doubtful=advice.is_doubtful(model),
         is_wide=is_wide(model._state),
@@ -123,7 +123,7 @@ def report(
         scatter=image,
         method=_method(model, segments),
         advice=advice.in_full(model),
-        details=by_kind(model.kinds_) if details is None else _lines(details),
+        details=by_kind(model._state) if details is None else _lines(details),
         others=[(words, _image(draw, (5.4, 3.9))) for words, draw in _further_plots(model, X)],
         settings=_settings(model),
         version=__version__,

@@ -15,7 +15,7 @@ from evoclust.plots import _embedding as embedding
 from evoclust.plots._outlines import cost_contour, projected_contour
 from evoclust.plots._structure import extra
 from evoclust.plots._style import FAINT, INK, VERBATIM, axes_for, colours, counted, short
-from evoclust.plots._view import Rows, View, choose_view, pick_rows
+from evoclust.plots._view import Rows, Scale, Seam, View, choose_view, extent, pick_rows
 
 # More numbers or outlines than these would hide the rows.
 _MOST_NUMBERS = 40
@@ -69,8 +69,9 @@ def clusters(
     has_nodes = solution.rule == "nearest" and len(solution.neurons) > solution.n_clusters
     if contour == "auto":
         is_crowded = model.n_features_in_ > 2 and len(solution.neurons) > _MOST_PROJECTED
-        has_levels = model._state.encoding.kinds.is_discrete.any() or is_wide(model._state)
-        contour = None if has_levels or (is_crowded and not has_nodes) else 0.9
+        has_no_shape = model._state.encoding.kinds.is_discrete.any() or is_wide(model._state)
+        has_no_shape |= any(isinstance(scale, Seam) for scale in view.scales)
+        contour = None if has_no_shape or (is_crowded and not has_nodes) else 0.9
     if contour is not None and (has_nodes or len(solution.neurons) > _MOST_OUTLINES):
         _nodes(ax, model, view.place(solution.centres))
     elif contour is not None:
@@ -135,7 +136,7 @@ def _histogram(ax: Axes, model: EvoClust, rows: Rows, view: View) -> None:
     values, labels = points[is_drawn & in_sight, 0], rows.labels[is_drawn & in_sight]
     groups = [values[labels == cluster] for cluster in range(model.n_clusters_)]
     names = [f"cluster {cluster}" for cluster in range(len(groups))]
-    scale = view.scales[0]
+    scale = view.scales[0] if isinstance(view.scales[0], Scale) else None
     bins: Any = _bins(values) if scale is None else np.arange(len(scale.values) + 1) - 0.5
     paints, width = list(colours(len(groups))), None if scale is None else 0.8
     ax.hist(groups, bins, rwidth=width, stacked=True, color=paints, label=names)
@@ -172,10 +173,12 @@ def _caption(
     if far := int((is_drawn & ~in_sight).sum()):
         notes.append(f"{counted(far, 'outlier')} off the plot")
     if view.columns is None:
-        notes.append(f"{view.how} from {model.n_features_in_:,} columns")
+        notes.append(f"{view.how} from {extent(model)}")
         ax.set(xticks=[], yticks=[])  # their units would mean nothing
     for axis, scale in zip((ax.xaxis, ax.yaxis), view.scales, strict=False):
-        if scale is not None:
+        if isinstance(scale, Seam):
+            axis.set_major_formatter(lambda x, _: f"{180 - (180 - x) % 360:g}")
+        elif scale is not None:
             places = range(0, len(scale.titles), -(-len(scale.titles) // _MOST_TICKS))
             turn = 90 * (axis is ax.xaxis and len(places) > 6)
             titles = [short(scale.titles[at], 24) for at in places]

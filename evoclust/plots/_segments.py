@@ -66,6 +66,10 @@ def tables(model: EvoClust, X: Any, outcomes: Any) -> tuple[Described | None, li
         table = None if is_wide(state) else describe(state, X, lambda _: labels, model.n_jobs)
         return table, figures(others, others.others)
     may_have_others = nw.dependencies.is_into_dataframe(X) or isinstance(X, str | os.PathLike)
+    if state.encoding.columns.is_pairwise:
+        if outcomes is not None and len(outcomes):
+            raise ValueError("under distance='precomputed', outcomes must be a frame")
+        return None, []
     if is_wide(state) and not (may_have_others if outcomes is None else len(outcomes)):
         return None, []
     table = describe(state, X, predict, model.n_jobs)

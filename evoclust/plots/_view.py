@@ -15,12 +15,13 @@ from sklearn.utils.extmath import randomized_svd
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._estimator import EvoClust
 from evoclust._estimator.contrasts import level_of
+from evoclust._estimator.embedding import Globe
 from evoclust._estimator.settings import is_whole
 from evoclust._estimator.summary import is_wide
 from evoclust._mixture.scoring import score
 from evoclust._sampling import survey
 from evoclust._sampling.pool import chosen_rows
-from evoclust.plots._style import short
+from evoclust.plots._style import counted, short
 from evoclust.scale import as_source
 from evoclust.scale._levels import spelling
 from evoclust.scale._source import cut
@@ -68,6 +69,12 @@ class Scale(NamedTuple):
     titles: list[str]
 
 
+class Seam(NamedTuple):
+    """An axis of longitudes, which runs east for 360 degrees from one where no row is."""
+
+    start: float
+
+
 class View(NamedTuple):
     """A map from normalised rows to the one or two coordinates of a plot."""
 
@@ -75,8 +82,8 @@ class View(NamedTuple):
     names: tuple[str, ...]
     #: The columns shown, if the axes are columns and not a projection.
     columns: list[int] | None = None
-    #: For each of those, its levels if it has any.
-    scales: tuple[Scale | None, ...] = ()
+    #: For each of those, its levels or its seam if it has any.
+    scales: tuple[Scale | Seam | None, ...] = ()
     how: str = "projected"
 
     def points(self, rows: Rows) -> Floats:
@@ -86,7 +93,7 @@ class View(NamedTuple):
         points = _on_scales(_dense(rows.X[:, self.columns]), self.scales)
         if len(self.columns) == 2:
             shifts = np.random.default_rng(0).uniform(-_JITTER, _JITTER, points.shape)
-            points += shifts * [scale is not None for scale in self.scales]
+            points += shifts * [isinstance(scale, Scale) for scale in self.scales]
         return points
 
 
@@ -130,11 +137,15 @@ def choose_view(model: EvoClust, rows: Rows, columns: Sequence[str | int] | None
     """The chosen columns; else all, if there are at most two; else a projection."""
     encoding = model._state.encoding
     names = encoding.columns.names
-    if columns is None and len(names) > 2:
+    if columns is None and (len(names) > 2 or encoding.columns.is_pairwise):
         place = _projection(rows)
         return View(place, _axis_titles(model, rows, place(rows.Z)))
-    places = list(range(len(names))) if columns is None else _places(columns, names)
-    titles, scales = tuple(short(names[j]) for j in places), tuple(_scale(model, j) for j in places)
+    in_order = [1, 0] if isinstance(encoding.embedding, Globe) else list(range(len(names)))
+    places = in_order if columns is None else _places(columns, names)
+    titles, scales = (
+        tuple(short(names[j]) for j in places),
+        tuple(_scale(model, rows, j) for j in places),
+    )
 
     def place_in_columns(Z: Floats) -> Floats:
         parts = np.array_split(Z, 1 + len(Z) * len(names) // _DECODED_CELLS)
@@ -145,7 +156,17 @@ def choose_view(model: EvoClust, rows: Rows, columns: Sequence[str | int] | None
     return View(place_in_columns, titles, places, scales)
 
 
-def _scale(model: EvoClust, j: int) -> Scale | None:
+def extent(model: EvoClust) -> str:
+    """What the model's rows are made of."""
+    columns = model._state.encoding.columns
+    return "distances" if columns.is_pairwise else counted(columns.width, "column")
+
+
+def _scale(model: EvoClust, rows: Rows, j: int) -> Scale | Seam | None:
+    if j == 1 and isinstance(model._state.encoding.embedding, Globe):
+        east = np.unique(_dense(rows.X)[:, j] % 360)
+        gaps = np.diff(east, append=east[0] + 360)
+        return Seam(east[gaps.argmax()] + gaps.max() / 2 - 360)
     kinds, columns = model._state.encoding.kinds, model._state.encoding.columns
     if levels := columns.levels_of(j):
         return Scale(np.arange(len(levels), dtype=np.float64), [spelling(each) for each in levels])
@@ -157,10 +178,12 @@ def _dense(X: Any) -> Floats:
     return np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)
 
 
-def _on_scales(X: Floats, scales: Sequence[Scale | None]) -> Floats:
+def _on_scales(X: Floats, scales: Sequence[Scale | Seam | None]) -> Floats:
     X = X.copy()
     for axis, scale in enumerate(scales):
-        if scale is not None:
+        if isinstance(scale, Seam):
+            X[:, axis] = (X[:, axis] - scale.start) % 360 + scale.start
+        elif scale is not None:
             X[:, axis] = np.interp(X[:, axis], scale.values, np.arange(len(scale.values)))
     return X
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
 import evoclust as ec
 from evoclust._estimator.kinds import KINDS
@@ -129,3 +130,36 @@ def test_known_classes_are_honoured_in_every_output(cli):
     labels = pd.read_csv("a.csv")["cluster"]
     assert labels[[0, 5, 40, 70]].tolist() == [0, 1, 1, 2]
     assert "cannot use --known" in cli("fit blobs.csv --known kind --strategy kmeans").err
+
+
+@pytest.mark.parametrize("name", ["d.npy", "named.csv", "bare.csv"])
+def test_a_matrix_of_distances(cli, name):
+    x = np.r_[0:20, 100:110][:, None]
+    names, D = [f"town {chr(97 + i // 9)}{i % 9}" for i in range(30)], cdist(x, x).astype(int)
+    np.save("d.npy", D)
+    pd.DataFrame(D, names, names).to_csv("named.csv")
+    pd.DataFrame(D).to_csv("bare.csv", header=False, index=False)
+    more = ["--no-header"] * (name == "bare.csv")
+    command = f"fit {name} --distance precomputed -k 2 --out a.csv --save m --report a.html"
+    status, out, err = cli(command, *more)
+    assert (status, err) == (0, "") and "Columns: the distances to 30 rows" in out
+    assert pd.read_csv("a.csv")["cluster"].tolist() == [0] * 20 + [1] * 10
+    model = ec.load("m")
+    assert [own[0] for own in model.summary()["typical_rows"]] == model.medoid_indices_.tolist()
+    assert ("'town " in out) == (name == "named.csv")
+    assert json.loads(cli(f"predict m {name} --json", *more).out)["labels"] == [0] * 20 + [1] * 10
+    assert model.rules(pd.DataFrame({"x": x[:, 0]}))["rule"].tolist() == ["x <= 60", "x > 60"]
+    with pytest.raises(ValueError, match="distances do not describe clusters"):
+        model.profile(D)
+
+
+def test_latitude_and_longitude_are_found_by_name(cli):
+    rng = np.random.default_rng(0)
+    east, north = (rng.normal(size=(60, 2)) + np.repeat([[180, -17], [150, -34]], [40, 20], 0)).T
+    places = pd.DataFrame({"shopLon": (east + 180) % 360 - 180, "Lat (deg)": north, "sales": east})
+    places.to_csv("places.csv", index=False)
+    result = json.loads(cli("fit places.csv --distance haversine -k 2 --json").out)
+    assert result["columns"] == ["Lat (deg)", "shopLon"]
+    assert result["labels"] == [0] * 40 + [1] * 20
+    places.set_axis(list("abc"), axis=1).to_csv("places.csv", index=False)
+    assert "in that order, with --columns" in cli("fit places.csv --distance haversine").err

@@ -216,3 +216,11 @@ def test_clusters_that_no_plane_shows_are_embedded(ax):
         paints = np.unique(drawn(ax, "_rows")[0].get_facecolors(), axis=0, return_inverse=True)[1]
         scores[embed] = silhouette_score(points(ax), paints)
     assert "t-SNE from 24 columns" in ax.get_title("right") and scores[None] > 0.7 > scores[False]
+
+
+def test_places_on_both_sides_of_longitude_180_are_drawn_together(ax):
+    places = np.random.default_rng(0).normal(size=(90, 2)) + np.array([-17, 180])
+    frame = pd.DataFrame({"lat": places[:, 0], "lon": (places[:, 1] + 180) % 360 - 180})
+    ec.plots.clusters(kmeans(frame, 2, distance="haversine"), frame, ax)
+    assert ax.get_xlabel() == "lon" and np.ptp(points(ax)[:, 0]) < 10
+    assert ax.xaxis.get_major_formatter()(points(ax)[:, 0].max(), 0).startswith("-17")
