@@ -87,7 +87,8 @@ class Layout:
         if candidates := [i for i in range(first) if self._may_be_header(i)]:
             best = max(candidates, key=self._merit)
             # A sparse line above a row of years is a caption, and the years are the header.
-            is_sparse = len(filled(self.rows[best])) < len(filled(self.rows[first]))
+            names = self.rows[best][1:]  # the corner above row names is often empty
+            is_sparse = len(filled(names)) < len(filled(self.rows[first][1:]))
             if is_sparse and self._is_scale(first) and (told or self._numbers_are_names(first)):
                 return first
             if not told and self.n_numbers[best] and not self._is_scale(best):
