@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from evoclust._arrays import Floats, Ints
-from evoclust._estimator.embedding import Embedding, Globe, Landmarks
+from evoclust._estimator.embedding import Embedding, Globe, Landmarks, Layout
 from evoclust._estimator.encode import Encoding
 from evoclust._estimator.settings import Settings
 from evoclust._sampling import draw
@@ -54,11 +54,11 @@ def measuring(table: Source, X: Any, weights: Floats, rows: Ints, settings: Sett
             raise ValueError("every row is missing (NaN) its latitude or its longitude")
         embedding = Globe.fit(table.columns, X[is_whole], weights[is_whole])
     elif table.columns.is_sparse:
-        embedding = Landmarks.of_graph(table, most, settings.n_jobs)
+        embedding = Layout.fit(table, most, settings.n_jobs)
     else:
         if len(rows) > _MOST_LANDMARKS:
             own, weights = draw(weights, _MOST_LANDMARKS, np.random.default_rng(0))
             X, rows = X[own], rows[own]
-        embedding = Landmarks.of_matrix(table, X, weights, rows, most, settings.n_jobs)
+        embedding = Landmarks.fit(table, X, weights, rows, most, settings.n_jobs)
     state = {"shift": np.zeros(d), "scale": np.ones(d)}
     return Encoding(table.columns, settings.normaliser, state, np.zeros(d), embedding=embedding)

@@ -3,9 +3,15 @@
 from evoclust._estimator.embedding.base import Embedding, Placed
 from evoclust._estimator.embedding.components import Components
 from evoclust._estimator.embedding.globe import Globe
+from evoclust._estimator.embedding.layout import Layout
 from evoclust._estimator.embedding.pairwise import Landmarks
 
 #: What a model file may hold, by its tag there.
-RECORDS: dict[str, type] = {"$components": Components, "$globe": Globe, "$landmarks": Landmarks}
+RECORDS: dict[str, type] = {
+    "$components": Components,
+    "$globe": Globe,
+    "$landmarks": Landmarks,
+    "$layout": Layout,
+}
 
-__all__ = ["RECORDS", "Components", "Embedding", "Globe", "Landmarks", "Placed"]
+__all__ = ["RECORDS", "Components", "Embedding", "Globe", "Landmarks", "Layout", "Placed"]
