@@ -118,7 +118,7 @@ def with_rows_in_each(solution: Solution, X: Floats, least: int, habitat: Habita
             if not len(spare):
                 break
             row = X[spare[[verdict.log_density[spare].argmin()]]]
-            if (tensor := habitat.first_order.start(row, np.ones(1), pinpoint)) is None:
+            if (tensor := habitat.first_order.start(row, np.full(1, 1e6), pinpoint)) is None:
                 raise ValueError(
                     f"these neuron orders cannot divide the rows into {least} clusters"
                 )

@@ -48,7 +48,7 @@ def run_for(settings: "MessyGA", problem: Problem, start: Ints | None) -> Run:
     whole, variables = whole_habitat(settings, problem), problem.variables
     is_usual = all(getattr(settings, name) == getattr(type(settings), name) for name in _OF_NEURONS)
     if variables is not None:
-        levelled = np.unique(variables.groups[~np.isnan(variables.on)])
+        levelled = np.unique(variables.groups[~np.isin(variables.kinds, ["real", "amount"])])
         is_usual &= len(levelled) <= _MOST_CATEGORIES * (variables.groups.max() + 1)
     is_usual &= any(not order.bends for order in problem.orders)
     if is_usual:

@@ -26,6 +26,7 @@ from evoclust.evolution._linking import Linker
 from evoclust.evolution._loop import Evolution, tournament
 from evoclust.evolution._repair import repair
 from evoclust.evolution._seeding import born
+from evoclust.evolution._segments import Segmenter, is_unscripted, wants_segments
 
 if TYPE_CHECKING:
     from evoclust.evolution._messy import MessyGA
@@ -141,9 +142,10 @@ class Run:
         others = self._alternatives(hall[0])
         others += by_group(self.whole, problem.max_clusters or MOST_CLUSTERS, fitness)
         fame = tuple(map(self._answer, hall))
+        flags = {"interrupted": self.interrupted, "segments": isinstance(self.breeder, Segmenter)}
         best = replace(
             fame[0],
-            extras={"interrupted": np.array(True)} if self.interrupted else {},
+            extras={name: np.array(True) for name, holds in flags.items() if holds},
             history=tuple(self.evolution.logbook),
             alternatives=tuple(sorted(others, key=lambda other: other.fitness)),
             hall_of_fame=fame,
@@ -170,6 +172,8 @@ class Run:
         for record in evolution.run(settings.generations, settings.patience):
             population, seconds = evolution.population, time.perf_counter() - self.began
             record.update(n_neurons=len(population[0]), seconds=seconds)
+            if isinstance(self.breeder, Segmenter):
+                record.update(segments=True)
             # A generation that was cut short is not the one that an unbroken run would have.
             if checkpoint and not self._must_stop():
                 groups = population, list(evolution.hall_of_fame), self.founders
@@ -221,7 +225,9 @@ class Run:
 
         self.founders = [eldest := found(self.breeder, start, 0)]  # something to return on Ctrl-C
         self.founders += self._each(partial(found, self.breeder, start), range(1, size))
-        linker = self.breeder.linker
+        linker, is_free = self.breeder.linker, start is None and is_unscripted(self.settings)
+        if is_free and wants_segments(self.breeder, self.founders, self.problem):
+            return self._segments()
         if linker and any(linker.is_forced(linker.borders(each)) for each in self.founders):
             plain = self.breeder.with_genes(self.least, self.least)
             starts = [linker.labels(eldest), *[start] * (size - 1)]
@@ -232,6 +238,22 @@ class Run:
             self._migrate(needed)
         self._hear_founders()
         return [self.breeder.link(founder) for founder in self.founders]
+
+    def _segments(self) -> list[Chromosome]:
+        """Founders of another line, on all the rows, as the first found no natural groups."""
+        k = max(self.least, 2)
+        if k < self.most:
+            k = Segmenter.of(self.breeder, self.problem, k).elbow(k, self.most, self._rng(6))
+        self.founders = []
+        self._settle(len(self.whole.X))
+        self.breeder = breeder = Segmenter.of(self.breeder, self.problem, k)
+
+        def found(rank: int) -> Chromosome:
+            return breeder.found(None, rank, self._rng(6, rank))
+
+        self.founders = [found(0)]
+        self.founders += self._each(found, range(1, self.settings.population))
+        return self.founders
 
     def _migrate(self, size: int) -> None:
         """Move the founders to a larger sample, as they have too few rows for each gene."""
@@ -254,6 +276,8 @@ class Run:
             self.breeder = replace(self.breeder, linker=linker.hearing(self.founders))
 
     def _resume(self, state: State) -> None:
+        if "segments" in state.history[0]:
+            self.breeder = Segmenter.of(self.breeder, self.problem, len(state.population[0]))
         evolution, linker = self.evolution, self.breeder.linker
         self.founders = state.founders or [self.breeder.link(each) for each in state.population]
         self._hear_founders()
