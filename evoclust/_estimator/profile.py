@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from evoclust._arrays import Floats
+from evoclust._arrays import Floats, Ints
 from evoclust._estimator.described import Described, Variable
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ OF_NUMBERS = ("q1", "median", "q3", "mean")
 
 
 class Figures(NamedTuple):
-    """Of one column. Each array has an entry for each cluster, and a last one for all rows.
+    """Of one column. Figures have an entry for each cluster, and a last one for all rows.
 
     `values` has a row for each level's share of the cells that are there, or for each figure
     `OF_NUMBERS`. `missing` is the share of cells that are not there.
@@ -23,6 +23,8 @@ class Figures(NamedTuple):
     variable: Variable
     values: Floats
     missing: Floats
+    #: The cluster of each of the variable's cells.
+    labels: Ints
 
 
 def figures(table: Described, variables: list[Variable]) -> list[Figures]:
@@ -42,8 +44,21 @@ def figures(table: Described, variables: list[Variable]) -> list[Figures]:
                 values[:, at] = np.bincount(there.astype(np.int64), None, n_levels) / len(there)
             elif len(there):
                 values[:, at] = *np.quantile(there, [0.25, 0.5, 0.75]), there.mean()
-        found.append(Figures(variable, values, missing))
+        found.append(Figures(variable, values, missing, table.labels))
     return found
+
+
+def p_value(column: Figures) -> float:
+    """Of no difference between the clusters: by chi-squared for levels, or Kruskal and Wallis."""
+    from scipy.stats import chi2_contingency, contingency, kruskal
+
+    there = ~np.isnan(column.variable.cells) & (column.labels >= 0)
+    cells, labels = column.variable.cells[there], column.labels[there]
+    if len(clusters := np.unique(labels)) < 2 or not np.ptp(cells):
+        return 1.0
+    if column.variable.levels:
+        return float(chi2_contingency(contingency.crosstab(labels, cells).count).pvalue)
+    return float(kruskal(*(cells[labels == cluster] for cluster in clusters)).pvalue)
 
 
 def profile(table: Described) -> "pd.DataFrame":
@@ -52,7 +67,7 @@ def profile(table: Described) -> "pd.DataFrame":
 
     keys, lines = [], []
     variables = table.clustered + table.others
-    for at, (variable, values, missing) in enumerate(figures(table, variables)):
+    for at, (variable, values, missing, _) in enumerate(figures(table, variables)):
         own = [("share", level) for level in variable.levels] or [(s, "") for s in OF_NUMBERS]
         lines.append(values)
         if missing[-1]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from evoclust._arrays import Floats
 from evoclust._estimator.contrasts import contrasts, phrases
+from evoclust._estimator.embedding import Globe
 from evoclust._estimator.stability import stability
 from evoclust._estimator.state import FittedState
 from evoclust._estimator.typical import typical_rows
@@ -45,6 +46,8 @@ def descriptions(state: FittedState, most: int = 3, families: Any = 0) -> list[l
     if state.encoding.columns.is_pairwise:
         return [[] for _ in range(state.solution.n_clusters)]
     centres, spreads = centres_and_spreads(state)
+    if isinstance(state.encoding.embedding, Globe):
+        return [[_around(*centre)] for centre in centres]
     families, found = np.broadcast_to(families, len(centres)), []
     for i, family in enumerate(families):
         is_kin = families == family
@@ -116,6 +119,12 @@ def summarise(state: FittedState, n_jobs: int | None) -> "pd.DataFrame":
     figures = pd.DataFrame(dict(enumerate(found["centre"] + found["spread"])), clusters)
     titles = [f"{figure}_{name}" for figure in found for name in names]
     return pd.concat([pd.DataFrame(facts, clusters), figures.set_axis(titles, axis=1)], axis=1)
+
+
+def _around(north: float, east: float) -> str:
+    east = 180 - (180 - east) % 360
+    pole, side = "S" if north < 0 else "N", "W" if east < 0 else "E"
+    return f"around {abs(north):.2f}\u00b0{pole} {abs(east):.2f}\u00b0{side}"
 
 
 def _shares(state: FittedState) -> Floats:

@@ -190,7 +190,7 @@ class Findings:
     def _outcomes_of(self, cluster: int) -> dict[str, dict[str, float]]:
         return {
             variable.name: dict(zip(variable.levels or OF_NUMBERS, values[:, cluster], strict=True))
-            for variable, values, _ in self.by_cluster
+            for variable, values, *_ in self.by_cluster
         }
 
 

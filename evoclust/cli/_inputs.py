@@ -86,7 +86,7 @@ def read_table(
             path = _rereadable(args.file, cleanup)
             read = partial(tables.read, path, options, progress=progress.update)
             table = read(**roles)
-            if not args.columns and table.matrix is None and (own := _needed(table, distances)):
+            if table.matrix is None and (own := _needed(table, distances, bool(args.columns))):
                 roles["columns"] = own
                 table = read(**roles)
             return table
@@ -94,19 +94,19 @@ def read_table(
         raise ValueError(error.args[0]) from error  # which names flags, and not arguments
 
 
-def _needed(table: tables.Table, distances: Iterable[Any]) -> list[str]:
+def _needed(table: tables.Table, distances: Iterable[Any], is_chosen: bool) -> list[str]:
     """The columns to read instead, if a distance takes particular ones."""
     types = {type(resolve("distances", distance)) for distance in distances}
     if types == {Haversine}:
         found = [[name for name in table.names if re.search(word, name)] for word in _PLACES]
-        if [len(own) for own in found] == [1, 1]:
+        if [len(own) for own in found] == [1, 1] and (len(table.names) == 2 or not is_chosen):
             return [] if table.names == [found[0][0], found[1][0]] else [found[0][0], found[1][0]]
         if len(table.names) != 2:
             raise ValueError(
                 "haversine takes a latitude and a longitude: name them, in that order, with "
                 f"--columns. The columns are {listing(table.names)}"
             )
-    if types == {Precomputed} and len(table.names) < table.n_rows:
+    if types == {Precomputed} and len(table.names) < table.n_rows and not is_chosen:
         # Distances such as 0, 1, 2, 3 look like row numbers.
         likely = [n for n in table.sheet.names if table.left_out.get(n) in (None, *_NUMBERED)]
         return likely[-table.n_rows :] if len(likely) >= table.n_rows else []

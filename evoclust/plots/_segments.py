@@ -11,7 +11,7 @@ import numpy as np
 from evoclust._arrays import Floats
 from evoclust._estimator import EvoClust, advice
 from evoclust._estimator.described import Described, Variable, beside, describe
-from evoclust._estimator.profile import OF_NUMBERS, Figures, figures
+from evoclust._estimator.profile import OF_NUMBERS, Figures, figures, p_value
 from evoclust._estimator.rules import rules
 from evoclust._estimator.summary import descriptions, is_wide
 from evoclust._estimator.wording import commonest, percent, rounded, telling_levels
@@ -27,6 +27,8 @@ _SHARE_APART, _MEDIAN_APART = 0.15, 0.4
 # A level is left out of a longer list if it is under this share of every segment.
 _RARE = 0.05
 _MOST_STEPS = 10
+# An outcome's differences are told as a finding if their p-value is under this.
+_CHANCE = 0.01
 
 
 class Cell(NamedTuple):
@@ -236,6 +238,8 @@ def finding(column: Figures) -> str:
     name, levels, values = column.variable.name, column.variable.levels, column.values
     if values.shape[1] < 3 or np.isnan(values[:, :-1]).all() or len(levels) > MOST_LEVELS:
         return ""
+    if p_value(column) >= _CHANCE:
+        return f"{name} differs between the segments no more than chance would explain."
     if levels:
         shown = telling_levels(column, MOST_LEVELS)
         at = max(shown, key=lambda at: np.nanmax(values[at]) - np.nanmin(values[at]))

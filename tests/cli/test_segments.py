@@ -1,6 +1,7 @@
 """Categories, outcomes, rules, known classes and matrices on the command line."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -161,5 +162,12 @@ def test_latitude_and_longitude_are_found_by_name(cli):
     result = json.loads(cli("fit places.csv --distance haversine -k 2 --json").out)
     assert result["columns"] == ["Lat (deg)", "shopLon"]
     assert result["labels"] == [0] * 40 + [1] * 20
+    assert re.fullmatch(
+        r"around 3[34]\.\d\d.S 1(49|50)\.\d\d.E", result["clusters"][1]["set_apart_by"]
+    )
+    assert (
+        json.loads(cli("fit places.csv --distance haversine -k 2 --json --columns 1,2").out)
+        == result
+    )
     places.set_axis(list("abc"), axis=1).to_csv("places.csv", index=False)
     assert "in that order, with --columns" in cli("fit places.csv --distance haversine").err

@@ -104,6 +104,7 @@ def test_the_report_opens_in_plain_words_and_keeps_the_method_for_last(tmp_path)
         np.linspace(0, 9, 100) + 30 * ~is_new,
     )
     frame["churn"] = np.where(is_new & (frame["id"] % 2 == 0), "Yes", "No")
+    frame["shoe"] = 38 + frame["id"] % 7
     model = ec.EvoClust(2, "kmeans", random_state=0).fit(frame[["plan", "female", "tenure"]])
     ec.plots.report(model, frame, tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
@@ -119,4 +120,5 @@ def test_the_report_opens_in_plain_words_and_keeps_the_method_for_last(tmp_path)
         "churn is Yes for 50% of segment 0, against 0% of segment 1 and 30% of all rows." in texts
     )
     assert not re.search("neuron|ellipsoid|ball|seed|cluster|±", " ".join(texts[: parts[-1]]))
+    assert "shoe differs between the segments no more than chance would explain." in texts
     assert ("i", {}) not in page.tags
