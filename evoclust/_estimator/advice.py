@@ -56,8 +56,8 @@ def segmented(model: EvoClust, noun: str = "cluster") -> list[str]:
     if "segments" not in model.solution_.extras or model.n_clusters_ == 1:
         return []
     return [
-        f"The rows do not fall into {model.n_clusters_} natural groups. These {noun}s divide them "
-        "into parts that are as alike as can be, with no gaps between them."
+        f"The search did not find {model.n_clusters_} natural groups, so it divided the rows into "
+        f"the {noun}s that are most alike within. A border may run between similar rows."
     ]
 
 

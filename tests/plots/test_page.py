@@ -122,3 +122,11 @@ def test_the_report_opens_in_plain_words_and_keeps_the_method_for_last(tmp_path)
     assert not re.search("neuron|ellipsoid|ball|seed|cluster|±", " ".join(texts[: parts[-1]]))
     assert "shoe differs between the segments no more than chance would explain." in texts
     assert ("i", {}) not in page.tags
+
+
+def test_slices_of_one_body_are_called_so(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    for X, is_sliced in (rows, True), (FRAME, False):
+        ec.plots.report(ec.EvoClust(3, random_state=0).fit(X), X, tmp_path / "report.html")
+        texts = " ".join(Page(tmp_path / "report.html").texts)
+        assert ("did not find 3 natural groups" in texts) == is_sliced
