@@ -14,6 +14,7 @@ import numpy as np
 from evoclust._arrays import Floats, Ints
 from evoclust._links.neighbours import bearings, nearest
 from evoclust._mixture.evidence import Evidence
+from evoclust.distances import Minkowski
 
 #: Rows that span fewer dimensions than this are within reach of a mixture, whatever their shape.
 MANY = 9
@@ -22,14 +23,14 @@ MANY = 9
 _FOLDED = 0.85
 
 #: Bells this many nats denser than their surrogate are so far apart that the graph will do.
-_APART = 4.0
+_APART = 2.5
 
 #: All but this share of the rows must be denser than the surrogate's. A dense core in a halo is
 #: a matter of density, to which the graph is blind.
 _SPARSEST = 0.1
 
-#: The skewness along their own directions above which communities are the arms of one body.
-_ARMS = 0.8
+#: Arms have more than this skewness, or keep under this share of their neighbours by distance.
+_THINNING, _KEPT = 0.45, 0.92
 
 _PROBES, _NEIGHBOURS = 500, 10
 
@@ -76,17 +77,25 @@ def needs_graph(evidence: Evidence) -> bool:
     return gain > (0 if rows.dimension < _FOLDED * surrogate.dimension else _APART)
 
 
-def are_arms(X: Floats, labels: Ints) -> bool:
-    """Whether communities of centred rows thin outward from the centre, with no peak of their own.
+def are_arms(X: Floats, labels: Ints, nearest_rows: Ints) -> bool:
+    """Whether communities of centred rows are only directions in which one body reaches out.
 
-    Skewed columns give one body such an arm for each column.
+    Skewed columns give a body an arm each. An arm thins outward, where a cluster's stragglers
+    lie toward the rest; and its rows are near in bearing, as `nearest_rows` (n, m) has it,
+    but nearer still to the body's core.
     """
     sizes = np.bincount(labels)
     sums = np.column_stack([np.bincount(labels, column) for column in X.T])
     along = np.einsum("ij,ij->i", X, sums[labels])
     along -= (np.bincount(labels, along) / sizes)[labels]
     along /= np.sqrt(np.bincount(labels, along**2) / sizes)[labels] + 1e-300
-    return bool(np.median((np.bincount(labels, along**3) / sizes)[labels]) > _ARMS)
+    skewness = np.median((np.bincount(labels, along**3) / sizes)[labels])
+    probes = np.arange(0, len(X), 1 + len(X) // _PROBES)
+    closest = Minkowski().closest(X[probes], X, nearest_rows.shape[1] + 1)[0][:, 1:]
+    plain, own = (
+        (labels[i] == labels[probes, None]).mean() for i in (closest, nearest_rows[probes])
+    )
+    return bool(skewness > _THINNING or plain < _KEPT * own)
 
 
 def _surroundings(X: Floats, probes: Ints, repeats: int) -> _Surroundings:

@@ -24,6 +24,9 @@ _NEIGHBOURS, _DRAWN = 15, (12, 20, 8, 30)
 #: A level has a say in proportion to ``exp(merit / _DOUBT)``, and none below `_LEAST_SAY`.
 _DOUBT, _LEAST_SAY = 0.02, 0.05
 
+#: Communities of this merit are real, whatever their shape.
+_CLEAR = 0.8
+
 #: With k given, founders take these multiples of the least resolution that gives as many.
 _EVENNESS = (1.0, 2.0, 0.5, 4.0)
 
@@ -91,7 +94,8 @@ class Surveyor:
             own = merits(sweeps, graph)
             common = np.where(is_allowed, own.mean(axis=0), -np.inf)
             rank, level = divmod(int(common.argmax()), len(RESOLUTIONS))
-            if self.least == 1 and are_arms(self.X, sweeps[rank][level]):
+            may_be_one = self.least == 1 and common.max() < _CLEAR
+            if may_be_one and are_arms(self.X, sweeps[rank][level], self.index[:, : GROUP - 2]):
                 whole = np.where(self.is_far, np.cumsum(self.is_far), 0)
                 return Survey(graph, 0.0, [whole] * count, [], whole)
             says, resolution = np.exp((common - common.max()) / _DOUBT), RESOLUTIONS[level]
