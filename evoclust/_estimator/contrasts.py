@@ -20,7 +20,7 @@ class Contrasts(NamedTuple):
     """One cluster against each other one, by expanded column, with effects from 0 to 1.
 
     `strength` is the mean size of the effects, and `direction` their mean. A cluster `is_extreme`
-    if it lies clearly beyond all others, of which the nearest is on the same side of the mean.
+    if it lies clearly beyond all others, of which one is also well to that side of the mean.
     """
 
     strength: Floats
@@ -37,7 +37,9 @@ def contrasts(cluster: int, centres: Floats, spreads: Floats, shares: Floats) ->
     effects = gaps / np.maximum(np.abs(gaps) + _CLEAR * pooled, np.finfo(float).tiny)
     sides, is_other = np.sign(direction := others @ effects), others > 1e-9
     is_clear = ((sides * effects)[is_other] >= _effect(_APART)).all(axis=0)
-    has_kin = (sides * (centres - shares @ centres / shares.sum()) > _RATHER * spreads)[is_other]
+    offsets = centres - np.average(centres, axis=0, weights=shares)
+    overall = np.average(np.hypot(offsets, spreads), axis=0, weights=shares)
+    has_kin = (sides * offsets > _RATHER * overall)[is_other]
     return Contrasts(others @ np.abs(effects), direction, is_clear & has_kin.any(axis=0))
 
 
@@ -82,8 +84,11 @@ def level_of(encoding: Encoding, at: int, has_it: bool = True) -> str:
         if kinds.pairs[j].tolist() == [0, 1]:
             return name if has_it else f"not {name}"
         return f"{name} = {spelling(float(kinds.pairs[j][int(has_it)]))}"
-    level = kinds.titles(encoding.columns, j)[at - kinds.span(j).start]
-    if level.casefold() in YES | NO:
+    levels = kinds.titles(encoding.columns, j)
+    level = levels[at - kinds.span(j).start]
+    # Among other letters, n may be narrow and y yellow.
+    is_word = len(level) > 1 or {each.casefold() for each in levels} <= YES | NO
+    if is_word and level.casefold() in YES | NO:
         return name if level.casefold() in YES else f"no {name}"
     return f"{name} = {level}" if len(level) < 3 or level[0].isdigit() else f"{level} {name}"
 

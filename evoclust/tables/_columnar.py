@@ -66,6 +66,12 @@ class ColumnReader:
     def _judge(self, j: int, column: Column) -> None:
         """Read the column as numbers, as levels or not at all; if it is empty, decide later."""
         roles, reason = self.roles, self.converter.why_not(j, column)
+        if reason == "text" and roles.kinds.get(j) == "ordinal":
+            name = self.sheet.names[j]
+            raise ValueError(
+                f"column {quote(name)} holds words, so give their order, as in "
+                f"--kind {name + '=ordinal:low,medium,high'!r}"
+            )
         if reason == "text" and roles.kinds.get(j, "binary") == "binary":
             # A model that names its columns has said which have levels; another, if any has.
             is_open = j in roles.optional if roles.asked else any(self._models or ())

@@ -102,6 +102,7 @@ def test_plot_and_report(cli):
         ("--ignore nothing", "no column 'nothing'"),
         ("--sep ab", "--sep must be one character"),
         ("--kind kind=real", "pass --missing 'a', --skip-lines 2 or --ignore 'kind'"),
+        ("--kind kind=ordinal", "give their order, as in --kind 'kind=ordinal:low"),
         ("--kind x=colour", "where KIND is one of real, amount"),
         ("--kind x=count --ignore x", "--kind names 'x', which is left out"),
         ("--kind kind=ordinal:a,b", "has 'c', which is not among its ordered levels"),

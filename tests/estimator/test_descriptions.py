@@ -196,3 +196,12 @@ def test_two_clusters_that_are_both_high_are_told_apart():
     x = np.repeat([0.0, 10, 40], [200, 30, 10]) + np.random.default_rng(0).normal(size=240)
     model = ec.EvoClust(3, "kmeans", normaliser="none", random_state=0).fit(x[:, None])
     assert model.summary()["set_apart_by"].tolist() == ["low x0", "high x0", "very high x0"]
+
+
+@pytest.mark.parametrize(
+    ("levels", "words"),
+    [("ny", ["mostly no gill", "mostly gill"]), ("nb", ["mostly gill = n", "mostly gill = b"])],
+)
+def test_a_letter_is_no_only_beside_yes(levels, words):
+    frame = pd.DataFrame({"gill": np.repeat(list(levels), [20, 10])})
+    assert ec.EvoClust(2, "kmeans").fit(frame).summary()["set_apart_by"].tolist() == words

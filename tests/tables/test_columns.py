@@ -176,6 +176,7 @@ def test_sorting_does_not_make_a_measurement_an_identifier(load, scores):
             "Options(skip_lines=[range(4, 5)]) or ignore=['x']",
         ),
         ("x;y\n7;3\n1,250;8\n", "1250 (Options(decimal='.')) or 1.25 (Options(decimal=','))"),
+        (beside("x", [1, 2, "3+", 1]), "if these are levels, kinds={'x': 'category'}"),
         ("x,y\n1.5,2\n2.5\n3.5,1\n", "pass Options(ragged=True) if"),
         ("a,b\nc,d\n", "with columns=..., or check Options(sep=...), Options(skip_rows=...)"),
     ],
