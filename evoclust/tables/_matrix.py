@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.lib.format import open_memmap
+from numpy.lib.npyio import NpzFile
 from scipy import sparse
 
 from evoclust.tables import _columns as naming
@@ -122,10 +124,9 @@ class Matrix(Table):
 def _load(path: Path) -> dict[str, Any]:
     """The file's arrays by name. Nothing is unpickled, so those of Python objects are left out."""
     try:
-        stored = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(stored, np.ndarray):
-            return {path.stem: stored}
-        with stored:
+        if path.suffix.lower() == ".npy":
+            return {path.stem: open_memmap(path, "r")}
+        with path.open("rb") as file, NpzFile(file, allow_pickle=False) as stored:
             if {"format", "shape", "data"} <= set(stored):
                 matrix = sparse.load_npz(path)
                 if hasattr(matrix, "check_format"):  # SciPy trusts the indices in a file
@@ -137,8 +138,7 @@ def _load(path: Path) -> dict[str, Any]:
                     arrays[key] = np.asarray(stored[key])
             return arrays
     except (ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error) as error:
-        cause = "it is none, or holds Python objects" if "pickle" in str(error) else error
-        raise ValueError(f"this is not a readable NumPy file of numbers ({cause})") from error
+        raise ValueError(f"this is not a readable NumPy file of numbers ({error})") from error
 
 
 def _checked(matrix: Any) -> Any:
