@@ -10,8 +10,8 @@ from evoclust._estimator.numbering import by_size
 from evoclust._estimator.runners_up import finest
 from evoclust._estimator.settings import is_whole
 from evoclust._estimator.state import ClusterStatistics, FittedState
+from evoclust._links.leaves import groups_at
 from evoclust._mixture.level import Level
-from evoclust._mixture.tree import groups_at
 
 
 def linkage(state: FittedState, n_jobs: int | None) -> Floats:

@@ -12,7 +12,7 @@ from evoclust._estimator.stability import stability
 from evoclust._estimator.state import ClusterStatistics, FittedState
 from evoclust._estimator.summary import is_wide
 from evoclust._estimator.typical import typical_rows
-from evoclust._mixture import tree
+from evoclust._links.leaves import finest_level
 from evoclust._mixture.level import Level
 from evoclust._mixture.solution import Solution
 from evoclust._parallel import single_threaded_blas
@@ -50,7 +50,7 @@ def finest(state: FittedState, n_jobs: int | None) -> FittedState:
     """The finest level of the tree. Without rows to divide them by, it has the same clusters."""
     if "finest" not in state.runners_up:
         with single_threaded_blas():
-            level = tree.finest(state.solution, *_encoded(state, n_jobs), state.distance)
+            level = finest_level(state.solution, *_encoded(state, n_jobs), state.distance)
             other = replace(state, solution=level, runners_up={}, stability=None, typical_rows=None)
             if state.rows is not None:
                 other = _counted(other, state.rows, n_jobs)

@@ -40,6 +40,12 @@ class Graph(NamedTuple):
         starts, ends, weights = _contract(self.starts, self.ends, self.weights, labels, members)
         return Graph(starts, ends, weights, np.bincount(labels, self.degrees).astype(float))
 
+    def between(self, labels: Ints, count: int) -> csr_array:
+        """The weight between each two of `count` groups. A node labelled -1 is in none."""
+        nodes = np.flatnonzero(labels >= 0)
+        members = csr_array((np.ones(len(nodes)), (labels[nodes], nodes)), (count, len(labels)))
+        return (members @ self.matrix @ members.T).tocsr()
+
     def modularity(self, labels: Ints, resolution: float) -> float:
         """The weight within communities, less `resolution` times what chance would put there."""
         within, chance = self._within(labels)

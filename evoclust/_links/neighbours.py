@@ -9,6 +9,9 @@ from evoclust._parallel import thread_map
 from evoclust.compiling import kernel
 from evoclust.distances import Minkowski
 
+#: A row's neighbours in the graph.
+NEIGHBOURS = 15
+
 #: Rows are seen from a point above their centre, by this share of their usual length.
 _HEIGHT = 0.5
 

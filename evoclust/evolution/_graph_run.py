@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from evoclust._arrays import Floats, Ints
 from evoclust._links.communities import Graph
@@ -175,9 +174,7 @@ class GraphRun(Run):
 
     def _linker(self, survey: Survey) -> CellLinker:
         K, weights = len(self.neurons), self.habitat.weights
-        rows = np.flatnonzero(self.cells >= 0)
-        members = csr_array((np.ones(len(rows)), (self.cells[rows], rows)), (K, len(weights)))
-        graph = Graph.of(members @ survey.graph.matrix @ members.T)
+        graph = Graph.of(survey.graph.between(self.cells, K))
         shares = self._table(np.zeros(len(weights), dtype=np.int64))[:, 0]
         if not survey.witnesses:
             k = min(max(survey.founders[0].max() + 1, self.least), self.most)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from evoclust._arrays import Floats, Ints
 from evoclust._links.communities import Graph
 from evoclust._links.dimension import are_arms, centred
-from evoclust._links.neighbours import bearings, nearest, neighbour_graph
+from evoclust._links.neighbours import NEIGHBOURS, bearings, nearest, neighbour_graph
 from evoclust._links.resolutions import RESOLUTIONS, merits, sweep
 from evoclust._mixture.evidence import GROUP
 from evoclust._parallel import thread_map
@@ -18,8 +18,8 @@ from evoclust._sampling import kmeans_plusplus
 from evoclust.distances import Minkowski
 from evoclust.evolution._habitat import Habitat
 
-#: A row's neighbours in the graph, and in those that the founders draw in turn.
-_NEIGHBOURS, _DRAWN = 15, (12, 20, 8, 30)
+#: A row's neighbours in the graphs that the founders draw, in turn.
+_DRAWN = (12, 20, 8, 30)
 
 #: A level has a say in proportion to ``exp(merit / _DOUBT)``, and none below `_LEAST_SAY`.
 _DOUBT, _LEAST_SAY = 0.02, 0.05
@@ -80,7 +80,7 @@ class Surveyor:
         self.is_far = habitat.is_pile & ~np.isin(np.arange(n), self.index[:, :GROUP])
         self.index[self.is_far] = np.flatnonzero(self.is_far)[:, None]
         self.weights = np.where(habitat.is_pile, np.median(habitat.weights), habitat.weights)
-        self.graph = self._graph(_NEIGHBOURS)
+        self.graph = self._graph(NEIGHBOURS)
 
     def survey(self, count: int, start: Ints | None) -> Survey:
         """With `count` founders, or as many as there is time for, which begin from `start`."""

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage, ward
+from scipy.sparse import csr_array
+from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 import evoclust as ec
-from evoclust._mixture.tree import _ward
+from evoclust._links.leaves import _ward
 
 RNG = np.random.default_rng(0)
 TRUTH = np.arange(3).repeat([160, 120, 80])
@@ -67,6 +69,13 @@ def test_the_nearest_clusters_merge_first_and_true_parts_come_apart_first():
     assert adjusted_rand_score(fit(k=1).cut(3).labels_, TRUTH) > 0.98
 
 
+def test_in_many_dimensions_a_cut_follows_the_neighbour_graph():
+    X, truth = load_digits(return_X_y=True)
+    model = fit(X, 1)
+    require_levels(model, X, X[:50] + 1)
+    assert adjusted_rand_score(model.cut(10).labels_, truth) > 0.7
+
+
 def test_a_level_describes_its_own_rows():
     level = fit(k=None, strategy="messy_ga").cut(7)
     rows = pd.DataFrame(BLOBS)[~level.outliers_].groupby(level.labels_[~level.outliers_])
@@ -90,7 +99,7 @@ def test_the_linkage_is_scipys_and_gives_the_levels():
 
 def test_leaves_of_one_cluster_and_equal_weight_join_as_in_scipy():
     centres = RNG.standard_normal((40, 3))
-    ours = _ward(centres, np.full(40, 1 / 40), np.zeros(40, dtype=int))
+    ours = _ward(centres, np.full(40, 1 / 40), np.zeros(40, dtype=int), csr_array((40, 40)))
     np.testing.assert_array_equal(ours[:, [0, 1, 3]], ward(centres)[:, [0, 1, 3]])
     assert ours[-1, 2] == pytest.approx(np.sqrt(centres.var(axis=0).sum()))
 

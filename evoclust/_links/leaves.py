@@ -1,12 +1,15 @@
-"""The tree through an answer: small leaves within its clusters, joined by Ward's rule."""
+"""The tree through an answer: small leaves within its clusters, and how they join."""
 
 import heapq
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from evoclust._arrays import Bools, Floats, Ints
+from evoclust._links.dimension import MANY
+from evoclust._links.neighbours import NEIGHBOURS, bearings, nearest, neighbour_graph
 from evoclust._mixture.level import Level
 from evoclust._mixture.scoring import score
 from evoclust._mixture.solution import Solution
@@ -20,8 +23,14 @@ _PER_CLUSTER, _MORE = 4, 30
 #: Steps toward a group's longest axis, and of K-means.
 _STEPS = 5
 
+#: The neighbour graph has about this many rows at most.
+_GRAPH_ROWS = 6000
 
-def finest(answer: Solution, Z: Floats, weights: Floats, distance: Distance) -> Level:
+#: Leaves with no edge between them count as having this share of what chance would give.
+_UNTIED = 0.001
+
+
+def finest_level(answer: Solution, Z: Floats, weights: Floats, distance: Distance) -> Level:
     """The level at which each leaf is a cluster, from normalised rows, which may be none.
 
     Every leaf wins two of the rows or more, unless it is a whole cluster.
@@ -58,7 +67,8 @@ def finest(answer: Solution, Z: Floats, weights: Floats, distance: Distance) -> 
     neurons = tuple(Neuron(ball, ball.about(*each)) for each in zip(centres, spreads, strict=True))
     leaves = Solution(neurons, totals / totals.sum(), owners, "nearest", distance)
     bare = replace(answer, alternatives=(), hall_of_fame=(), replicates=())
-    return Level.at(bare, leaves, _ward(centres, leaves.weights, owners), np.arange(len(owners)))
+    linkage = _ward(centres, leaves.weights, owners, _ties(points, weights, cells, len(owners)))
+    return Level.at(bare, leaves, linkage, np.arange(len(owners)))
 
 
 def groups_at(linkage: Floats, k: int) -> Ints:
@@ -120,29 +130,47 @@ def _halved(X: Floats, weights: Floats) -> tuple[float, Bools] | None:
     return found
 
 
-def _ward(centres: Floats, shares: Floats, owners: Ints) -> Floats:
+def _ties(X: Floats, weights: Floats, cells: Ints, count: int) -> csr_array:
+    """The share of the neighbour graph between each two leaves; in few dimensions, none."""
+    rows = np.arange(0, len(X), 1 + len(X) // _GRAPH_ROWS)
+    if X.shape[1] < MANY or len(rows) < 4 * NEIGHBOURS:
+        return csr_array((count, count))
+    units = bearings(X[rows] - np.average(X, axis=0, weights=weights))
+    graph = neighbour_graph(*nearest(units, np.arange(len(rows)), NEIGHBOURS), weights[rows])
+    return graph.between(cells[rows], count)
+
+
+def _ward(centres: Floats, shares: Floats, owners: Ints, ties: csr_array) -> Floats:
     """A linkage that completes every cluster before it joins two.
 
+    A join costs the squares that it adds, and less as the `ties` (L, L) are more than chance.
     A height is the root mean square distance from the leaves to the centres of that level.
     """
     count, centres, shares = len(centres), centres.copy(), shares.copy()
     names, sizes, linkage = np.arange(count), np.ones(count), np.empty((count - 1, 4))
     is_open, partners, least = np.ones(count, bool), np.zeros(count, int), np.zeros(count)
-    stale = np.arange(count)
+    stale, nodes = np.arange(count), np.arange(count)
+
+    def squares(one: Any, others: Any) -> Floats:
+        gaps = np.square(centres[others] - centres[one]).sum(axis=-1)
+        return gaps / (1 / shares[others] + 1 / shares[one])
+
     for step in range(count - 1):
         if count - step == owners.max() + 1:
             owners, stale = np.zeros_like(owners), np.flatnonzero(is_open)
         for i in stale:
             others = np.flatnonzero(is_open & (owners == owners[i]))
-            costs = np.square(centres[others] - centres[i]).sum(axis=1)
-            costs = np.where(others == i, np.inf, costs / (1 / shares[others] + 1 / shares[i]))
+            own = ties[np.flatnonzero(nodes == i)]
+            tied = np.bincount(nodes[own.indices], own.data, count)[others]
+            costs = squares(i, others) / (tied / shares[i] / shares[others] + _UNTIED) ** 2
+            costs[others == i] = np.inf
             partners[i], least[i] = others[costs.argmin()], costs.min()
         other = partners[one := least.argmin()]
         pair = [one, other]
-        linkage[step] = *sorted(names[pair]), least[one], sizes[pair].sum()
+        linkage[step] = *sorted(names[pair]), squares(one, other), sizes[pair].sum()
         centres[one] = np.average(centres[pair], axis=0, weights=shares[pair])
         shares[one], sizes[one], names[one] = shares[pair].sum(), sizes[pair].sum(), count + step
-        is_open[other], least[other] = False, np.inf
+        is_open[other], least[other], nodes[nodes == other] = False, np.inf, one
         stale = np.flatnonzero(is_open & np.isin(partners, pair))
     linkage[:, 2] = np.sqrt(np.cumsum(linkage[:, 2]))
     return linkage
