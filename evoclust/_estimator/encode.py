@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from evoclust._arrays import Bools, Floats, Ints, read_only
+from evoclust._estimator.alike import told_kinds
 from evoclust._estimator.embedding import Embedding, Placed
 from evoclust._estimator.kinds import Kinds
 from evoclust._estimator.scaling import Scaling
@@ -21,13 +22,10 @@ from evoclust._mixture.imputation import has_enough
 from evoclust.distances import Distance
 from evoclust.neurons import Variables
 from evoclust.normalisers import Auto, Normaliser, State
-from evoclust.normalisers._auto import units_of
-from evoclust.normalisers._units import FEW
 from evoclust.scale import Chunk, Columns, Source
-from evoclust.scale._source import cut
 
-# Among more flags than this, which are words or pixels, no sets of dummies are sought.
-_MOST_FLAGS = 1000
+# Rows are embedded in blocks that stay in the cache, if those repay a pass over the embedding.
+_BLOCK_CELLS, _FEWEST_ROWS = 2**17, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,18 +132,19 @@ class Encoding:
         """
         if not sparse.issparse(X) and (X := np.asarray(X)).ndim == 1:
             return self.place(X[None]).Z[0]
-        if not (self.embedding and X.shape[0]):
-            return self.place(X).Z
-        return np.concatenate([self.place(rows).Z for rows, *_ in cut(X, None, 0, True)])
+        return self.place(X).Z
 
     def encode_table(self, table: Source, n_jobs: int | None = None) -> Floats:
         """`encode` for every row, with no copy of the whole on the way."""
         return np.concatenate(table.total(self._encode_chunk, n_jobs)[0])
 
     def place(self, X: Any) -> Placed:
-        """`encode` for a chunk of rows, with what an embedding's coordinates do not show."""
+        """`encode`, with what an embedding's coordinates do not show."""
         if sparse.issparse(X) and self.columns.is_sparse:
             return self._embed(self._normalised(X))
+        if self.embedding and len(X) > (step := max(_BLOCK_CELLS // X.shape[1], _FEWEST_ROWS)):
+            parts = [self.place(X[first : first + step]) for first in range(0, len(X), step)]
+            return Placed(*map(np.concatenate, zip(*parts, strict=True)))
         rows = np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
         placed = self._embed(self._normalised(self.kinds.expand(rows, fill=True)))
         if (len(self.kinds.means) or self.embedding) and not (usable := self.usable(rows)).all():
@@ -237,28 +236,3 @@ class Encoding:
         W, numbers = W.copy(), self.kinds.is_number
         W[..., numbers] = change(self._scaling, W[..., numbers])
         return W
-
-
-def told_kinds(
-    columns: Columns,
-    X: Floats,
-    weights: Floats,
-    given: str | dict[str, str],
-    is_projected: bool = False,
-) -> Kinds:
-    """`Kinds.fit`, but many columns in one unit are all real, whatever values each happens to have.
-
-    The answers to a survey keep their kinds, unless there are so many that they are projected.
-    """
-    free = [j for j in range(columns.width) if not columns.levels_of(j)]
-    if isinstance(given, str) or len(free) <= FEW:
-        return Kinds.fit(columns, X, weights, given)
-    units = units_of(X[:, free] if columns.levels else X, weights)
-    is_real = (units.sharing >= 0.5) & (is_projected or not units.are_scales)
-    if np.count_nonzero(units.is_flag & ~is_real) > _MOST_FLAGS:
-        is_real |= units.is_flag | (units.low == units.high)
-    if is_real.all() and not (given or columns.levels):
-        return Kinds(("real",) * columns.width)
-    names = columns.names if columns.labels else [str(j) for j in range(columns.width)]
-    real = {names[j]: "real" for j in np.array(free)[is_real].tolist()}
-    return Kinds.fit(columns, X, weights, real | given)

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from evoclust._arrays import Bools, Floats, Ints
-from evoclust._estimator.encode import Encoding, told_kinds
+from evoclust._estimator.alike import told_kinds
+from evoclust._estimator.encode import Encoding
 from evoclust._estimator.kinds import Kinds
 from evoclust._estimator.measured import check_table, measuring
 from evoclust._estimator.settings import Settings

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from evoclust._arrays import Floats
+from evoclust._estimator.alike import told_kinds
 from evoclust._estimator.embedding import Components
-from evoclust._estimator.encode import Encoding, told_kinds
+from evoclust._estimator.encode import Encoding
 from evoclust._estimator.kinds import Kinds
 from evoclust._estimator.settings import Settings
 from evoclust._sampling import draw

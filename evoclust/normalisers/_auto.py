@@ -19,6 +19,8 @@ WILD_ROWS, WILD_ROWS_SHARE = 3, 0.1
 ABSURD_GAP, ABSURD_SHARE = 1000.0, 0.02
 # Rows that are looked at to tell which columns need sorting at all.
 _GLANCE = 512
+# Columns in one unit are judged by about this many. A value is common in this share of the rows.
+_PROBES, _COMMON = 12, 0.2
 
 
 class Auto(Bent):
@@ -26,28 +28,32 @@ class Auto(Bent):
     column that has a long tail.
 
     Wild values are not clipped: they land far outside [0, 1], and the map stays invertible.
-    Many columns whose ranges suggest one unit get one scale, and no logarithm.
+    Many columns whose ranges suggest one unit get one scale, and one logarithm or none.
     """
 
     def fit(self, X: Floats, weights: Floats) -> State:
-        tails, (few, shares) = np.zeros(X.shape[1], dtype=bool), glance(X, weights)
-        own = ~in_one_unit(X, weights)
-        tails[own] = long_tails(few[:, own], shares)
+        is_shared, (few, shares) = _in_one_unit(X, weights), glance(X, weights)
+        tails = is_shared & have_long_tails(X, weights, is_shared)
+        tails[~is_shared] = long_tails(few[:, ~is_shared], shares)
         return self.fit_bending(X, weights, tails)
 
     def fit_bending(self, X: Floats, weights: Floats, tails: Bools) -> State:
         """`fit`, when it is known which columns have long `tails`."""
-        state = {}
+        state, alone = {}, tails
         if tails.any():
-            bends, (few, shares) = np.zeros((2, X.shape[1])), glance(X[:, tails], weights)
-            bends[:, tails] = np.transpose([best_bend(column, shares)[:2] for column in few.T])
+            bends, (few, shares) = np.zeros((2, X.shape[1])), glance(X, weights)
+            if (together := tails & _in_one_unit(X, weights)).sum() > FEW:
+                probes, alone = _probes(few, together), tails & ~together
+                pooled = best_bend(probes.ravel(), shares.repeat(probes.shape[1]))
+                bends[:, together] = np.transpose([pooled[:2]])
+            for j in np.flatnonzero(alone):
+                bends[:, j] = best_bend(few[:, j], shares)[:2]
             state = {"origin": bends[0], "knee": bends[1]}
-        low, high = _tame_ranges(straightened := bent(X, state), weights)
+        low, high = _tame_ranges(X := bent(X, state), weights)
         shift, scale = low, high - low
-        if X.shape[1] > FEW and not tails.all():
-            ends = _tame_ranges(X, weights) if straightened is not X else (low, high)
-            shared = Units.of(X, weights, *ends).shift_and_scale()
-            shift, scale = np.where(tails, (shift, scale), shared)
+        if (rest := ~alone).sum() > FEW:
+            units = Units.of(X[:, rest] if alone.any() else X, weights, low[rest], high[rest])
+            shift[rest], scale[rest] = units.shift_and_scale()
         return state | affine(shift, scale)
 
 
@@ -59,11 +65,32 @@ def units_of(X: Floats, weights: Floats) -> Units:
         return Units.of(X, weights, *_tame_ranges(X, weights))
 
 
-def in_one_unit(X: Floats, weights: Floats) -> Bools:
-    """Which columns share a unit with many others."""
+def have_long_tails(X: Floats, weights: Floats, columns: Bools) -> bool:
+    """Whether most of some `columns` in one unit have long tails, and no value that is common.
+
+    Pixels and counts of words are lopsided too, but only because they are mostly zero.
+    """
+    if not columns.any():
+        return False
+    few, shares = glance(X, weights)
+    probes = _probes(few, columns)
+    ordered, span = np.sort(probes, axis=0), max(1, int(_COMMON * len(probes)))
+    is_spread = ~(ordered[span:] == ordered[:-span]).any(axis=0)
+    return 2 * int(long_tails(probes[:, is_spread], shares).sum()) > probes.shape[1]
+
+
+def _in_one_unit(X: Floats, weights: Floats) -> Bools:
     if X.shape[1] <= FEW:
         return np.zeros(X.shape[1], dtype=bool)
-    return units_of(X, weights).sharing >= 0.5
+    return units_of(X, weights).is_shared
+
+
+def _probes(X: Floats, columns: Bools) -> Floats:
+    """A few of the `columns`, from the narrowest to the widest, wherever they stand."""
+    places = np.flatnonzero(columns)
+    ranges = (np.fmax.reduce(X) - np.fmin.reduce(X))[places]
+    places = places[np.argsort(ranges, kind="stable")]
+    return X[:, places[len(places) // (2 * _PROBES) :: max(1, len(places) // _PROBES)]]
 
 
 def _tame_ranges(X: Floats, weights: Floats) -> tuple[Floats, Floats]:

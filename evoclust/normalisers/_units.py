@@ -21,7 +21,7 @@ _ALIKE, _UNLIKE = 5.0, 15.0
 _NEAR, _FAR = 5.0, 20.0
 # A column is mostly zero above the first share of zeros, and a flag is rare above the second.
 _MOSTLY, _RARE = 0.7, 0.95
-_LONGEST_SCALE = 10
+_DEAD, _LONGEST_SCALE = 0.015, 10
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,16 @@ class Units:
         usual, common = self._deciles[1:]
         # Idle columns, such as the corners of images, are narrow in any unit.
         narrowness = np.where(self.zeros > _MOSTLY, 0.0, usual - self._logs)
+        # So are the few dead columns of an embedding.
+        if np.count_nonzero(self._varies & (narrowness > np.log(_FAR))) < _DEAD * len(self.low):
+            narrowness = np.where(narrowness > np.log(_FAR), 0.0, narrowness)
         oddness = np.where(self._varies, np.maximum(self._logs - common, narrowness), 0.0)
         is_yes_or_no = self.is_flag & (self.zeros < _RARE) & (not self._are_counts)
         return belief * ~is_yes_or_no * np.interp(oddness, np.log([_NEAR, _FAR]), [1.0, 0.0])
+
+    @property
+    def is_shared(self) -> Bools:
+        return self.sharing >= 0.5
 
     @property
     def are_scales(self) -> bool:
