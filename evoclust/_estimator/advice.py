@@ -55,9 +55,10 @@ def segmented(model: EvoClust, noun: str = "cluster") -> list[str]:
     """That the clusters are slices, if the search found no natural groups to return."""
     if "segments" not in model.solution_.extras or model.n_clusters_ == 1:
         return []
+    k = model._state.n_clusters
     return [
-        f"The search did not find {model.n_clusters_} natural groups, so it divided the rows into "
-        f"the {noun}s that are most alike within. A border may run between similar rows."
+        f"The search did not find {k or 'clear'} natural groups, so it divided the rows into the "
+        f"{noun}s that are most alike within. A border may run between similar rows."
     ]
 
 

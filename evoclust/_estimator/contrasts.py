@@ -1,10 +1,11 @@
 """What sets a cluster apart from the others, in the user's words."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from evoclust._arrays import Bools, Floats
+from evoclust._arrays import Floats
 from evoclust._estimator.encode import Encoding
 from evoclust.scale._levels import spelling
 
@@ -19,13 +20,11 @@ YES, NO = {"yes", "y", "true"}, {"no", "n", "false"}
 class Contrasts(NamedTuple):
     """One cluster against each other one, by expanded column, with effects from 0 to 1.
 
-    `strength` is the mean size of the effects, and `direction` their mean. A cluster `is_extreme`
-    if it lies clearly beyond all others, of which one is also well to that side of the mean.
+    `strength` is the mean size of the effects, and `direction` their mean.
     """
 
     strength: Floats
     direction: Floats
-    is_extreme: Bools
 
 
 def contrasts(cluster: int, centres: Floats, spreads: Floats, shares: Floats) -> Contrasts:
@@ -35,19 +34,14 @@ def contrasts(cluster: int, centres: Floats, spreads: Floats, shares: Floats) ->
     # Rounding in the centres of a constant column must not count as a difference.
     pooled = np.hypot(spreads[cluster], spreads) / np.sqrt(2) + 1e-9 * np.abs(centres).max(axis=0)
     effects = gaps / np.maximum(np.abs(gaps) + _CLEAR * pooled, np.finfo(float).tiny)
-    sides, is_other = np.sign(direction := others @ effects), others > 1e-9
-    is_clear = ((sides * effects)[is_other] >= _effect(_APART)).all(axis=0)
-    offsets = centres - np.average(centres, axis=0, weights=shares)
-    overall = np.average(np.hypot(offsets, spreads), axis=0, weights=shares)
-    has_kin = (sides * offsets > _RATHER * overall)[is_other]
-    return Contrasts(others @ np.abs(effects), direction, is_clear & has_kin.any(axis=0))
+    return Contrasts(others @ np.abs(effects), others @ effects)
 
 
 def phrases(
     cluster: int, centres: Floats, found: Contrasts, encoding: Encoding, most: int = 3
-) -> list[str]:
-    """Such as "low tenure" and "mostly Month-to-month contract", the most telling first."""
-    kinds, (strength, direction, is_extreme) = encoding.kinds, found
+) -> dict[int, str]:
+    """By expanded column, most telling first: "low tenure", "mostly Two year contract"."""
+    kinds, (strength, direction) = encoding.kinds, found
     is_level = kinds.is_discrete[kinds.sources]
     # A level that the cluster has more of says more than one that it lacks.
     merits = np.where(is_level, np.abs(direction), strength)
@@ -66,13 +60,32 @@ def phrases(
         if not is_level[at]:
             is_between = abs(direction[at]) < strength[at] / 2
             word = "middling" if is_between else "high" if direction[at] > 0 else "low"
-            degree = "very " if is_extreme[at] else "rather " * (not is_clear and not is_between)
+            degree = "rather " * (not is_clear and not is_between)
             said[at] = f"{degree}{word} {encoding.columns.names[j]}"
         elif not any(_repeats(centres[:, at], centres[:, other]) for other in said):
             said[at] = _of_level(encoding, at, centres[cluster, at], direction[at] > 0)
         if len(said) == most:
             break
-    return list(said.values())
+    return said
+
+
+def graded(said: list[dict[int, str]], centres: Floats, spreads: Floats) -> list[list[str]]:
+    """Each cluster's phrases. Of several that are high or low, one well beyond the rest is very."""
+    sharing = defaultdict(list)
+    for cluster, own in enumerate(said):
+        for at, words in own.items():
+            sharing[at, words].append(cluster)
+    very = set()
+    for (at, words), clusters in sharing.items():
+        if len(clusters) > 1 and words.startswith(("high ", "low ")):
+            ranked = sorted(clusters, key=centres[:, at].__getitem__, reverse=words[0] == "h")
+            gap, pooled = np.ptp(centres[ranked[:2], at]), np.hypot(*spreads[ranked[:2], at])
+            if gap > _RATHER * pooled / np.sqrt(2):
+                very.add((ranked[0], at))
+    return [
+        ["very " * ((cluster, at) in very) + words for at, words in own.items()]
+        for cluster, own in enumerate(said)
+    ]
 
 
 def level_of(encoding: Encoding, at: int, has_it: bool = True) -> str:

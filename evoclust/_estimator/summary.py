@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evoclust._arrays import Floats
-from evoclust._estimator.contrasts import contrasts, phrases
+from evoclust._estimator.contrasts import contrasts, graded, phrases
 from evoclust._estimator.embedding import Globe
 from evoclust._estimator.stability import stability
 from evoclust._estimator.state import FittedState
@@ -55,7 +55,7 @@ def descriptions(state: FittedState, most: int = 3, families: Any = 0) -> list[l
         found.append(
             phrases(i, centres, contrasts(i, centres, spreads, shares), state.encoding, most)
         )
-    return found
+    return graded(found, centres, spreads)
 
 
 def top_columns(state: FittedState) -> list[list[str]]:

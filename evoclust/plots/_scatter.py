@@ -219,5 +219,5 @@ def _number(ax: Axes, model: EvoClust, rows: Rows, points: Floats) -> None:
         if len(own := points[usable & (rows.labels == cluster)]):
             offsets = (own - own.mean(axis=0)) / np.maximum(np.ptp(own, axis=0), 1e-300)
             x, y = own[np.square(offsets).sum(axis=1).argmin()]
-            badge = {"boxstyle": "circle,pad=0.2", "fc": "white", "ec": paint, "alpha": 0.85}
-            ax.text(x, y, str(cluster), ha="center", va="center", size=8, color=INK, bbox=badge)
+            badge = {"boxstyle": "circle,pad=0.2", "fc": "white", "ec": paint, "lw": 1.5}
+            ax.text(x, y, str(cluster), ha="center", va="center", size=9, color=INK, bbox=badge)

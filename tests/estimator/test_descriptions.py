@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import evoclust as ec
 from evoclust._estimator import described
@@ -205,3 +206,15 @@ def test_two_clusters_that_are_both_high_are_told_apart():
 def test_a_letter_is_no_only_beside_yes(levels, words):
     frame = pd.DataFrame({"gill": np.repeat(list(levels), [20, 10])})
     assert ec.EvoClust(2, "kmeans").fit(frame).summary()["set_apart_by"].tolist() == words
+
+
+def test_a_sparse_matrix_is_described_by_its_top_columns(tmp_path):
+    y = np.repeat([0, 1], [50, 30])
+    X = np.random.default_rng(0).poisson(0.05 + 4 * (np.arange(300) // 10 == y[:, None]))
+    model = ec.EvoClust(2, "kmeans", random_state=0).fit(counts := sparse.csr_array(X))
+    means = model.profile(counts).query("statistic == 'mean' and cluster == 1")
+    assert means["column"].tolist() == [f"x{j}" for j in range(20)]
+    assert_allclose(means["value"], X[50:, :20].mean(axis=0))
+    check(model.rules(counts), pd.DataFrame(X).add_prefix("x"), model.labels_)
+    ec.plots.report(model, counts, tmp_path / "a.html", outcomes=pd.Series(y, name="topic"))
+    assert "topic is 1 for 100% of segment 1" in (tmp_path / "a.html").read_text(encoding="utf-8")
