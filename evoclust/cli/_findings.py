@@ -20,11 +20,11 @@ from evoclust._estimator.wording import centres, commonest, percent, rounded, te
 from evoclust.cli._inputs import account
 from evoclust.cli._screen import grid, panels, span, width
 from evoclust.tables import Table
-from evoclust.tables._cells import count, listing, quote
+from evoclust.tables._cells import count, listing
 
 #: Beyond this many columns, centres are for --json and --report to give.
 MOST_COLUMNS = 40
-_MOST_LEVELS = 8
+_MOST_LEVELS, _MOST_LETTERS = 8, 160
 
 
 def headline(k: int, table: Table) -> str:
@@ -132,8 +132,13 @@ class Findings:
     def _typical(self) -> list[str]:
         rows = [["cluster", "typical rows" + ", counted from 0" * (not self.captions)]]
         for cluster, own in enumerate(self.summary["typical_rows"]):
-            words = [quote(self.captions[row]) if self.captions else str(row) for row in own]
-            rows.append([str(cluster), ", ".join(words[: 3 if self.captions else None])])
+            texts = [
+                " ".join(self.captions[row].split())[:_MOST_LETTERS]
+                for row in own[:3]
+                if self.captions
+            ]
+            lines = texts or [", ".join(map(str, own))]
+            rows += [[str(cluster) * (at == 0), line] for at, line in enumerate(lines)]
         return grid(rows, "<<", wrap=True)
 
     def _centres(self) -> list[str]:

@@ -114,7 +114,7 @@ def test_a_wide_matrix_is_told_by_its_typical_rows(cli):
     assert (status, err) == (0, "") and "top columns" in out and "centre" not in out
     assert "y = 1 0% 100% 33%" in " ".join(out.split())
     typical = ec.load("m").summary()["typical_rows"][1][0]
-    assert f"'<b>text {typical}'" in out
+    assert f"\n1        <b>text {typical}\n" in out
     assert f"&lt;b&gt;text {typical} " in Path("a.html").read_text(encoding="utf-8")
     assert pd.read_csv("a.csv")["cluster"].tolist() == y.tolist()
     np.save("new.npy", X[::-1])
@@ -147,7 +147,7 @@ def test_a_matrix_of_distances(cli, name):
     assert pd.read_csv("a.csv")["cluster"].tolist() == [0] * 20 + [1] * 10
     model = ec.load("m")
     assert [own[0] for own in model.summary()["typical_rows"]] == model.medoid_indices_.tolist()
-    assert ("'town " in out) == (name == "named.csv")
+    assert ("  town " in out) == (name == "named.csv")
     assert json.loads(cli(f"predict m {name} --json", *more).out)["labels"] == [0] * 20 + [1] * 10
     assert model.rules(pd.DataFrame({"x": x[:, 0]}))["rule"].tolist() == ["x <= 60", "x > 60"]
     with pytest.raises(ValueError, match="distances do not describe clusters"):
