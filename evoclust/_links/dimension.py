@@ -43,7 +43,11 @@ class _Surroundings(NamedTuple):
 
 
 def centred(evidence: Evidence) -> Floats:
-    """The rows about their mean, in which piles and wild rows have no say."""
+    """The rows' numbers about their mean, in which piles and wild rows have no say.
+
+    A category would keep all of a row's neighbours within its level, however idle it is.
+    """
+    evidence = evidence.numbers
     weights = evidence.damped_weights * ~evidence.is_pile
     return evidence.X - weights @ evidence.X / weights.sum()
 
@@ -54,7 +58,7 @@ def true_repeats(evidence: Evidence) -> int:
     They were told by a leap in dimension, which curves and small clusters make too.
     """
     n, repeats = len(evidence.X), evidence.repeats
-    if repeats == 1 or evidence.X.shape[1] < MANY:
+    if repeats == 1 or evidence.numbers.X.shape[1] < MANY:
         return repeats
     lengths = nearest(bearings(centred(evidence)), np.arange(0, n, 1 + n // _PROBES), repeats)[1]
     return repeats if np.median(lengths[:, -1] - 2 * lengths[:, -2]) > 0 else 1
@@ -62,11 +66,11 @@ def true_repeats(evidence: Evidence) -> int:
 
 def needs_graph(evidence: Evidence) -> bool:
     """The same answer for the same rows, whatever the seed."""
-    n, d = evidence.X.shape
+    n, d = evidence.numbers.X.shape
     if d < MANY or n <= 2 * _NEIGHBOURS * evidence.repeats:
         return False
     X, rng = centred(evidence), np.random.default_rng(0)
-    X = X[evidence.damped_weights > evidence.weights / 2]
+    X = X[evidence.numbers.damped_weights > evidence.weights / 2]
     X = X @ np.linalg.eigh(X.T @ X)[1]
     probes = rng.permutation(len(X))[:_PROBES]
     surrogate = _surroundings(rng.permuted(X[:: evidence.repeats], axis=0), probes, 1)

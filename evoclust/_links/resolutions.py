@@ -5,8 +5,6 @@ a level of their own, searches of differently drawn graphs find it alike, and ke
 the resolution shifts. Elsewhere their borders fall anywhere.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from evoclust._arrays import Floats, Ints
@@ -27,13 +25,13 @@ def sweep(drawn: Graph, graph: Graph, rng: np.random.Generator) -> Ints:
     return np.array(list(found))
 
 
-def merits(sweeps: Sequence[Ints], graph: Graph) -> Floats:
-    """From 0 to 1 for each level of each of three or more sweeps.
+def merits(sweeps: Ints, graph: Graph) -> Floats:
+    """From 0 to 1 for each level of each of the sweeps (count, levels, n).
 
     It is the mean adjusted Rand index with two other sweeps, at that level and the two beside
     it, times the root of the usual modularity: a trivial partition is agreed on most easily.
     """
-    few = np.array([each[:, :: 1 + each.shape[1] // _ROWS] for each in sweeps])
+    few = sweeps[..., :: 1 + sweeps.shape[2] // _ROWS]
     n, levels = few.shape[2], np.arange(few.shape[1])
     pairs, agreement = _pairs(few), np.zeros(few.shape[:2])
     for shift in (-1, 0, 1):

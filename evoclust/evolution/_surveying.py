@@ -27,6 +27,9 @@ _DOUBT, _LEAST_SAY = 0.02, 0.05
 #: Communities of this merit are real, whatever their shape.
 _CLEAR = 0.8
 
+#: A level within the bounds needs this share of the merit of one beyond them.
+_RIVAL = 0.6
+
 #: With k given, founders take these multiples of the least resolution that gives as many.
 _EVENNESS = (1.0, 2.0, 0.5, 4.0)
 
@@ -41,8 +44,6 @@ class Survey(NamedTuple):
 
     Attributes
     ----------
-    founders : list of ndarray
-        The best first.
     witnesses : list of (float, ndarray)
         The partitions that links are held to, and the say of each.
     cells : ndarray
@@ -84,45 +85,50 @@ class Surveyor:
 
     def survey(self, count: int, start: Ints | None) -> Survey:
         """With `count` founders, or as many as there is time for, which begin from `start`."""
-        graph, ranks = self.graph, range(max(count, len(_DRAWN)))
-        sweeps = [each for each in thread_map(self._sweep, ranks, self.n_jobs) if each is not None]
-        sizes = np.max(sweeps, axis=2) + 1
-        most = min(self.most, self.habitat.max_genes)
-        is_allowed = (self.least <= sizes) & (sizes <= most)
-        witnesses = []
-        if self.least < self.most and is_allowed.any():
-            own = merits(sweeps, graph)
-            common = np.where(is_allowed, own.mean(axis=0), -np.inf)
-            rank, level = divmod(int(common.argmax()), len(RESOLUTIONS))
-            may_be_one = self.least == 1 and common.max() < _CLEAR
-            if may_be_one and are_arms(self.X, sweeps[rank][level], self.index[:, : GROUP - 2]):
-                whole = np.where(self.is_far, np.cumsum(self.is_far), 0)
-                return Survey(graph, 0.0, [whole] * count, [], whole)
-            says, resolution = np.exp((common - common.max()) / _DOUBT), RESOLUTIONS[level]
-            witnesses = [(says[i, j], sweeps[i][j]) for i, j in np.argwhere(says > _LEAST_SAY)]
-            choices = np.where(is_allowed, own, -np.inf).argmax(axis=1)
-            founders = [each[choice] for each, choice in zip(sweeps, choices, strict=True)]
-            first = sweeps[rank][level]
-        else:
-            k = most if sizes.min() > most else self.least
-            level = np.flatnonzero(np.r_[True, sizes.min(axis=0)[1:] >= k])[-1]
-            resolution = RESOLUTIONS[level]
-            founders = thread_map(
-                lambda rank: self._exactly(k, sweeps[rank], level, rank),
-                range(len(sweeps)),
-                self.n_jobs,
-            )
-            founders.sort(key=lambda labels: (-labels.max(), -graph.likelihood(labels)))
-            first = founders[0]
-        finer = [each[max(level - _FINER, 0)] for each in sweeps]
-        if start is not None:
-            start = np.where(start < 0, start.max() + 1 + first, start)
-            start = np.unique(start, return_inverse=True)[1]
-            finer += founders
-            founders = [graph.moved(start, resolution, self.rng(r, 2), False) for r in range(count)]
-            first = founders[0]
-        cells = self._cells(first, [*founders, *finer])
-        return Survey(graph, float(resolution), founders[:count], witnesses, cells)
+        found = thread_map(self._sweep, range(max(count, len(_DRAWN))), self.n_jobs)
+        sweeps = np.array([each for each in found if each is not None])
+        survey = (
+            self._bounded(sweeps, self.least) if self.least == self.most else self._free(sweeps)
+        )
+        if start is None:
+            return survey._replace(founders=survey.founders[:count])
+        start = np.where(start < 0, start.max() + 1 + survey.founders[0], start)
+        start = np.unique(start, return_inverse=True)[1]
+        start = self.graph.moved(start, survey.resolution, self.rng(0, 2), False)
+        return survey._replace(
+            founders=[start] * count, cells=self._cells(start, [survey.cells], 0)
+        )
+
+    def _free(self, sweeps: Ints) -> Survey:
+        """Each founder takes its level of most merit, and all levels of merit are witnesses."""
+        own, sizes = merits(sweeps, self.graph), sweeps.max(axis=2) + 1
+        common = np.where(sizes <= self.habitat.max_genes, own.mean(axis=0), 0)
+        best, most = sweeps.reshape(common.size, -1)[common.argmax()], common.max()
+        if self.least == 1 and most < _CLEAR and are_arms(self.X, best, self.index[:, : GROUP - 2]):
+            whole = np.where(self.is_far, np.cumsum(self.is_far), 0)
+            return Survey(self.graph, 0.0, [whole] * len(sweeps), [], whole)
+        is_allowed = (self.least <= sizes) & (sizes <= min(self.most, self.habitat.max_genes))
+        common, own = (np.where(is_allowed, each, -np.inf) for each in (common, own))
+        if common.max() < _RIVAL * most:
+            return self._bounded(sweeps, min(max(best.max() + 1, self.least), self.most))
+        rank, level = divmod(int(common.argmax()), len(RESOLUTIONS))
+        says = np.exp((common - common.max()) / _DOUBT)
+        witnesses = list(zip(says[says > _LEAST_SAY], sweeps[says > _LEAST_SAY], strict=True))
+        founders = list(sweeps[np.arange(len(sweeps)), own.argmax(axis=1)])
+        cells = self._cells(sweeps[rank, level], [*founders, *sweeps[:, max(level - _FINER, 0)]])
+        return Survey(self.graph, RESOLUTIONS[level], founders, witnesses, cells)
+
+    def _bounded(self, sweeps: Ints, k: int) -> Survey:
+        """Each founder makes `k` communities, from about the last level that has as many."""
+        level = np.flatnonzero(np.r_[True, sweeps.max(axis=2).min(axis=0)[1:] + 1 >= k])[-1]
+        founders = thread_map(
+            lambda rank: self._exactly(k, sweeps[rank], level, rank),
+            range(len(sweeps)),
+            self.n_jobs,
+        )
+        founders.sort(key=lambda labels: (-labels.max(), -self.graph.likelihood(labels)))
+        cells = self._cells(founders[0], [*founders, *sweeps[:, max(level - _FINER, 0)]])
+        return Survey(self.graph, RESOLUTIONS[level], founders, [], cells)
 
     def _graph(self, neighbours: int, rng: np.random.Generator | None = None) -> Graph:
         repeats = self.habitat.repeats
@@ -159,14 +165,14 @@ class Surveyor:
         members = csr_array((self.weights, (labels, np.arange(len(labels)))))
         return members @ self.units / members.sum(axis=1)[:, None]
 
-    def _cells(self, clusters: Ints, others: list[Ints]) -> Ints:
+    def _cells(self, clusters: Ints, others: list[Ints], share: float = _LEAST_CELL) -> Ints:
         """The large pieces into which others cut the clusters; a crumb joins the nearest piece."""
         pieces = clusters
         for labels in others:
             pieces = np.unique(pieces * len(labels) + labels, return_inverse=True)[1]
         sizes, owners = np.bincount(pieces, self.habitat.copies), np.zeros(pieces.max() + 1, int)
         owners[pieces] = clusters
-        least = np.maximum(_LEAST_CELL * np.bincount(owners, sizes), 2 * GROUP)[owners]
+        least = np.maximum(share * np.bincount(owners, sizes), 2 * GROUP)[owners]
         cells, centres, count = np.empty_like(pieces), self._centres(pieces), 0
         for cluster in range(clusters.max() + 1):
             rows = np.flatnonzero(clusters == cluster)

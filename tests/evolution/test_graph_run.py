@@ -1,6 +1,7 @@
 """In many dimensions links come from the neighbour graph, and all settings still hold."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_digits, load_wine
 from sklearn.metrics import adjusted_rand_score as ari
@@ -133,6 +134,12 @@ def test_a_checkpoint_resumes_to_the_same_result(tmp_path):
 def test_founders_start_from_init():
     assert ari(fit(k=2, init=DIGIT % 2, generations=0).labels_, DIGIT % 2) > 0.85
     assert ari(fit(k=2, generations=0).labels_, DIGIT % 2) < 0.5
+    assert ari(fit(init=0 * DIGIT).labels_, DIGIT) > 0.7
+
+
+def test_an_idle_category_parts_nothing(model):
+    frame = pd.DataFrame(DIGITS).assign(c=np.resize(list("abc"), len(DIGITS))).rename(columns=str)
+    assert ari(fit(frame).labels_, model.labels_) > 0.9
 
 
 @pytest.mark.parametrize("settings", [{"distance": "cosine"}, {"distance": "manhattan"}])

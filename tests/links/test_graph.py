@@ -88,4 +88,4 @@ def test_merit_is_agreement_times_the_root_of_modularity():
     others = [sweeps[rank, level] for rank in (0, 2) for level in (4, 5, 6)]
     agreement = np.mean([adjusted_rand_score(sweeps[1, 5], other) for other in others])
     expected = agreement * graph.modularity(sweeps[1, 5], 1.0) ** 0.5
-    assert merits(list(sweeps), graph)[1, 5] == pytest.approx(expected)
+    assert merits(sweeps, graph)[1, 5] == pytest.approx(expected)
