@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._estimator import numbering
@@ -69,7 +68,7 @@ def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[Fitted
     # Sums are taken about a point in each cluster, so that a variance does not cancel away.
     centres = np.empty((k, encoding.width))
     centres[solution.clusters] = solution.centres
-    is_sparse = table.columns.is_sparse and sparse.issparse(getattr(table, "X", None))
+    is_sparse = encoding.columns.is_sparse
     origins = np.zeros((k, encoding.expanded.width)) if is_sparse else encoding.unscale(centres)
     # Pins name rows of the user's table, and a runner-up may be counted on a sample of it.
     is_sample = state.table is not None and table is not state.table

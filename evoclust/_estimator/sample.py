@@ -90,7 +90,7 @@ def _embedded(
         return None
     # Only in few columns is a stratified sample better than a random one, and worth a larger draw.
     size = max(settings.strategy.max_rows or table.n_rows, POOL_ROWS * (columns.width <= 3))
-    if not table.in_memory:
+    if not (table.in_memory or columns.is_sparse):
         size = min(size, max(_HELD_CELLS // columns.width, _FEWEST_HELD))
     rows, weights = chosen_rows(table, size, rng)
     X, is_partial = table.take(rows, settings.n_jobs), len(rows) < _n_counted(table)

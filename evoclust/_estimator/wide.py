@@ -18,7 +18,7 @@ from evoclust.normalisers import Auto, Identity, MinMax, Range, ZScore
 from evoclust.normalisers._affine import affine
 from evoclust.normalisers._units import Units
 from evoclust.scale import Columns
-from evoclust.scale._local import WIDEST_MADE_DENSE
+from evoclust.scale._columns import WIDEST_MADE_DENSE
 
 #: A wider table is refused. It is the width of scikit-learn's hashed text.
 MOST_COLUMNS = 2**20

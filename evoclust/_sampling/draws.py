@@ -44,7 +44,10 @@ def thin(X: Floats, weights: Floats, size: int, rng: np.random.Generator) -> tup
 def column_order(X: Floats) -> Ints:
     """An order of the columns that depends on their values, and not on where they stand."""
     with np.errstate(over="ignore"):
-        return np.lexsort([*X[:16], X.mean(axis=0).astype(np.float32)])
+        means = X.mean(axis=0)
+        # The mean of a centred column is only rounding.
+        means[np.abs(means) < 1e-7 * np.abs(X[:16]).max(axis=0)] = 0.0
+        return np.lexsort([*X[:16], means.astype(np.float32)])
 
 
 def draw(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:

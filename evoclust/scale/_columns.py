@@ -6,6 +6,9 @@ from typing import Any, Self, TypeAlias
 
 Level: TypeAlias = str | int | float
 
+#: A sparse matrix of up to this many columns is read as a dense one, a chunk at a time.
+WIDEST_MADE_DENSE = 64
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -34,6 +37,10 @@ class Columns:
     def names(self) -> tuple[str, ...]:
         """What results call the columns."""
         return self.labels or tuple(f"x{j}" for j in range(self.width))
+
+    def of_sparse(self) -> Self:
+        """These columns, if the table to fit is a sparse matrix."""
+        return replace(self, is_sparse=self.is_pairwise or self.width > WIDEST_MADE_DENSE)
 
     def levels_of(self, j: int) -> tuple[Level, ...]:
         """Those of column `j`; none if it holds numbers."""

@@ -14,6 +14,7 @@ import dask.array as da
 import numpy as np
 from dask.base import get_scheduler
 from dask.utils import key_split
+from scipy import sparse
 
 from evoclust._parallel import n_threads, single_threaded_blas
 from evoclust.scale._columns import Columns
@@ -47,6 +48,8 @@ class Partitions(Source):
         if wanted is None and not is_array and any(t.kind not in "fiub" for t in X.dtypes):
             tallies = _compute(list(map(dask.delayed(_tally), self._tasks)), None)
             wanted = with_levels(found, merged(tallies), categories)
+        if wanted is None and sparse.issparse(X._meta):
+            wanted = found.of_sparse()
         columns = found.select(wanted)[0]
         self._checksums: dict[int, int] = {}  # by the number of a partition's first row
         if is_array and not np.isnan(X.shape[0]):
@@ -118,7 +121,7 @@ def _tally(rows: Any) -> Tally:
 
 
 def _measure(columns: Columns, rows: Any) -> tuple[int, int]:
-    return len(rows), checksum(read(rows, columns)[0], 0) if len(rows) else 0
+    return (n := rows.shape[0]), checksum(read(rows, columns)[0], 0) if n else 0
 
 
 class _Work:
@@ -129,14 +132,15 @@ class _Work:
 
     def run(self, rows: Any, weights: Any, start: int, length: int, expected: int | None) -> Arrays:
         """The combined results, and then the checksum, in a list so that a sum joins them."""
-        rows = read(rows, self.columns)[0] if len(rows) == length else None
+        rows = read(rows, self.columns)[0] if rows.shape[0] == length else None
         if rows is None or expected not in (None, found := checksum(rows, 0)):
             raise ValueError(
                 f"the table has changed: the partition at row {start} has other rows than in an "
                 f"earlier pass, or the same in another order. {_PERSIST}"
             )
         with single_threaded_blas():
-            chunks = (as_chunk(*piece, self.columns) for piece in cut(rows, weights, start))
+            pieces = cut(rows, weights, start, self.columns.is_sparse)
+            chunks = (as_chunk(*piece, self.columns) for piece in pieces)
             return *self.combine(map(self.function, chunks)), [(start, found)]
 
 

@@ -15,13 +15,12 @@ from evoclust.scale._columns import Columns
 from evoclust.scale._frames import numbers, opened, read
 from evoclust.scale._levels import merged, tally, with_levels
 from evoclust.scale._source import Chunk, Source, as_chunk, check_cells, checksum, cut
+from evoclust.scale._sparse import length, sparse_rows
 
 #: A memory map up to this size is an ordinary array.
 LARGEST_MAP_IN_MEMORY = 2**28
 # Pages that were read count as the process's memory until it lets them go.
 _RELEASE_BYTES = 2**25
-#: A sparse matrix of up to this many columns is read as a dense one, a chunk at a time.
-WIDEST_MADE_DENSE = 64
 
 
 class Array(Source):
@@ -36,7 +35,7 @@ class Array(Source):
     ) -> None:
         self.X, columns = read(X, wanted, categories)
         if wanted is None and sparse.issparse(self.X):
-            columns = replace(columns, is_sparse=is_pairwise or columns.width > WIDEST_MADE_DENSE)
+            columns = replace(columns, is_pairwise=is_pairwise).of_sparse()
         elif sparse.issparse(self.X) and columns.is_pairwise and not columns.is_sparse:
             raise ValueError(
                 "the model was fitted on all distances, so X must be dense too: a sparse matrix "
@@ -94,7 +93,7 @@ class Stream(Source):
     Parameters
     ----------
     blocks : callable
-        Returns an iterable of arrays of shape (m, d), or of frames, whose columns are matched by
+        Returns an iterable of arrays or sparse matrices (m, d), or of frames, which are matched by
         name. It is called once for each pass, and must give the same rows in the same order.
     n_rows : int, optional
         By default the rows are counted, in one more pass.
@@ -111,10 +110,10 @@ class Stream(Source):
         if not callable(blocks):
             raise TypeError("blocks must be a function that starts a new pass over the rows")
         if columns is None:
-            found = next((opened(block)[1] for block in blocks() if len(block)), Columns(0))
+            found = next((opened(block)[1] for block in blocks() if length(block)), Columns(0))
         else:
             found = Columns.labelled(columns)
-        super().__init__(sum(map(len, blocks())) if n_rows is None else n_rows, found)
+        super().__init__(sum(map(length, blocks())) if n_rows is None else n_rows, found)
         self._blocks, self._declared = blocks, found
         self._checksum: int | None = None
 
@@ -127,19 +126,21 @@ class Stream(Source):
         if wanted is None:
             blocks = self._opened()
             first = next(blocks, np.empty(0))
-            is_sure = isinstance(first, np.ndarray) or all(
+            is_sure = not hasattr(first, "iter_columns") or all(
                 (column.dtype.is_numeric() and column.null_count() < len(column))
                 for column in first.iter_columns()
             )
             counts = {} if is_sure else merged(map(tally, chain([first], blocks)))
             wanted = with_levels(self._declared, counts, categories)
+            wanted = wanted.of_sparse() if sparse.issparse(first) else wanted
         stream.columns = self._declared.select(wanted)[0]
         return stream
 
     def blocks(self) -> Iterator[np.ndarray]:
         places, start, total = self._declared.select(self.columns)[1], 0, 0
         for X in self._opened():
-            yield (rows := numbers(X, places, self.columns))
+            rows = numbers(X, places, self.columns)
+            yield (rows := sparse_rows(rows) if self.columns.is_sparse else rows)
             start, total = start + len(rows), (total + checksum(rows, start)) % 2**64
         if self._checksum not in (None, total):
             raise ValueError(
@@ -150,7 +151,7 @@ class Stream(Source):
 
     def _opened(self) -> Iterator[Any]:
         """Each block, with the declared columns."""
-        for block in filter(len, self._blocks()):
+        for block in filter(length, self._blocks()):
             X, found = opened(block)
             if found.labels is None and found.width != self._declared.width:
                 raise ValueError(f"a block has shape {X.shape}, not (rows, {self._declared.width})")

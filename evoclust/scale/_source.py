@@ -67,7 +67,7 @@ class Source:
 
     def whole(self) -> Chunk:
         """All rows at once, for a table that is `in_memory`."""
-        return as_chunk(np.concatenate(list(self.blocks())), self.weights, 0, self.columns)
+        return as_chunk(stacked(list(self.blocks())), self.weights, 0, self.columns)
 
     def take(self, rows: Ints, n_jobs: int | None = None) -> Any:
         """The rows of these rising numbers, in the table's own type if that is known."""
@@ -180,6 +180,9 @@ def _pick(rows: Ints, chunk: Chunk) -> tuple[list[Any]]:
 
 def checksum(rows: np.ndarray, start: int) -> int:
     """A number that changes with the order of the rows. Those of blocks add up, modulo 2 ** 64."""
+    if sparse.issparse(rows):
+        cells: Any = rows
+        rows = cells @ np.sqrt(np.arange(2.0, cells.shape[1] + 2))[:, None]
     hashes = np.asarray(rows, dtype=np.float64).view(np.uint64).sum(axis=1)
     hashes ^= hashes >> np.uint64(32)  # round numbers differ only in their high bits
     return int(hashes @ np.arange(2 * start + 1, 2 * (start + len(rows)), 2, dtype=np.uint64))

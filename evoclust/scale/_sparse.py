@@ -34,6 +34,11 @@ def sparse_rows(X: Any) -> SparseRows:
     return rows
 
 
+def length(X: Any) -> int:
+    """The number of rows in a block of any library, SciPy included."""
+    return X.shape[0] if sparse.issparse(X) else len(X)
+
+
 def stored(X: Any) -> np.ndarray:
     """The cells that dense or sparse rows hold in memory."""
     return X.data if sparse.issparse(X) else X
@@ -50,5 +55,5 @@ def first_cell(X: Any, is_bad: np.ndarray) -> tuple[int, int]:
 def stacked(pieces: Sequence[Any]) -> Any:
     """Dense or sparse rows, one piece below another."""
     if sparse.issparse(pieces[0]):
-        return SparseRows(sparse.vstack(pieces, format="csr"))
+        return SparseRows(sparse.vstack(list(map(sparse.csr_array, pieces)), format="csr"))
     return np.concatenate(pieces)

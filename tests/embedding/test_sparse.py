@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import dask.array
 import numpy as np
 import pytest
 from scipy import sparse
@@ -9,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import evoclust as ec
 from evoclust._registry import classes
+from evoclust.scale import Stream
 
 
 def word_counts(n=240, d=200, words=25):
@@ -99,6 +101,24 @@ def test_a_narrow_matrix_is_as_its_dense_form():
     ).all()
 
 
+def test_sparse_blocks_of_a_stream_or_of_dask(model):
+    chunked = dask.array.from_array(DENSE, (100, -1)).map_blocks(sparse.csr_matrix)
+    for table in (Stream(lambda: [X[:100], X[100:]]), chunked):
+        ours = fit(table)
+        assert (np.asarray(ours.labels_) == model.labels_).all()
+        np.testing.assert_allclose(ours.cluster_centers_, model.cluster_centers_)
+
+
+def test_constraints_and_an_objective_see_the_projected_rows():
+    def spread(Z, labels):
+        return sum(Z[labels == c].var(axis=0).sum() for c in set(labels))
+
+    model = fit(X, 4, ec.MessyGA(objective=spread, generations=1))
+    assert model.fitness_ == spread(model.normalise(X), model.labels_)
+    labels = ec.EvoClust(4, random_state=0).fit(X, must_link=[(0, 1)]).labels_
+    assert labels[0] == labels[1]
+
+
 def test_batches_keep_the_first_projection():
     model = ec.EvoClust(4, "neural_gas:steps=2000", random_state=0).partial_fit(X[:120])
     before = model.normalise(X)
@@ -143,6 +163,7 @@ def test_refusals(table, settings, message):
         quick(table, **settings)
 
 
+@pytest.mark.filterwarnings("ignore:dense.npz. columns left out")
 def test_files_and_saved_models(model, tmp_path):
     sparse.save_npz(tmp_path / "sparse.npz", X)
     np.savez(tmp_path / "dense.npz", X=DENSE, y=TRUTH)

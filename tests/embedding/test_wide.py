@@ -174,6 +174,16 @@ def test_saved_and_loaded(model, tmp_path):
     assert (loaded.sample(3)[0] == model.sample(3)[0]).all()
 
 
+def test_reordering_changes_not_even_an_arbitrary_cut():
+    rng = np.random.default_rng(0)
+    noise, rows, columns = rng.normal(size=(120, 70)), rng.permutation(120), rng.permutation(70)
+    one, other = (
+        fit(each, n_clusters=4, strategy=ec.MessyGA(generations=0))
+        for each in (noise, noise[rows][:, columns])
+    )
+    assert ari(one.labels_[rows], other.labels_) == 1
+
+
 def test_threads_change_nothing(model):
     assert (fit(X, n_jobs=3).score_samples(X) == model.score_samples(X)).all()
 

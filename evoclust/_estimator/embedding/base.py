@@ -72,6 +72,12 @@ class Embedding:
         """
         return means, None
 
+    def joined(
+        self, means: Floats, parts: Floats, weights: Floats, groups: Ints, labels: Any
+    ) -> tuple[Floats, Ints | None]:
+        """`centres`, without the table, for `groups` of clusters whose centres are `parts`."""
+        return means, None
+
 
 def require_arrays(*pairs: tuple[Any, tuple[int, ...]]) -> None:
     """Refuse parts that are not finite and of their shapes, as from a damaged file."""

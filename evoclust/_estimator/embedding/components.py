@@ -94,7 +94,7 @@ class Components(Embedding):
         rows, centre = rows.centred(mean, places), mean[places] * rows.is_sparse
         # Half as many components as rows leave something from which to tell the other variance.
         n = len(shares)
-        count = min(most, len(places), len(mean) - 1, max(n // 2, min(n - 1, 8), 1))
+        count = min(most, len(places), len(mean) - 1, max(n // 2, min(n - 2, 8), 1))
         if len(places) <= min(spectrum.EXACT, 4 * n):
             values, axes = spectrum.solved(rows.covariance(shares, centre), count)
         else:

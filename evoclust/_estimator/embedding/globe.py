@@ -101,6 +101,13 @@ class Globe(Embedding):
     ) -> tuple[Floats, None]:
         return self._degrees(bearings), None
 
+    def joined(
+        self, means: Floats, parts: Floats, weights: Floats, groups: Ints, labels: Any
+    ) -> tuple[Floats, None]:
+        sums = np.zeros((len(means), 3))
+        np.add.at(sums, groups, weights[:, None] * from_map(self.place(parts).Z))
+        return self._degrees(sums), None
+
     def _ordered(self, X: Floats) -> Floats:
         return X[:, ::-1] if self.is_swapped else X
 

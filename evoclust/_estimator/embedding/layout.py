@@ -13,12 +13,11 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.sparse.csgraph import connected_components, dijkstra
-from scipy.spatial.distance import cdist
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._estimator.embedding import matrices, spectrum
 from evoclust._estimator.embedding.base import Placed, require_arrays
-from evoclust._estimator.embedding.pairwise import Pairwise, classical_scaling, least_in_each
+from evoclust._estimator.embedding.pairwise import Pairwise, classical_scaling
 from evoclust.scale import Source
 
 # Landmarks in each part, and in a part of many rows.
@@ -106,8 +105,7 @@ class Layout(Pairwise):
         """The row nearest to each cluster's mean, and its distances in the layout."""
         if table is None:
             return self.restore(bearings), None
-        medoids = least_in_each(cdist(bearings, self.coordinates), labels)
-        return self.restore(self.coordinates[medoids]), medoids
+        return self.most_central(bearings, labels)
 
     @cached_property
     def _by_key(self) -> Ints:

@@ -51,6 +51,19 @@ class Pairwise(Embedding):
             "apart rows are, and not their columns"
         )
 
+    def joined(
+        self, means: Floats, parts: Floats, weights: Floats, groups: Ints, labels: Any
+    ) -> tuple[Floats, Ints | None]:
+        if labels is None:
+            return means, None
+        middles = [self.coordinates[labels == c].mean(axis=0) for c in range(len(means))]
+        return self.most_central(np.array(middles), labels)
+
+    def most_central(self, middles: Floats, labels: Any) -> tuple[Floats, Ints]:
+        """The distances, among coordinates, of each cluster's row nearest to its middle; and it."""
+        medoids = _least_in_each(cdist(middles, self.coordinates), labels)
+        return self.restore(self.coordinates[medoids]), medoids
+
 
 @dataclass(frozen=True, eq=False)
 class Landmarks(Pairwise):
@@ -111,11 +124,11 @@ class Landmarks(Pairwise):
         """Each cluster's medoid, to which its rows' mean distance is least, and its distances."""
         if table is None:
             return means, None
-        rows, places = np.unique(medoids := least_in_each(means, labels), return_inverse=True)
+        rows, places = np.unique(medoids := _least_in_each(means, labels), return_inverse=True)
         return table.take(rows)[places].astype(np.float64), medoids
 
 
-def least_in_each(costs: Floats, labels: Any) -> Ints:
+def _least_in_each(costs: Floats, labels: Any) -> Ints:
     """For each cluster, that of its own rows whose cost (k, n) is least."""
     is_own = np.asarray(labels) == np.arange(len(costs))[:, None]
     return np.where(is_own, np.nan_to_num(costs), np.inf).argmin(axis=1)
