@@ -1,5 +1,6 @@
 """Sparse matrices, small types, and the containers that other libraries hand over."""
 
+import math
 import tracemalloc
 
 import dask.array
@@ -111,7 +112,7 @@ def test_sparse_blocks_of_a_stream_or_of_dask(model):
 
 def test_constraints_and_an_objective_see_the_projected_rows():
     def spread(Z, labels):
-        return sum(Z[labels == c].var(axis=0).sum() for c in set(labels))
+        return math.fsum(Z[labels == c].var(axis=0).sum() for c in set(labels))
 
     model = fit(X, 4, ec.MessyGA(objective=spread, generations=1))
     assert model.fitness_ == spread(model.normalise(X), model.labels_)
