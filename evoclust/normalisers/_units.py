@@ -21,7 +21,10 @@ _ALIKE, _UNLIKE = 5.0, 15.0
 _NEAR, _FAR = 5.0, 20.0
 # A column is mostly zero above the first share of zeros, and a flag is rare above the second.
 _MOSTLY, _RARE = 0.7, 0.95
+# Dead columns are under this share of all, and a survey's scale has at most this many steps.
 _DEAD, _LONGEST_SCALE = 0.015, 10
+# The greatest value of the typical column of counts, and of pixels; and the mean of a common count.
+_SMALL_COUNTS, _COMMON_COUNT = (8.0, 15.0), 0.02
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,18 @@ class Units:
     high: Floats
     zeros: Floats
     is_whole: Bools
+    means: Floats
 
     @classmethod
     def of(cls, X: Floats, weights: Floats, low: Floats, high: Floats) -> Self:
         """For dense or sparse rows, with these ends to their columns."""
         shares = weights / weights.sum()
         if not sparse.issparse(X):
-            return cls(low, high, np.einsum("i,ij->j", shares, X == 0), (np.rint(X) == X).all(0))
+            zeros = np.einsum("i,ij->j", shares, X == 0)
+            return cls(low, high, zeros, (np.rint(X) == X).all(0), (shares @ X).clip(low, high))
         cells = sparse.csr_array(X)
         broken = np.bincount(cells.indices[np.rint(cells.data) != cells.data], minlength=len(low))
-        return cls(low, high, 1 - shares @ (cells != 0), broken == 0)
+        return cls(low, high, 1 - shares @ (cells != 0), broken == 0, shares @ cells)
 
     @cached_property
     def sharing(self) -> Floats:
@@ -80,7 +85,7 @@ class Units:
         low, ranges, sharing = self.low, self.high - self.low, self.sharing
         if not sharing.any():
             return low, ranges
-        common = np.exp(self._deciles[2])
+        common = np.exp(self._deciles[2]) * self._damping
         scale = np.where(self._varies, ranges, 1.0) ** (1 - sharing) * common**sharing
         return low * (1 - sharing) + np.clip(0.0, low, self.high) * sharing, scale
 
@@ -90,7 +95,19 @@ class Units:
 
     @cached_property
     def _logs(self) -> Floats:
-        return np.log(np.where(self._varies, self.high - self.low, 1.0))
+        return np.log(np.where(self._varies, self.high - self.low, 1.0) / self._damping)
+
+    @cached_property
+    def _damping(self) -> Floats | float:
+        """Chance moves a count by the root of its mean, so the commonest words would drown all.
+
+        Those are damped by that much. Rare ones are not raised, nor are pixels taken for counts.
+        """
+        if not self._are_counts:
+            return 1.0
+        power = np.interp(np.median(self.high[self._votes]), _SMALL_COUNTS, [0.5, 0.0])
+        common = max(_COMMON_COUNT, 2 * np.median(self.means[self._varies]))
+        return np.maximum(self.means / common, 1.0) ** power
 
     @cached_property
     def is_flag(self) -> Bools:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import evoclust as ec
@@ -10,7 +11,8 @@ from evoclust.normalisers import Auto
 
 rng = np.random.default_rng(0)
 EMBEDDINGS = rng.normal(size=(300, 200)) * np.r_[1e-30, 1e-9, rng.uniform(0.04, 0.06, 198)]
-WORDS = rng.poisson(2 / np.arange(2, 402) ** 0.7, (300, 400))
+WORDS = rng.poisson(rng.uniform(0.01, 0.2, 400), (300, 400))
+PIXELS = rng.integers(256, size=(300, 99)) * (rng.random((300, 99)) < np.linspace(0, 0.7, 99) ** 2)
 
 
 def fitted(X, **settings):
@@ -22,7 +24,15 @@ def scales(X):
 
 
 @pytest.mark.parametrize(
-    "X", [load_digits().data, EMBEDDINGS, WORDS, rng.random((99, 16))], ids=lambda X: str(X.shape)
+    "X",
+    [
+        load_digits().data,
+        EMBEDDINGS,
+        PIXELS,
+        WORDS[:, WORDS.mean(axis=0) < 0.1],
+        rng.random((99, 16)),
+    ],
+    ids=lambda X: str(X.shape),
 )
 def test_one_unit_has_one_scale_no_logarithm_and_one_kind(X):
     model = fitted(X)
@@ -51,6 +61,16 @@ def test_long_tails_in_one_unit_share_one_logarithm():
     assert state["knee"].min() == state["knee"].max() > 0
     assert np.ptp(state["scale"]) == np.ptp(scales(X)) == 0
     assert "knee" not in fitted(X, kinds="real").normaliser_state_
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_commonest_words_do_not_drown_the_topics(form):
+    rng, truth = np.random.default_rng(0), np.arange(400) % 4
+    topical = 0.05 * (np.arange(1500) % 4 == truth[:, None]) * (np.arange(1500) > 300)
+    counts = rng.poisson(topical + 20 / np.arange(1, 1501) ** 1.3)
+    model = ec.EvoClust(4, random_state=0).fit(form(counts))
+    assert ec.misassigned(truth, model.labels_) <= 4
+    assert np.ptp(model.normaliser_state_["scale"][counts.mean(axis=0) < 0.02]) == 0
 
 
 def test_a_survey_keeps_its_kinds():

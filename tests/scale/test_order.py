@@ -114,12 +114,10 @@ def test_results_line_up_with_a_frame_that_has_empty_partitions(kept):
     assert_array_equal(probabilities, model.predict_proba(table))
 
 
-@pytest.mark.parametrize(
-    "table",
-    [da.from_array(X, chunks=200), dd.from_pandas(pd.DataFrame(X), npartitions=3)],
-    ids=["array", "frame"],
-)
-def test_a_pickled_model_holds_no_row_of_a_dask_table(table):
+@pytest.mark.parametrize("is_frame", [False, True], ids=["array", "frame"])
+def test_a_pickled_model_holds_no_row_of_a_dask_table(is_frame):
+    X, _ = blobs(1800)  # which outweigh the model's own levels
+    table = dd.from_pandas(pd.DataFrame(X), npartitions=3) if is_frame else da.from_array(X, 600)
     model = fit(table, Mixture())
     labels = model.labels_.compute()
     assert_array_equal(model.alternatives_[0].labels_, model.alternatives_[0].predict(X))
