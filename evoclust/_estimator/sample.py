@@ -1,6 +1,7 @@
 """Step 2, sample: the rows in memory that the encoding is fitted to and the search works on."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -63,6 +64,12 @@ class Sample:
     is_partial: bool
     kinds: Kinds
     filler: Filler | None
+
+    def cells(self, places: Ints, table: Source) -> Any:
+        """A copy of some of the rows. If `X` was let go, they are read from the `table` again."""
+        if len(self.X) or self.rows is None:
+            return self.X[places]
+        return table.take(self.rows[places])
 
 
 def sampled(
