@@ -87,7 +87,7 @@ def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[Fitted
     return replace(state, statistics=statistics, labels=labels, outliers=outliers), numbers
 
 
-def subsample(X: Floats, weights: Floats, size: int) -> tuple[Floats, Floats]:
+def subsample(X: np.ndarray, weights: Floats, size: int) -> tuple[Any, Floats]:
     """Up to `size` of the rows that count, the same ones each time, and their weights."""
     if len(X) <= size and weights.all():
         return X, weights
