@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +16,7 @@ from evoclust._estimator.sample import Sample
 from evoclust._estimator.settings import Settings
 from evoclust._mixture.constraints import Constraints
 from evoclust._mixture.solution import Solution
-from evoclust.scale import Chunk, Source
-from evoclust.scale._sparse import stacked
+from evoclust.scale import Source
 
 #: Every two classes are a cannot-link, so time and memory grow as the square of this.
 MOST_CLASSES = 300
@@ -32,7 +31,7 @@ class Knowledge:
     rows: Ints
     groups: Ints
     apart: Ints
-    X: Floats
+    X: Any
     weights: Floats
 
     @classmethod
@@ -59,8 +58,8 @@ class Knowledge:
         for first, last in cannot[groups[cannot[:, 0]] == groups[cannot[:, 1]]][:1]:
             raise ValueError(_contradiction(chains, rows, first, last, labels is not None))
         apart = np.unique(np.sort(groups[cannot], axis=1), axis=0)
-        X, weights = map(stacked, table.total(partial(_pick, rows), settings.n_jobs))
-        return cls(rows, groups, apart, X, weights)
+        weights = np.ones(len(rows)) if table.weights is None else table.weights[rows]
+        return cls(rows, groups, apart, table.take(rows, settings.n_jobs), weights)
 
     def constraints(self, encoding: Encoding, sample: Sample) -> Constraints:
         """What a strategy is given, with missing cells imputed as those of the `sample` were."""
@@ -112,13 +111,7 @@ def observer(table: Source, sample: Sample, encoding: Encoding) -> Callable[[], 
     if sample.filler is None or sample.is_partial:
         return None
     rows = np.arange(table.n_rows) if sample.rows is None else sample.rows
-    return cache(lambda: encoding.encode(np.concatenate(table.total(partial(_pick, rows))[0])))
-
-
-def _pick(rows: Ints, chunk: Chunk) -> tuple[list[Floats], list[Floats]]:
-    first, last = np.searchsorted(rows, [chunk.start, chunk.start + len(chunk.X)])
-    own = rows[first:last] - chunk.start
-    return [chunk.X[own]], [chunk.weights[own]]
+    return cache(lambda: encoding.encode(table.take(rows)))
 
 
 def _pairs(given: Any, name: str, n: int) -> Ints:

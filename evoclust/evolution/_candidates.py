@@ -27,6 +27,7 @@ from evoclust.evolution._loop import Fitness
 from evoclust.evolution._mutation import Mutation, mutate_order, mutate_tensor
 from evoclust.evolution._prototypes import learned
 from evoclust.evolution._repair import repair
+from evoclust.evolution._seeding import born
 from evoclust.neurons._directional import directions
 
 #: Learning steps of a mixture after a variation.
@@ -241,10 +242,12 @@ class Prototypes(Candidate):
     @cached_property
     def unpriced(self) -> Chromosome:
         habitat, centres, ones = self.space.breeder.habitat, self.neurons, np.ones(len(self))
-        distance = habitat.distance
+        distance, cells = habitat.distance, self.cells[habitat.source]
+        if habitat.levels is not None:  # a ball is no density over categories
+            return self._fitted(cells)
         if self.space.problem.distance.is_angular:
             centres, distance = directions(centres), Minkowski()
-        gaps = distance.paired(habitat.X, centres, self.cells[habitat.source])
+        gaps = distance.paired(habitat.X, centres, cells)
         radius = max(spread(gaps, habitat.weights), float(np.sqrt(habitat.floor.sum())))
         genes = Solution.from_prototypes(centres, distance, ones, radius).genes
         mixture = Chromosome.of(learn(habitat, genes, 0, LEAST_SHARE))
@@ -301,6 +304,18 @@ class Prototypes(Candidate):
         own, others = (np.where(side, lengths, np.inf) for side in (is_own, ~is_own))
         ratios = (own.min(axis=1) / (others.min(axis=1) + 1e-300)).clip(max=1)
         return np.argsort(-ratios, kind="stable"), others.argmin(axis=1), ratios
+
+    def _fitted(self, cells: Ints) -> Chromosome:
+        """A neuron of the simplest order for each cell of the habitat, and its nearest row."""
+        habitat = self.space.breeder.habitat
+        nearest = habitat.distance.nearest(self.neurons, habitat.X)[0]
+        orders = [min(habitat.orders, key=lambda order: order.n_parameters(habitat.X.shape[1]))]
+        members = cells == np.arange(len(self))[:, None]
+        members[np.arange(len(self)), nearest] = True
+        genes: list[Any] = [
+            born(habitat, habitat.weights * own, habitat.prior, orders) for own in members
+        ]
+        return replace(Chromosome.of(learn(habitat, genes, 0, LEAST_SHARE)), clusters=self.clusters)
 
     def _balls(self, counts: Floats, radius: float) -> Solution:
         return Solution.from_prototypes(self.neurons, self.space.problem.distance, counts, radius)

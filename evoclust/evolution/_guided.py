@@ -94,15 +94,33 @@ class GuidedOptimiser(Optimiser):
 
     @property
     def _weight(self) -> float:
-        guide = self.space.guide
-        return _WEIGHT * min(guide.habitat.n_rows / len(guide.constraints.rows), _MOST_SPOKEN_FOR)
+        """Must-links alone get no `_WEIGHT`, or borders would be drawn merely to miss them."""
+        known, n_rows = self.space.guide.constraints, self.space.guide.habitat.n_rows
+        return (_WEIGHT if len(known.apart) else 1) * min(
+            n_rows / len(known.rows), _MOST_SPOKEN_FOR
+        )
+
+    @property
+    def _noise(self) -> float:
+        """How far fitness turns on which rows happen to be constrained."""
+        return self._weight * len(self.space.guide.constraints.rows) ** 0.5 / 2
 
     def _populate(self) -> list[Candidate]:
         return self.founders
 
     def _bound(self, objective: Any) -> Callable[[Any], float]:
         length = super()._bound("description_length")
-        return lambda each: length(each) + self._weight * each.foretold[1]
+
+        def fitness(each: Guided) -> float:
+            # Must-links alone are best foretold by one cluster, and cannot-links by very many. So
+            # only what is foretold beyond chance counts, and k stays unless that is beyond noise.
+            beliefs, nats = each.foretold
+            chances = np.log(np.broadcast_to(beliefs.mean(axis=0) + 1e-100, beliefs.shape))
+            by_chance = self.space.guide.constraints.propagate(chances)[1]
+            departure = abs(each.n_clusters - self.usual.evolution.population[0].n_clusters)
+            return length(each) + self._weight * (nats - by_chance) + self._noise / 2 * departure
+
+        return fitness
 
     def _improves(self, *_: Candidate) -> bool:
         """Progress is worth a nat of the constraints, and more than further learning would give."""
@@ -123,7 +141,7 @@ class GuidedOptimiser(Optimiser):
         return _Space(**vars(replace(space, breeder=breeder)), guide=guide)
 
     def _founders(self) -> Iterator[Candidate]:
-        """The usual ones, relinked or not, and as many new ones with a neuron for each cluster."""
+        """The usual ones, relinked or not; then new ones with one neuron for each cluster."""
         rng, counts = self._rng(0), []
         for usual in self.usual.evolution.population:
             yield (founder := Guided.of(self.space, usual, _FIRST_ROUNDS))
@@ -131,7 +149,8 @@ class GuidedOptimiser(Optimiser):
             if len(set(zip(founder.clusters, usual.clusters, strict=True))) > usual.n_clusters:
                 yield Guided.of(self.space, usual, _FIRST_ROUNDS, usual.clusters)
         for rank in range(self.settings.population if self.start is None else 0):
-            if mixture := self._seeded(counts[rank % len(counts)], rank, rng):
+            k = min(counts[rank % len(counts)] + (rank + 1) // 2, self.most)
+            if mixture := self._seeded(k, rank, rng):
                 yield Guided.of(self.space, mixture, _FIRST_ROUNDS, np.arange(len(mixture)))
 
     def _seeded(self, k: int, rank: int, rng: np.random.Generator) -> Mixture | None:
@@ -162,49 +181,20 @@ class GuidedOptimiser(Optimiser):
         return learn(joint, genes, 0, mixture.background, mixture.prior)
 
     def _consensus(self, best: Guided) -> Guided:
-        """The fittest, refitted to what it, the founders and a forest say of each row.
+        """The fittest, refitted to what it and the founders say of each row.
 
         A few constraints cannot tell which of several mixtures is right, and the fittest has
         been bred to suit them. So each has a say, by how near it comes within their noise.
         """
-        guide, (beliefs, nats) = self.space.guide, best.foretold
-        noise = self._weight * np.sqrt(len(beliefs)) / 2
+        guide, beliefs = self.space.guide, best.foretold[0]
         own = guide.chances(best.neurons, best.clusters, _MILD)
         votes = own.copy()
         for each in self.founders:
             if each.clusters.max() == best.clusters.max():
                 theirs = guide.chances(each.neurons, each.clusters, _MILD)
-                say = np.exp(min(best.fitness.values[0] - each.fitness.values[0], 0) / noise)
+                say = np.exp(min(best.fitness.values[0] - each.fitness.values[0], 0) / self._noise)
                 votes += say * theirs[:, linear_sum_assignment(own.T @ theirs, maximize=True)[1]]
-        votes /= votes.sum(axis=1, keepdims=True)
-        votes = _with_forest(guide, votes, beliefs.argmax(axis=1), nats, self._rng(4))
         votes[guide.first :] = beliefs
         targets = np.eye(votes.shape[1])[votes.argmax(axis=1)]
         mixture = guide.fitted(best.neurons, best.clusters, targets, _LAST_STEPS)
         return Guided.of(self.space, mixture, 0, best.clusters)
-
-
-def _with_forest(
-    guide: Guide, votes: Floats, labels: Ints, nats: float, rng: np.random.Generator
-) -> Floats:
-    """Add the votes of randomised trees, which assume no shape, grown on the constrained rows.
-
-    Trees and mixtures share the say by what each foretells of the constraints beyond chance.
-    """
-    from sklearn.ensemble import ExtraTreesClassifier  # slow to import, and seldom needed
-
-    known, k = guide.constraints, votes.shape[1]
-    forest = ExtraTreesClassifier(bootstrap=True, random_state=int(rng.integers(2**31)))
-    X = guide.joint.X.clip(-1e30, 1e30)  # trees work in single precision
-    forest.fit(X[guide.first :], labels)
-    usual = (np.bincount(labels, minlength=k) + 1e-9) / len(labels)
-    theirs, unseen = np.zeros(votes.shape), np.tile(usual, (len(labels), 1))
-    for tree, seen in zip(forest.estimators_, forest.estimators_samples_, strict=True):
-        chances = tree.predict_proba(X) @ np.eye(k)[forest.classes_]
-        theirs += chances / len(forest.estimators_)
-        unseen += chances[guide.first :] * (np.bincount(seen, minlength=len(labels)) == 0)[:, None]
-    by_chance = known.propagate(np.log(np.tile(usual, (len(labels), 1))))[1]
-    by_trees = known.propagate(np.log(unseen / unseen.sum(axis=1, keepdims=True)))[1]
-    gain = max(by_chance - by_trees, 0.0)
-    share = gain / (gain + max(by_chance - nats, 1.0))
-    return (1 - share) * votes + share * theirs

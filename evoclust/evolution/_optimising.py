@@ -68,6 +68,8 @@ class Optimiser:
         self.is_plain = self.has_balls and settings.objectives == ["sse"]
         self.usual = (Run if self.is_plain else run_for)(settings.for_founders(), on_sphere, start)
         self.objectives = [self._bound(each) for each in settings.objectives or [None]]
+        # `fitness` sees neurons, and with categories those that stand for prototypes differ.
+        self.has_balls &= not (settings.fitness and self.usual.whole.levels)
         self.elite: dict[int, Candidate] = {}
         self.tried: list[Candidate] = []
         self.is_pareto = len(self.objectives) > 1
@@ -93,7 +95,7 @@ class Optimiser:
         if not (hall := list(filter(_is_viable, evolution.hall_of_fame))):
             raise ValueError(
                 f"MessyGA: {'fitness' if self.settings.fitness else 'objective'} returned NaN or "
-                "infinity for every chromosome that had clusters within the bounds"
+                "infinity for every chromosome whose clusters were of the number and size allowed"
             )
         best = knee(hall, self.elite.values())
         others = [each for k, each in self.elite.items() if k != best.n_clusters]
@@ -284,7 +286,7 @@ class Optimiser:
         """The individual with its fitness, which is the worst if its clusters are not allowed."""
         if not each.fitness.valid:
             values, k = np.full(len(self.objectives), np.inf), each.n_clusters
-            if self.least <= k <= self.most and each.is_employed:
+            if self.least <= k <= self.most and each.is_employed and self._is_large(each.labels):
                 try:
                     found = np.array([objective(each) for objective in self.objectives])
                     values = found if np.isfinite(found).all() else values
@@ -297,6 +299,13 @@ class Optimiser:
             if values[0] < np.inf and (k not in self.elite or each.fitness > self.elite[k].fitness):
                 self.elite[k] = each
         return each
+
+    def _is_large(self, labels: Ints) -> bool:
+        """Whether each cluster has its least share, even if imputed rows weigh less than others."""
+        problem = self.problem
+        counts = (problem.weights, None) if problem.observe else (problem.weights,)
+        sizes = (np.bincount(labels, weights) for weights in counts if problem.min_share)
+        return all(each.min() >= problem.min_share * each.sum() * (1 - 1e-12) for each in sizes)
 
     def _answer(self, each: Candidate) -> Solution:
         extras = {"objectives": np.array(_values(each))} if self.settings.has_front else {}

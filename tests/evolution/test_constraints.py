@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
 
@@ -84,6 +85,23 @@ def test_constraints_that_the_rows_bear_out_change_nothing():
     known = np.full(300, -1)
     known[[moon.argmin(), moon.argmax()]] = 0, 1
     assert adjusted_rand_score(moon, fit(moons, partial_labels=known).labels_) == 1
+
+
+@pytest.mark.parametrize("kind", ["must_link", "cannot_link"])
+def test_pairs_of_one_kind_neither_merge_nor_split_clusters_that_touch(kind):
+    rows, y = make_blobs(240, centers=[[0, 0], [4.5, 0], [2, 4]], random_state=0)
+    model = fit(rows, **{kind: random_pairs(y, 80)[kind]})
+    assert model.n_clusters_ == 3
+    assert adjusted_rand_score(y, model.labels_) > 0.85
+
+
+def test_a_sparse_table_and_categories_take_known_labels():
+    rng, y = np.random.default_rng(0), np.arange(90) % 3
+    counts = sparse.csr_array(rng.poisson(rng.gamma(0.1, 0.5, (3, 1500))[y]))
+    words = pd.DataFrame(np.where(rng.random((90, 5)) < 0.9, y[:, None], 3).astype(str))
+    for table in (counts, words):
+        model = fit(table, 2, partial_labels=np.where(np.arange(90) < 9, y // 2, -1))
+        assert adjusted_rand_score(y // 2, model.labels_) == 1
 
 
 def test_known_labels_shape_neurons_where_the_rows_show_no_border():
@@ -168,7 +186,7 @@ def test_bad_knowledge_is_refused_by_name(knowledge, cause):
         fit(**knowledge)
 
 
-@pytest.mark.parametrize("strategy", ["kmeans", "som"])
+@pytest.mark.parametrize("strategy", ["kmeans", "growing"])
 def test_a_strategy_that_cannot_use_constraints_refuses_them(strategy):
     with pytest.raises(ValueError, match="cannot use must_link"):
         ec.EvoClust(2, strategy).fit(X, must_link=[(0, 1)])

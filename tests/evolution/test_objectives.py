@@ -127,6 +127,12 @@ def test_missing_cells_and_categories_reach_the_objective_filled_and_one_hot(tmp
     assert (ec.load(tmp_path / "model").predict(frame) == model.labels_).all()
 
 
+def test_description_length_is_an_objective_on_categories_too():
+    frame = pd.DataFrame(BLOBS, columns=["a", "b"]).assign(c=np.array(list("xyzw"))[BLOB])
+    model = fit(frame, objective=["description_length", "sse"], generations=0)
+    assert adjusted_rand_score(BLOB, model.pareto_front_[0].labels_) == 1
+
+
 def test_weights_reach_an_objective_that_takes_them_and_else_it_is_said():
     weights = np.where(BLOB == 0, 3.0, 1.0)
 
