@@ -1,15 +1,17 @@
-"""The figures of the manual on objectives and constraints.
+"""The figures of the manual on objectives, constraints and the time that `compare` takes.
 
 python -m benchmarks.objectives {sse,silhouette,constraints} --data-dir DIR
+python -m benchmarks.objectives compare
 """
 
 import argparse
+import os
 import time
-import warnings
 
 import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from threadpoolctl import threadpool_limits
 
@@ -100,14 +102,27 @@ def constraints(data_set, seed):
     }
 
 
+def compare():
+    """The default comparison of 2,000 rows of 30 columns, with five clusters and with none."""
+    tables = {
+        "blobs": make_blobs(2000, 30, centers=5, cluster_std=4, random_state=0)[0],
+        "noise": np.random.default_rng(0).normal(size=(2000, 30)),
+    }
+    for name, X in tables.items():
+        start = time.perf_counter()
+        result = ec.compare(X, random_state=0)
+        print(f"{name}: {time.perf_counter() - start:.0f} s", result, sep="\n")
+
+
 def main():
     figures = {each.__name__: each for each in (sse, silhouette, constraints)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("figure", choices=figures)
-    parser.add_argument("--data-dir", required=True)
+    parser.add_argument("figure", choices=[*figures, "compare"])
+    parser.add_argument("--data-dir", default=os.environ.get("EVOCLUST_DATA", "."))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
+    if options.figure == "compare":
+        return compare()
     with threadpool_limits(1):
         rows = {
             (data_set.name, seed): row

@@ -6,9 +6,10 @@ import numpy as np
 
 from evoclust._arrays import Ints
 from evoclust._mixture.condensing import condense
-from evoclust.evolution._candidates import Candidate, Densities, Prototypes, Space
+from evoclust.evolution._candidates import Candidate, Densities, Space
 from evoclust.evolution._chromosome import Chromosome
-from evoclust.evolution._prototypes import learned, seeded
+from evoclust.evolution._kmeans import learned, seeded
+from evoclust.evolution._prototypes import Prototypes
 
 #: Founders have every number of clusters up to this, and from there on each a quarter more.
 EVERY_K, _K_STEP = 10, 1.25

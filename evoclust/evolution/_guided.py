@@ -94,11 +94,8 @@ class GuidedOptimiser(Optimiser):
 
     @property
     def _weight(self) -> float:
-        """Must-links alone get no `_WEIGHT`, or borders would be drawn merely to miss them."""
-        known, n_rows = self.space.guide.constraints, self.space.guide.habitat.n_rows
-        return (_WEIGHT if len(known.apart) else 1) * min(
-            n_rows / len(known.rows), _MOST_SPOKEN_FOR
-        )
+        guide = self.space.guide
+        return _WEIGHT * min(guide.habitat.n_rows / len(guide.constraints.rows), _MOST_SPOKEN_FOR)
 
     @property
     def _noise(self) -> float:
@@ -146,7 +143,8 @@ class GuidedOptimiser(Optimiser):
         for usual in self.usual.evolution.population:
             yield (founder := Guided.of(self.space, usual, _FIRST_ROUNDS))
             counts.append(int(founder.clusters.max()) + 1)
-            if len(set(zip(founder.clusters, usual.clusters, strict=True))) > usual.n_clusters:
+            pieces = set(zip(founder.clusters, usual.clusters, strict=True))
+            if len(pieces) > min(usual.n_clusters, counts[-1]):
                 yield Guided.of(self.space, usual, _FIRST_ROUNDS, usual.clusters)
         for rank in range(self.settings.population if self.start is None else 0):
             k = min(counts[rank % len(counts)] + (rank + 1) // 2, self.most)

@@ -17,7 +17,7 @@ from evoclust._mixture.solution import Solution
 from evoclust._sampling import choose
 from evoclust._strategy import Problem
 from evoclust.compiling import interruptions
-from evoclust.evolution._candidates import Candidate, Densities, Prototypes, Space
+from evoclust.evolution._candidates import Candidate, Densities, Space
 from evoclust.evolution._checkpoint import Checkpoint, State
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._decoding import MOST_ALTERNATIVES, on_all_rows
@@ -28,6 +28,7 @@ from evoclust.evolution._loop import Evolution, tournament
 from evoclust.evolution._mutation import mutate_order, sprout
 from evoclust.evolution._objectives import bind
 from evoclust.evolution._pareto import Front, crowded_tournament, knee
+from evoclust.evolution._prototypes import Prototypes
 from evoclust.evolution._run import MOST_CLUSTERS, Generation, Run
 from evoclust.neurons import Ball
 

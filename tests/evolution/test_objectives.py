@@ -14,8 +14,8 @@ from sklearn.neighbors import NearestNeighbors
 
 import evoclust as ec
 from evoclust.evolution import description_length, mutate_tensor
+from evoclust.evolution._kmeans import seeded
 from evoclust.evolution._objectives import bind
-from evoclust.evolution._prototypes import seeded
 
 BLOBS, BLOB = make_blobs(150, centers=[[0, 0], [9, 0], [0, 9], [9, 9]], random_state=0)
 MOONS, MOON = make_moons(300, noise=0.05, random_state=0)
