@@ -48,9 +48,14 @@ class Array(Source):
         return as_chunk(self.X, self.weights, 0, self.columns)
 
     def take(self, rows: Ints, n_jobs: int | None = None) -> Any:
-        if not self.in_memory:
-            return super().take(rows, n_jobs).astype(self.X.dtype)
-        X: Any = self.X if len(rows) == self.n_rows else self.X[rows]
+        X: Any
+        if self.in_memory:
+            X = self.X if len(rows) == self.n_rows else self.X[rows]
+        else:
+            X = np.empty((len(rows), self.columns.width), self.X.dtype)
+            for block, _, start in self._pieces():
+                own = slice(*np.searchsorted(rows, [start, start + len(block)]))
+                X[own] = block[rows[own] - start]
         X = X.toarray() if sparse.issparse(X) and not self.columns.is_sparse else X
         for block, _, start in cut(X, None, 0, stays_sparse=True):
             check_cells(block, self.columns, rows[start:])

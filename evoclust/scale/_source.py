@@ -70,7 +70,7 @@ class Source:
         return as_chunk(stacked(list(self.blocks())), self.weights, 0, self.columns)
 
     def take(self, rows: Ints, n_jobs: int | None = None) -> Any:
-        """The rows of these rising numbers, in the table's own type if that is known."""
+        """The rows of these rising numbers, in a narrower type than float64 where that is exact."""
         return stacked(self.total(partial(_pick, rows), n_jobs)[0])
 
     def weighted(self, weights: Any) -> Self:
@@ -175,7 +175,10 @@ def check_cells(X: Any, columns: Columns, numbers: Any) -> None:
 
 def _pick(rows: Ints, chunk: Chunk) -> tuple[list[Any]]:
     first, last = np.searchsorted(rows, [chunk.start, chunk.start + len(chunk.X)])
-    return ([chunk.X[rows[first:last] - chunk.start]],)
+    X = chunk.X[rows[first:last] - chunk.start]
+    with np.errstate(over="ignore"):
+        single = X.astype(np.float32)
+    return ([single if np.array_equal(stored(single), stored(X), equal_nan=True) else X],)
 
 
 def checksum(rows: np.ndarray, start: int) -> int:

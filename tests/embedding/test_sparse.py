@@ -139,11 +139,15 @@ def test_a_long_matrix_is_sampled_and_never_made_dense():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int8])
-def test_small_types_are_not_widened_as_a_whole(dtype):
+def test_small_types_are_not_widened_as_a_whole(dtype, tmp_path, monkeypatch):
     counts, truth = word_counts(2000, 400, 200)
     table = np.tile(counts.astype(dtype), (20, 1))
     few = type("Few", (ec.MessyGA,), {"max_rows": 300})()
-    model, used = peak(lambda: fit(table, strategy=few, n_jobs=1))
+    given = table
+    if dtype is np.float16:  # and from a file that is too large to count as in memory
+        monkeypatch.setattr("evoclust.scale._local.LARGEST_MAP_IN_MEMORY", 0)
+        np.save(given := tmp_path / "table.npy", table)
+    model, used = peak(lambda: fit(given, strategy=few, n_jobs=1))
     assert used < table.size * 8 / 4
     assert ari(np.tile(truth, 20), model.labels_) == 1
 
