@@ -12,6 +12,9 @@ from evoclust._estimator.settings import is_whole
 from evoclust._estimator.state import ClusterStatistics, FittedState
 from evoclust._links.leaves import groups_at
 from evoclust._mixture.level import Level
+from evoclust.scale import Columns
+
+_TIE_COLUMNS = 1024
 
 
 def linkage(state: FittedState, n_jobs: int | None) -> Floats:
@@ -48,11 +51,24 @@ def cut(state: FittedState, k: int, n_jobs: int | None) -> FittedState:
     else:
         groups = _numbers(_pooled(parts, groups), state)[groups]
     lookup = np.append(groups[np.argsort(tree.groups)], -1)
+    labels = None if leaves.labels is None else lookup[leaves.labels]
+    statistics, medoids = _pooled(parts, groups), None
+    if embedding := state.encoding.embedding:
+        firsts = parts.means[np.unique(groups, return_index=True)[1]]
+        own = embedding.near(parts.means, firsts, groups)
+        statistics = (
+            statistics if own is parts.means else _pooled(replace(parts, means=own), groups)
+        )
+        means, medoids = embedding.joined(
+            statistics.means, parts.means, parts.weights, groups, labels
+        )
+        statistics = replace(statistics, means=means)
     return replace(
         leaves,
         solution=Level.at(tree.answer, tree.leaves, tree.linkage, groups),
-        statistics=_pooled(parts, groups),
-        labels=None if leaves.labels is None else lookup[leaves.labels],
+        statistics=statistics,
+        labels=labels,
+        medoids=medoids,
         runners_up={"finest": [leaves]},
         witnesses=state.witnesses,
         stability=None,
@@ -77,6 +93,10 @@ def _pooled(parts: ClusterStatistics, groups: Ints) -> ClusterStatistics:
 
 
 def _numbers(found: ClusterStatistics, state: FittedState) -> Ints:
-    means, variances = np.nan_to_num([found.means, found.deviations**2])
+    """By size. Of very many columns, those in which the clusters differ most settle ties."""
+    columns, means = state.encoding.expanded, np.nan_to_num(found.means)
+    kept = np.sort(np.argsort(-np.ptp(means, axis=0), kind="stable")[:_TIE_COLUMNS])
+    columns = columns if len(kept) == columns.width else Columns(len(kept))
+    means, variances = means[:, kept], np.nan_to_num(found.deviations[:, kept] ** 2)
     sums = np.array([np.ones(means.shape), np.zeros(means.shape), variances])
-    return by_size(found.weights, sums * found.weights[:, None], means, state.encoding.expanded)
+    return by_size(found.weights, sums * found.weights[:, None], means, columns)

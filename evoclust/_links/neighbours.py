@@ -1,7 +1,6 @@
 """Each row's nearest rows, and the graph that they make."""
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
 
 from evoclust._arrays import Floats, Ints
 from evoclust._links.communities import Graph
@@ -62,19 +61,17 @@ def neighbour_graph(
 
     As in UMAP, a tie is 1 to the nearest neighbour and fades at the rate that makes a row's ties
     add up to log2 k, and two rows are tied if either is to the other. The first `repeats` - 1
-    neighbours are the row itself again. With an `rng`, edges are weighed as in a Bayesian
-    bootstrap, so that the graph is one that other rows might have given.
+    neighbours are the row itself again. With an `rng`, edges are weighed at random, so that
+    the graph is one that other rows might have given.
     """
-    n, k = index.shape
+    k = index.shape[1]
     gaps = np.maximum(lengths - lengths[:, min(repeats, k) - 1, None], 0)
     ties = _ties(gaps / (gaps[:, -1:] + 1e-300), repeats * np.log2(k / repeats + 1))
-    one_way = csr_array((ties.ravel(), index.ravel(), np.arange(0, n * k + 1, k)), (n, n))
-    both, roots = one_way + one_way.T - one_way * one_way.T, diags_array(np.sqrt(weights))
-    matrix = (roots @ both @ roots).tocsr()
-    if rng is not None:
-        matrix.data *= rng.standard_exponential(matrix.nnz)
-        matrix = matrix + matrix.T
-    return Graph.of(matrix)
+    chances = np.ones(ties.shape) if rng is None else rng.standard_exponential(ties.shape)
+    starts, ends, edges, degrees = _both_ways(index.copy(), ties, chances, np.sqrt(weights))
+    total = degrees.sum()
+    edges /= total
+    return Graph(starts, ends, edges, degrees / total)
 
 
 def _ties(gaps: Floats, total: float) -> Floats:
@@ -85,6 +82,38 @@ def _ties(gaps: Floats, total: float) -> Floats:
         rates[:, 0] = (rates[:, 0] + np.log(sums / total) * sums / slopes).clip(0, 50)
         ties = np.exp(-rates * gaps)
     return ties
+
+
+@kernel
+def _both_ways(
+    index: Ints, ties: Floats, chances: Floats, roots: Floats
+) -> tuple[Ints, Ints, Floats, Floats]:
+    """One edge for each two rows of which either lists the other. It overwrites its arguments."""
+    n, k = index.shape
+    starts, degrees = np.zeros(n + 1, np.int64), np.zeros(n)
+    for i in range(n):
+        for a in range(k):
+            j = index[i, a]
+            if j >= 0:
+                for b in range(k if j > i else 0):
+                    if index[j, b] == i:
+                        ties[i, a] = 1 - (1 - ties[i, a]) * (1 - ties[j, b])
+                        index[j, b] = -1
+                starts[i] += 1
+                starts[j] += 1
+    for i in range(n):  # to each row's end, from which its edges are written backward
+        starts[i + 1] += starts[i]
+    ends, edges = np.zeros(starts[n], np.int64), np.zeros(starts[n])
+    for i in range(n):
+        for a in range(k):
+            j = index[i, a]
+            if j >= 0:
+                weight = ties[i, a] * chances[i, a] * roots[i] * roots[j] + 1e-300
+                for one, other in ((i, j), (j, i)):
+                    starts[one] -= 1
+                    ends[starts[one]], edges[starts[one]] = other, weight
+                    degrees[one] += weight
+    return starts, ends, edges, degrees
 
 
 @kernel

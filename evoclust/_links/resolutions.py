@@ -26,25 +26,25 @@ def sweep(drawn: Graph, graph: Graph, rng: np.random.Generator) -> Ints:
 
 
 def merits(sweeps: Ints, graph: Graph) -> Floats:
-    """From 0 to 1 for each level of each of the sweeps (count, levels, n).
+    """From 0 to 1 for each level of the sweeps (count, levels, n).
 
-    It is the mean adjusted Rand index with two other sweeps, at that level and the two beside
-    it, times the root of the usual modularity: a trivial partition is agreed on most easily.
+    It is the mean adjusted Rand index with two other sweeps, at the levels within an octave.
+    As a trivial partition is agreed on most easily, that is multiplied by the root of the usual
+    modularity, with an allowance for two or three communities, which cannot have much.
     """
     few = sweeps[..., :: 1 + sweeps.shape[2] // _ROWS]
     n, levels = few.shape[2], np.arange(few.shape[1])
-    pairs, agreement = _pairs(few), np.zeros(few.shape[:2])
-    for shift in (-1, 0, 1):
-        beside = (levels + shift).clip(0, levels[-1])
-        theirs, their_pairs = (np.roll(each, 1, axis=0)[:, beside] for each in (few, pairs))
+    pairs, agreements = _pairs(few), []
+    for shift in range(-2, 3):
+        above, below = ((levels + each).clip(0, levels[-1]) for each in (shift, -shift))
+        theirs, their_pairs = (np.roll(each, 1, axis=0)[:, above] for each in (few, pairs))
         chance = pairs * their_pairs / (n * (n - 1) / 2)
         room = np.maximum((pairs + their_pairs) / 2 - chance, 1e-3)
         index = (_pairs(few * (few.max() + 1) + theirs) - chance) / room
-        agreement += (
-            index + np.roll(index, -1, axis=0)[:, (levels - shift).clip(0, levels[-1])]
-        ) / 6
-    modularity = [[graph.modularity(labels, 1.0) for labels in each] for each in sweeps]
-    return agreement * np.sqrt(np.maximum(modularity, 0))
+        agreements += [index, np.roll(index, -1, axis=0)[:, below]]
+    modularity = np.maximum([[graph.modularity(each, 1.0) for each in own] for own in sweeps], 0)
+    k = np.maximum(sweeps.max(axis=2) + 1, 2)
+    return np.mean(agreements, axis=0) * np.sqrt(modularity / (1 - 1 / k**2))
 
 
 def _pairs(labels: Ints) -> Floats:

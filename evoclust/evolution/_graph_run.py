@@ -35,6 +35,9 @@ _OF_NEURONS = ("links", "tensor_mutation", "order_mutation", "mutations", "cross
 #: With a larger share of categories, a row's neighbours are mostly ties.
 _MOST_CATEGORIES = 0.25
 
+#: Rows of the graph. Finding their neighbours takes time by the square of this.
+_SAMPLE_ROWS = 12_000
+
 #: A gain is progress from this many nats a row.
 _PROGRESS = 0.001
 
@@ -137,7 +140,7 @@ class GraphRun(Run):
     """A `Run` in which the founders survey the graph, and offspring differ in their links."""
 
     def _sample_size(self) -> int:
-        return len(self.whole.X)
+        return max(_SAMPLE_ROWS, super()._sample_size())
 
     def _populate(self) -> list[Chromosome]:
         habitat, n_jobs = self.habitat, self.problem.n_jobs

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import brentq
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
@@ -78,6 +79,19 @@ def test_the_nearest_rows_are_exact_even_where_single_precision_is_not(gap):
     np.testing.assert_allclose(lengths, np.sort(distances, axis=1)[:, 1:8], rtol=1e-4)
 
 
+def test_two_rows_are_tied_if_either_is_to_the_other():
+    rng = np.random.default_rng(0)
+    index, lengths = nearest(bearings(rng.standard_normal((80, 9))), np.arange(80), 7)
+    gaps, weights = lengths - lengths[:, :1], rng.uniform(1, 3, 80)
+    rates = [brentq(lambda rate, g=g: np.exp(-rate * g).sum() - 3, 0, 1e4) for g in gaps]
+    ties = np.zeros((80, 80))
+    np.put_along_axis(ties, index, np.exp(-np.c_[rates] * gaps), axis=1)
+    expected = (1 - (1 - ties) * (1 - ties.T)) * np.sqrt(np.outer(weights, weights))
+    graph = neighbour_graph(index, lengths, weights)
+    np.testing.assert_allclose(graph.matrix.toarray() * expected.sum(), expected, atol=0.02)
+    np.testing.assert_allclose(graph.degrees, graph.matrix.sum(axis=1))
+
+
 def test_merit_is_agreement_times_the_root_of_modularity():
     rng = np.random.default_rng(0)
     truth = np.arange(4).repeat(30)
@@ -85,7 +99,7 @@ def test_merit_is_agreement_times_the_root_of_modularity():
     graph = neighbour_graph(*nearest(units, np.arange(120), 8), np.ones(120))
     shape = 3, len(RESOLUTIONS), 120
     sweeps = np.where(rng.random(shape) < 0.8, truth, rng.integers(4, size=shape))
-    others = [sweeps[rank, level] for rank in (0, 2) for level in (4, 5, 6)]
+    others = [sweeps[rank, level] for rank in (0, 2) for level in range(3, 8)]
     agreement = np.mean([adjusted_rand_score(sweeps[1, 5], other) for other in others])
-    expected = agreement * graph.modularity(sweeps[1, 5], 1.0) ** 0.5
+    expected = agreement * (graph.modularity(sweeps[1, 5], 1.0) * 16 / 15) ** 0.5
     assert merits(sweeps, graph)[1, 5] == pytest.approx(expected)
