@@ -17,7 +17,7 @@ from evoclust._mixture.level import Level
 from evoclust._mixture.solution import Solution
 from evoclust._parallel import single_threaded_blas
 from evoclust.scale import Source
-from evoclust.scale._local import copied
+from evoclust.scale._local import copied, held
 from evoclust.scale._sparse import stored
 
 # A table of up to this many rows is copied for the runners-up; a longer one is referred to.
@@ -33,8 +33,9 @@ def keep_rows(table: Source, sample: Sample, solution: Solution | None = None) -
     size = _COPIED_ROWS
     if solution is not None and not (solution.alternatives or solution.hall_of_fame):
         size = min(size, max(_LEVEL_ROWS, _ROWS_PER_CLUSTER * solution.n_clusters))
-    X, weights = subsample(sample.X, sample.weights, size)
-    return {"rows": copied(X, weights, table.columns), "table": table, "checksum": _checksum(table)}
+    places, weights = subsample(np.arange(len(sample.weights)), sample.weights, size)
+    rows = held(sample.cells(places, table), weights, table.columns)
+    return {"rows": rows, "table": table, "checksum": _checksum(table)}
 
 
 def runner_up(state: FittedState, solution: Solution, n_jobs: int | None) -> FittedState:

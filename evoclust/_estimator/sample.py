@@ -78,7 +78,10 @@ def sampled(
     """The encoding, which is fitted only once, the rows to search, and those rows encoded."""
     encoding, most = earlier.encoding if earlier else None, settings.strategy.max_rows
     if found := _embedded(table, settings, rng, encoding):
-        return found[0], *thinned(*found[1:], most, rng)
+        sample, Z = thinned(*found[1:], most, rng)
+        if sample.is_partial and table.in_memory:  # the search has a better use for the memory
+            sample = replace(sample, X=sample.X[:0].copy())
+        return found[0], sample, Z
     sample = gather(table, settings, rng, earlier)
     encoding = encoding or Encoding.fit(
         table.columns, settings.normaliser, sample.X, sample.weights, sample.kinds

@@ -132,8 +132,9 @@ def test_a_checkpoint_resumes_to_the_same_result(tmp_path):
 
 
 def test_founders_start_from_init():
-    assert ari(fit(k=2, init=DIGIT % 2, generations=0).labels_, DIGIT % 2) > 0.85
-    assert ari(fit(k=2, generations=0).labels_, DIGIT % 2) < 0.5
+    founders = {"k": 2, "callback": lambda generation: True}  # before any local search on links
+    assert ari(fit(init=DIGIT % 2, **founders).labels_, DIGIT % 2) > 0.85
+    assert ari(fit(**founders).labels_, DIGIT % 2) < 0.5
     assert ari(fit(init=0 * DIGIT).labels_, DIGIT) > 0.7
 
 
