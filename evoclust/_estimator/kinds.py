@@ -268,6 +268,14 @@ def _told(
         names[j] = _of_ties(few[:, j], unit)
         if names[j] == "binary" and len(few) < len(X):  # a third value may be rare
             names[j] = _of_ties(X[:, j], weights / min(weights.min(), 1.0))
+    if inflated := [j for j in free if names[j] == "inflated"]:
+        # A pile of rows that are equal throughout inflates no column.
+        distinct = np.unique(np.nan_to_num(few), axis=0)
+        for j in inflated:
+            if np.unique(distinct[:, j], return_counts=True)[1].max() < _INFLATED / 2 * len(
+                distinct
+            ):
+                names[j] = "real"
     tails = np.array([kind == "amount" for kind in names])
     open_ended = [j for j, kind in enumerate(names) if kind in ("count", "inflated")]
     open_ended += [j for j in free if names[j] == "real"]
@@ -290,7 +298,7 @@ def _of_ties(column: Floats, weights: Floats) -> str:
     is_whole, ranked = (values == np.rint(values)).all(), np.sort(rows)
     starts_low = values[0] in (0, 1) and np.median(np.diff(values[:_MOST_STEPS])) == 1
     # A scale stops at its last step, and counts peter out.
-    if is_whole and starts_low and rows[values > 0.9 * values[-1]].sum() < 0.015 * rows.sum():
+    if is_whole and starts_low and rows[values > 0.9 * values[-1]].sum() < 0.03 * rows.sum():
         return "count"
     if is_whole and values[-1] - values[0] < _MOST_STEPS:
         return "ordinal"

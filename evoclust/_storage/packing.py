@@ -26,6 +26,7 @@ from evoclust._storage.unsaved import Unsaved
 from evoclust._strategy import Strategy
 from evoclust.neurons import Neuron, Prior
 from evoclust.neurons._levels import Levels
+from evoclust.neurons._mixed import Mixed
 from evoclust.scale import Columns
 
 #: Dataclasses that are saved field by field. A new field needs a default for older files.
@@ -43,6 +44,8 @@ _RECORDS: dict[str, type] = {
     "$unsaved": Unsaved,
     **embedding.RECORDS,
 }
+# Evolution wraps the orders in this one, which nobody can ask for, and so is not registered.
+_MIXED = "neuron_orders", "$mixed"
 
 
 class PluginError(ValueError):
@@ -113,7 +116,7 @@ class Packer:
 
     def _place(self, component: Component) -> int:
         if id(component) not in self._places:
-            kind, name = registry.name_of(component)
+            kind, name = _MIXED if type(component) is Mixed else registry.name_of(component)
             # Predictions never consult the strategy, so only its settings can be done without.
             optional = isinstance(component, Strategy)
             settings = component.get_params(deep=False)
@@ -196,7 +199,7 @@ def _checked(state: FittedState) -> FittedState:
 
 def _component(kind: str, name: str, settings: dict[str, Any]) -> Component:
     what = f"the {KINDS[kind].noun} {name!r}"
-    if (cls := registry.classes(kind).get(name)) is None:
+    if (cls := Mixed if (kind, name) == _MIXED else registry.classes(kind).get(name)) is None:
         faults = "".join(
             f"; {plugin!r} failed: {why}" for plugin, why in registry.failures().items()
         )

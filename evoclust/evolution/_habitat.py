@@ -16,7 +16,7 @@ from evoclust._sampling.draws import thin
 from evoclust._strategy import Problem
 from evoclust.distances import Distance
 from evoclust.neurons import NeuronOrder
-from evoclust.neurons._levels import Levels
+from evoclust.neurons._binning import levels_of
 from evoclust.neurons._mixed import Mixed
 
 #: Neighbours of each row in the graph along which neurons are seeded.
@@ -50,7 +50,7 @@ class Habitat(Evidence):
 
     @classmethod
     def of(cls, problem: Problem, min_genes: int, max_genes: int) -> "Habitat":
-        levels = Levels.of(problem.variables, problem.X, problem.weights)
+        levels = levels_of(problem.variables, problem.X, problem.weights)
         evidence = as_evidence(problem.X, problem.weights, min_genes, levels)
         if levels is None:
             middle, step = np.median(evidence.X, axis=0), np.sqrt(evidence.floor)

@@ -5,7 +5,6 @@ from evoclust.neurons._base import Neuron, NeuronOrder, Prior
 from evoclust.neurons._curve import Curve
 from evoclust.neurons._directional import Directional
 from evoclust.neurons._ellipsoid import Ellipsoid
-from evoclust.neurons._mixed import Mixed
 from evoclust.neurons._variables import Variables
 
 __all__ = [
@@ -25,7 +24,6 @@ BUILT_IN: dict[str, type[NeuronOrder]] = {
     "ellipsoid": Ellipsoid,
     "curve": Curve,
     "directional": Directional,
-    "mixed": Mixed,
 }
 
 

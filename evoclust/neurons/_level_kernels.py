@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evoclust._arrays import Floats, Ints
+from evoclust._arrays import Bools, Floats, Ints
 from evoclust.compiling import kernel
 
 CATEGORY, COUNT, INFLATED = 0, 1, 2
@@ -48,7 +48,13 @@ def cost(
 
 @kernel
 def fit(
-    counts: Floats, shares: Floats, starts: Ints, families: Ints, middles: Floats, widths: Floats
+    counts: Floats,
+    shares: Floats,
+    starts: Ints,
+    families: Ints,
+    is_mute: Bools,
+    middles: Floats,
+    widths: Floats,
 ) -> tuple[Floats, float]:
     """Minus the log chances, and the price of a neuron that has them.
 
@@ -66,6 +72,7 @@ def fit(
             gains[v] = _bell(counts[at], shares[at], middles[at], widths[at], families[v], own[at])
         for level in range(starts[v], starts[v + 1]):
             gains[v] -= counts[level] * math.log(shares[level])
+        gains[v] = -np.inf if is_mute[v] else gains[v]
     chance, costs = 0.5, np.empty(len(counts))
     for _ in range(6):
         total = 0.5

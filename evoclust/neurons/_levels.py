@@ -5,30 +5,13 @@ A category has its levels. A count, or a column that is inflated at one value, h
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust.neurons import _level_kernels as kernels
 from evoclust.neurons._kernels import columns_of
-from evoclust.neurons._level_kernels import CATEGORY, COUNT, INFLATED
-from evoclust.neurons._variables import Variables
-
-#: The bins of an inflated column, and about the most of a count beyond its single values.
-_BINS = 16
-#: A scale of at most this many steps is too coarse for a density.
-_FEW = 4
-#: This share of the rows at each end does not stretch the bins.
-_TRIMMED = 0.002
-
-
-class _Variable(NamedTuple):
-    family: int
-    places: Ints
-    #: The rows of `Levels.table`.
-    table: Floats
+from evoclust.neurons._level_kernels import CATEGORY
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +31,8 @@ class Levels:
         ``table[4]`` are a bin's middle and width as its family measures them; a spike has none.
     shares : ndarray of shape (L,)
         Each level's chance in the whole table, with one peak at most among bins.
+    is_mute : ndarray of bool, of shape (V,)
+        The variables that only restate another, and so keep those chances in every neuron.
     """
 
     width: int
@@ -56,38 +41,13 @@ class Levels:
     places: Ints
     table: Floats
     shares: Floats
-
-    @classmethod
-    def of(cls, variables: Variables | None, X: Floats, weights: Floats) -> Self | None:
-        """Those of a table, or None if it has only real numbers and scales."""
-        if variables is None:
-            return None
-        found, weights = [], weights / min(weights.mean(), 1.0)
-        for group in np.unique(variables.groups):
-            own = np.flatnonzero(variables.groups == group)
-            if not np.isnan(variables.on[j := int(own[0])]):
-                found.append(_category(own, variables.on[own], variables.off[own]))
-            elif j in variables.counts:
-                found.append(_count(j, variables.counts[j], X[:, j], weights))
-            elif variables.kinds[j] == "inflated" and np.ptp(X[:, j]):
-                found.append(_inflated(j, X[:, j], weights))
-            elif variables.kinds[j] == "ordinal" and 1 < len(steps := np.unique(X[:, j])) <= _FEW:
-                found.append(_steps(j, steps))
-        if not found:
-            return None
-        families, places, tables = zip(*found, strict=True)
-        starts = np.cumsum([0, *map(len, places)])
-        parts = X.shape[1], starts, np.array(families), np.concatenate(places), np.hstack(tables)
-        blank = cls(*parts, np.empty(0))
-        counts = np.split(blank.counts(X, weights) + 0.25, starts[1:-1])
-        shares = [_one_peak(own, table[4]) for own, table in zip(counts, tables, strict=True)]
-        return cls(*parts, np.concatenate([own / own.sum() for own in shares]))
+    is_mute: Bools
 
     def check(self) -> None:
         """Refuse arrays that do not fit together, as kernels do not check bounds."""
         if not (
             self.starts.dtype == self.places.dtype == self.families.dtype == np.int64
-            and self.starts.shape == (len(self.families) + 1,)
+            and self.starts[1:].shape == self.families.shape == self.is_mute.shape
             and self.table.shape == (5, *self.shares.shape) == (5, *self.places.shape)
             and self.starts[-1] == len(self.places)
             and self.starts[0] == 0 < np.diff(self.starts).min()
@@ -139,7 +99,9 @@ class Levels:
 
     def fit(self, counts: Floats) -> tuple[Floats, float]:
         """Minus the log chance of each level in a neuron, and the nats that it takes to say so."""
-        return kernels.fit(counts, self.shares, self.starts, self.families, *self.table[3:])
+        return kernels.fit(
+            counts, self.shares, self.starts, self.families, self.is_mute, *self.table[3:]
+        )
 
     def moments(self, chances: Floats) -> Floats:
         """The mean and the variance (2, width) that the chances give; 0 in the other columns."""
@@ -165,12 +127,14 @@ class Levels:
     def scores(self, X: Floats) -> tuple[Floats, Ints]:
         """1 or 0 for each level of a category, or NaN if it is missing; then the other columns.
 
-        Also the variable of each, where all the `numbers` are one.
+        Also the variable of each, where all the `numbers` are one. A mute one is all 0.
         """
         at, V = np.flatnonzero(~self.is_bin), len(self.families)
         variables, cells = np.arange(V).repeat(np.diff(self.starts))[at], X[:, self.places[at]]
         held = ((self.table[0, at] <= cells) & (cells < self.table[1, at])).astype(np.float64)
         held[(held == 0) & (np.abs((cells - self.table[2, at]) / self._steps[at]) > 1e-9)] = np.nan
+        if len(self.is_mute):
+            held[:, self.is_mute[variables]] = 0.0
         others = np.r_[np.flatnonzero(self.families != CATEGORY), np.full(len(self.numbers), V)]
         return np.hstack([held, X[:, self._binned], X[:, self.numbers]]), np.r_[variables, others]
 
@@ -216,73 +180,3 @@ class Levels:
             np.log(np.where(self.table[4] > 0, lengths, usual)),
             self.by_variable(steps).repeat(sizes),
         )
-
-
-def _category(places: Ints, on: Floats, off: Floats) -> _Variable:
-    if len(places) == 1:
-        places, on, off = places.repeat(2), np.r_[on, off], np.r_[off, on]
-    slack, none = 1e-9 * np.abs(on - off), np.zeros(len(on))
-    return _Variable(CATEGORY, places, np.array([on - slack, on + slack, off, none, none]))
-
-
-def _count(place: int, known: Floats, column: Floats, weights: Floats) -> _Variable:
-    """Bins that widen as a Poisson law does, or faster in a long tail.
-
-    `known` (2, m) are the distinct counts, and the same as they are normalised.
-    """
-    counts, images = known
-    order = images.argsort()
-    top = np.interp(_range(column, weights)[1], images[order], counts[order]) + 1
-    edges, growth = [counts[0]], top ** (1 / _BINS) - 1
-    while edges[-1] <= max(top, counts[0] + 2):
-        edges.append(edges[-1] + int(max(1, edges[-1] ** 0.5 / 2, edges[-1] * growth)))
-    marks = np.array(edges) - 0.5
-    at = counts[1:-1].searchsorted(marks)  # past the ends, the line carries on
-    limits = images[at] + (marks - counts[at]) * (np.diff(images) / np.diff(counts))[at]
-    return _binned(COUNT, place, limits, (marks[1:] + marks[:-1]) / 2, np.diff(marks))
-
-
-def _inflated(place: int, column: Floats, weights: Floats) -> _Variable:
-    """Even bins, with a thin one for the commonest value."""
-    values, which = np.unique(column, return_inverse=True)
-    spike = values[np.bincount(which, weights).argmax()]
-    low, high = _range(column[column != spike], weights[column != spike])
-    step = max(high - low, abs(high - spike) / _BINS, abs(low - spike) / _BINS) / _BINS
-    slack = min(1e-6 * step, np.abs(values[values != spike] - spike).min() / 2)
-    limits = np.r_[low + step * np.arange(-0.5, _BINS + 1), spike - step, spike + step]
-    limits = np.unique(
-        np.r_[limits[np.abs(limits - spike) > step / 4], spike - slack, spike + slack]
-    )
-    widths = np.diff(limits) * (limits[:-1] != spike - slack)
-    return _binned(INFLATED, place, limits, (limits[1:] + limits[:-1]) / 2, widths)
-
-
-def _steps(place: int, values: Floats) -> _Variable:
-    """A bin about each step of a short scale."""
-    padded = np.pad(values, 1, "reflect", reflect_type="odd")
-    steps = np.arange(len(values), dtype=np.float64)
-    return _binned(INFLATED, place, (padded[1:] + padded[:-1]) / 2, steps, np.ones(len(values)))
-
-
-def _binned(family: int, place: int, limits: Floats, middles: Floats, widths: Floats) -> _Variable:
-    table = np.array([*np.sort([limits[:-1], limits[1:]], axis=0), limits[:-1], middles, widths])
-    return _Variable(family, np.full(len(middles), place), table[:, table[0].argsort()])
-
-
-def _range(column: Floats, weights: Floats) -> Floats:
-    order = column.argsort()
-    ends = np.cumsum(weights[order])
-    return column[order[ends.searchsorted(np.array([_TRIMMED, 1 - _TRIMMED]) * ends[-1])]]
-
-
-def _one_peak(counts: Floats, widths: Floats) -> Floats:
-    """The counts, with those of bins that have a width made to rise once and then fall."""
-    if len(own := np.flatnonzero(widths)):
-        heights, widths, counts = counts[own] / widths[own], widths[own], counts.copy()
-        peak = int((heights * (1 - 1 / np.sqrt(counts[own] + 1))).argmax()) + 1
-        for part, rises in ((slice(peak), True), (slice(peak - 1, None), False)):
-            heights[part] = isotonic_regression(
-                heights[part], weights=widths[part], increasing=rises
-            ).x
-        counts[own] = heights * widths
-    return counts

@@ -64,7 +64,7 @@ class Mixed(NeuronOrder):
 
     def check(self) -> None:
         if not isinstance(self.levels, Levels):
-            raise ValueError("'mixed' is not for orders: a table's categories make its neurons so")
+            raise ValueError("Mixed: levels must be those of a table")
         if (self.inner is None) != (len(self.levels.numbers) == 0):
             raise ValueError("Mixed: inner must be an order if, and only if, there are numbers")
         self.levels.check()

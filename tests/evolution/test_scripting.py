@@ -15,7 +15,7 @@ from evoclust import evolution
 
 X, TRUTH = make_blobs(240, centers=[[0, 0], [9, 0], [0, 9], [9, 9]], random_state=0)
 # No few neurons describe these rows, so that every generation changes something.
-ROUGH = np.random.default_rng(0).lognormal(size=(400, 2)) @ [[1, 1], [1, -1]]
+ROUGH = np.random.default_rng(0).lognormal(size=(400, 2))
 
 
 def fit(data=X, seed=0, k=None, **settings):
@@ -91,7 +91,7 @@ def test_a_fitness_that_is_never_a_number_is_an_error():
 
 def test_the_fitness_is_that_of_the_clusters_returned():
     seen = []
-    model = fit(ROUGH, callback=seen.append)
+    model = fit(np.random.default_rng(0).random((1000, 2)), callback=seen.append)
     assert model.fitness_ == model.history_["best_fitness"].iloc[-1] <= seen[-1].best_fitness
     best = seen[-1].population[0]
     assert best.fitness.values[0] == best.description_length + best.link_price
