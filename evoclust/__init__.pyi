@@ -2,6 +2,7 @@
 
 from . import plots as plots
 from . import testing as testing
+from ._comparison.across import Study as Study
 from ._comparison.agreement import class_recovery as class_recovery
 from ._comparison.agreement import misassigned as misassigned
 from ._comparison.agreement import neighbour_agreement as neighbour_agreement

@@ -18,7 +18,6 @@ from evoclust._parallel import single_threaded_blas
 from evoclust._registry import resolve
 from evoclust._strategy import Strategy
 from evoclust.distances import Distance, Precomputed
-from evoclust.evolution import MessyGA
 from evoclust.neurons import NeuronOrder
 from evoclust.normalisers import Normaliser
 from evoclust.scale import as_source
@@ -213,11 +212,8 @@ class EvoClust(ClusterMixin, Results):
         table = as_source(X, weights, columns, settings.categories, is_pairwise)
         if known := Knowledge.of(table, settings, *hints):
             settings = known.bounding(settings)
-        # Moving a border afterwards would part the labels from their fitness.
-        strategy = settings.strategy
-        has_objective = isinstance(strategy, MessyGA) and (strategy.objectives or strategy.fitness)
-        if settings.min_cluster_size and (known or is_batch or has_objective):
-            other = "partial_fit" if is_batch else "constraints" if known else "an objective"
+        if settings.min_cluster_size and (known or is_batch):
+            other = "partial_fit" if is_batch else "constraints"
             raise ValueError(f"min_cluster_size cannot be honoured together with {other}")
         with single_threaded_blas():
             state = pipeline.fit(table, settings, seed, self._sibling, earlier, is_batch, known)
