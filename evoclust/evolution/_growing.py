@@ -13,6 +13,7 @@ from evoclust.evolution._directions import in_geometry
 from evoclust.evolution._habitat import Habitat
 from evoclust.evolution._messy import MessyGA
 from evoclust.evolution._run import require_within_limit
+from evoclust.neurons import Neuron
 
 
 @dataclass
@@ -157,13 +158,28 @@ def _node(problem: Problem, parent: int, rows: Ints, solution: Solution, cluster
     )
 
 
+def _comparable(problem: Problem, leaf: _Node, own: Ints, root: Solution) -> list[Neuron]:
+    """A leaf's neurons. One that grew thin in a column that varies only elsewhere is refitted."""
+    neurons, prior = [leaf.solution.neurons[j] for j in own], leaf.solution.prior
+    if not (prior and root.prior and prior.floor.shape == root.prior.floor.shape):
+        return neurons
+    if (prior.floor < root.prior.floor / 100).any():
+        X, weights = problem.X[leaf.rows], problem.weights[leaf.rows]
+        winners = leaf.solution.costs(X)[own].argmin(axis=0)
+        for j in np.unique(winners):
+            order, rows = neurons[j].order, winners == j
+            if (tensor := order.start(X[rows], weights[rows], root.prior)) is not None:
+                neurons[j] = Neuron(order, tensor)
+    return neurons
+
+
 def _assemble(problem: Problem, nodes: list[_Node], least: int) -> Solution:
     """One mixture of all the leaves' neurons, with the root's background."""
     root, leaves = nodes[0].solution, [node for node in nodes if node.is_leaf]
     neurons, shares, clusters = [], [], []
     for cluster, leaf in enumerate(leaves):
         own = np.flatnonzero(leaf.solution.clusters == leaf.cluster)
-        neurons += [leaf.solution.neurons[j] for j in own]
+        neurons += _comparable(problem, leaf, own, root)
         shares.append(leaf.size * leaf.solution.weights[own] / leaf.solution.weights[own].sum())
         clusters += [cluster] * len(own)
     weights = np.concatenate(shares) * (1 - root.background) / nodes[0].size
