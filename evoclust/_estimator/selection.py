@@ -11,12 +11,14 @@ from dataclasses import replace
 from math import log
 
 import numpy as np
+from scipy.special import gammaln
 
 from evoclust._arrays import Floats, Ints
 from evoclust._mixture.solution import Solution
 from evoclust._sampling import thin
 from evoclust._strategy import Problem
 from evoclust.distances import Distance
+from evoclust.neurons import Variables
 from evoclust.normalisers._columns import resolution
 
 #: Rows on which the candidates are fitted and scored.
@@ -58,6 +60,9 @@ def choose_k(
         return search(replace(problem, n_clusters=least))
     surely = MOST_ASKED if problem.max_clusters else FIRST_TRIED
     distances, steps = _all_distances(problem.distance, X), resolution(X)
+    # Levels are stated by their chances in each cluster, as no Gaussian suits them.
+    if variables := problem.variables:
+        steps[~np.isnan(variables.on)] = 0
     varying, steps = X[:, steps > 0], np.maximum(steps[steps > 0], 1e-100)
     solutions, silhouettes, lengths, scout = [], [], [], scout or search
     for k in range(least, most + 1):
@@ -65,6 +70,7 @@ def choose_k(
         labels = np.unique(solutions[-1].assign(X), return_inverse=True)[1]
         silhouettes.append(silhouette(distances, labels, weights))
         lengths.append(description_length(varying, labels, weights, steps))
+        lengths[-1] += _length_of_levels(X, variables, labels, weights) if variables else 0
         if len(solutions) >= surely and len(solutions) - np.argmax(silhouettes) > PATIENCE:
             break
     scores = 1 - np.array(silhouettes) + (np.arange(len(lengths)) > np.argmin(lengths))
@@ -107,6 +113,9 @@ def description_length(X: Floats, labels: Ints, weights: Floats, steps: Floats) 
     d, n, k = X.shape[1], weights.sum(), labels.max() + 1
     members = np.eye(k)[labels] * weights[:, None]
     counts, price = members.sum(axis=0), log(max(n, 2)) / 2
+    of_labels = k * (d + 1) * price - float(counts @ np.log(counts / n))
+    if not d:
+        return of_labels
     residuals = X - (members.T @ X / counts[:, None])[labels]
     freedom = max(n - k, 1)
     # Rounding to steps has a variance of step ** 2 / 12, so tied values are not free to state.
@@ -132,7 +141,25 @@ def description_length(X: Floats, labels: Ints, weights: Floats, steps: Floats) 
         lengths.append(
             n / 2 * log_det + n_parameters * price + min(0, own_volumes + (k - 1) * price)
         )
-    return float(min(lengths) - counts @ np.log(counts / n) + k * (d + 1) * price)
+    return float(min(lengths) + of_labels)
+
+
+def _length_of_levels(X: Floats, variables: Variables, labels: Ints, weights: Floats) -> float:
+    """Nats to state each category, by cluster or for all rows at once, whichever is shorter."""
+    members, total = np.eye(labels.max() + 1)[labels].T * weights, 0.0
+    for group in np.unique(variables.groups[~np.isnan(variables.on)]):
+        own = np.flatnonzero(variables.groups == group)
+        held = [X[:, own] == variables.on[own], X[:, own] == variables.off[own]][
+            : 1 + (len(own) == 1)
+        ]
+        counts = members @ np.hstack(held)
+        # The Krichevsky-Trofimov code: a Dirichlet prior worth half a row for each level.
+        half, lengths = counts.shape[1] / 2, []
+        for table in (counts, counts.sum(axis=0)[None]):
+            wholes = gammaln(table.sum(axis=1) + half) - gammaln(half)
+            lengths.append(wholes.sum() - (gammaln(table + 0.5) - gammaln(0.5)).sum())
+        total += min(lengths)
+    return total
 
 
 def _sample(problem: Problem) -> Problem:

@@ -13,6 +13,7 @@ from evoclust._mixture.solution import Solution
 from evoclust.distances import Minkowski
 from evoclust.neurons import Neuron, NeuronOrder
 from evoclust.neurons._covariance import square_gaps
+from evoclust.neurons._mixed import Mixed
 
 #: A recruit starts on a row and this many neighbours.
 _NEIGHBOURS = 10
@@ -39,8 +40,10 @@ def recruit(
     prior, (n, d) = solution.prior, strays.shape
     assert prior is not None
     assert solution.box is not None
-    if n <= _NEIGHBOURS or not solution.is_density or len(prior.floor) < d:
+    if n <= _NEIGHBOURS or not solution.is_density:
         return solution
+    if isinstance(mixed := solution.neurons[0].order, Mixed):
+        return _by_numbers(solution, mixed, strays, orders, most) if mixed.inner else solution
     # Beyond its box the background has from one to all of the strays out there: say midway.
     ones, X, (low, high) = np.ones(n), np.asfortranarray(strays), solution.box
     is_beyond = ((low > X) | (high < X)).any(axis=1)
@@ -71,6 +74,19 @@ def recruit(
             if is_cluster and (roomy := _with_room(solution, most)):
                 solution, failures, held = _with_cluster(roomy, gene), 0, None
     return solution
+
+
+def _by_numbers(
+    solution: Solution, mixed: Mixed, strays: Floats, orders: Sequence[NeuronOrder], most: int
+) -> Solution:
+    """`recruit` for mixed neurons. A recruit stands clear in its numbers, and has usual levels."""
+    assert solution.box is not None
+    inner = tuple(o.of_numbers(t) for o, t in solution.neurons if isinstance(o, Mixed))
+    plain = replace(solution, neurons=inner, box=mixed.numbers(solution.box))
+    own = [order.inner or order if isinstance(order, Mixed) else order for order in orders]
+    found = recruit(plain, np.unique(mixed.numbers(strays), axis=0), own, most)
+    recruits = tuple(map(mixed.around, found.neurons[len(inner) :]))
+    return replace(found, neurons=solution.neurons + recruits, box=solution.box)
 
 
 def _stands_clear(gene: Gene, solution: Solution) -> bool:

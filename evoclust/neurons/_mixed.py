@@ -81,6 +81,12 @@ class Mixed(NeuronOrder):
         inner = tensor[:end]
         return Neuron(self.inner, inner.reshape(shape.astype(int)) if len(shape) else inner)
 
+    def around(self, inner: Neuron) -> Neuron:
+        """The neuron with these numbers, and with the levels of the whole table."""
+        tensor = self._packed(inner.tensor, np.zeros(len(self._levels.places)))
+        assert tensor is not None
+        return Neuron(Mixed(inner.order, self.levels), tensor)
+
     def level_costs(self, tensor: Floats) -> Floats:
         """Minus the log chance of each level."""
         return tensor[self._tail : -1]

@@ -10,7 +10,8 @@ _BREAKS = (1 - np.cos(np.linspace(0, np.pi, 42)[1:])) / 2
 _MOST_ROWS = 200.0
 #: It is worth trying if one side reaches this many times as far from the median as the other.
 _LOPSIDED = 2.0
-#: Nats a row that a logarithm must save, so that a mild skew keeps its straight lines.
+#: Nats a row that a logarithm must save, so that a mild skew keeps its straight lines. Half will
+#: do if the tail leaves the middle 80% of the rows under a tenth of the range.
 _WORTHWHILE = 0.1
 _GLANCE = 4000
 # Where the logarithm may take over from a straight line, as a share of the way to the median.
@@ -36,7 +37,9 @@ def long_tails(X: Floats, weights: Floats) -> Bools:
             is_lopsided = sides.max(axis=0) > _LOPSIDED * sides.min(axis=0)
             for j in np.flatnonzero(is_lopsided):
                 present = ~np.isnan(X[:, j])
-                found[j] = best_bend(X[present, j], weights[present])[2] > _WORTHWHILE
+                column = X[present, j]
+                is_squashed = 10 * np.ptp(np.quantile(column, [0.1, 0.9])) < np.ptp(column)
+                found[j] = best_bend(column, weights[present])[2] > _WORTHWHILE / (1 + is_squashed)
     return found
 
 

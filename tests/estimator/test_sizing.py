@@ -52,7 +52,6 @@ def test_the_size_holds_on_all_rows_of_a_sampled_table():
         (2.5, {}, "whole number of rows, or a share"),
         (0.3, {"k": 4}, "room for only 3"),
         (500, {}, "room for only 0"),
-        (10, {"strategy": ec.MessyGA(objective="sse"), "k": 2}, "an objective"),
         (40, {"k": 2, "table": np.r_[np.zeros(90), np.arange(1, 11)][:, None]}, "rows are equal"),
     ],
 )

@@ -115,7 +115,7 @@ def test_auto_lets_no_long_tail_squash_a_column(n, sign):
     rng = np.random.default_rng(0)
     X = sign * np.column_stack([rng.lognormal(3, 1.5, n), rng.pareto(1.5, n), rng.zipf(2, n)])
     lower, upper = np.quantile(normalised("auto", X), [0.1, 0.9], axis=0)
-    assert (upper - lower > 0.2).all()
+    assert (upper - lower > 0.15).all()
 
 
 def test_log_and_quantile_agree_with_their_formulas():

@@ -127,3 +127,19 @@ def test_customers_get_one_answer_of_useful_segments(data_dir, name, k):
     models = [fit(table.drop(columns="customer_id", errors="ignore"), k, seed) for seed in (0, 1)]
     assert agreement(models) > 0.85
     assert min(model.summary()["share"].min() for model in models) > 0.1
+
+
+def test_a_rare_far_cluster_is_found_beside_a_category():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(60_000, 2)), columns=["x", "y"])
+    table.loc[:29, "x"] += 20
+    model = fit(table.assign(area=rng.choice(list("abc"), len(table))))
+    assert np.array_equal(np.flatnonzero(model.labels_), np.arange(30))
+
+
+@pytest.mark.parametrize("k", [1, 3])
+def test_a_strategy_that_needs_k_gets_it_from_categories(k):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(k, size=400)
+    table = pd.DataFrame({f"c{j}": column("category", (truth + j) % 3, rng) for j in range(7)})
+    assert fit(table, strategy="kmeans").n_clusters_ == k
