@@ -36,7 +36,7 @@ _SLIGHT = 0.2
 #: Under this share of the distance they are minor, and the numbers decide.
 _MINOR = 0.2
 #: A border rests on one variable if that makes up this share of the distance.
-_MAIN = 0.4
+_MAIN = 0.35
 
 
 def weigh_borders(evidence: Evidence, mixture: Mixture, neighbours: Ints) -> Borders:

@@ -32,6 +32,9 @@ class _Weights(NamedTuple):
 
 _WEIGHTS = _Weights()
 
+#: Nats more for a cut, by the number of columns. In many, bodies that take tiles go to the graph.
+_ROOMY = (3, 5), (0.0, 1.0)
+
 #: Neurons are bells while all the signs of their shape fall short of a Gaussian's by less.
 _BELL = 1.1
 
@@ -93,6 +96,7 @@ def _between_tiles(signs: Signs, mixture: Mixture, n_touching: int, d: int) -> F
         + _WEIGHTS.shape * np.average(signs.kurtosis.mean(axis=1), weights=signs.contacts + 1e-9)
         - _WEIGHTS.elongation * signs.elongation.min(axis=1).clip(max=3.5) * 2 / d
         + _WEIGHTS.prior
+        + np.interp(d, *_ROOMY)
     )
     # A sparse neuron between two dense ones is itself a valley. From the densest border down,
     # each is charged how far it lies below the lower of the two peaks that it would join.

@@ -23,6 +23,8 @@ def test_an_old_file_gives_its_old_answers(path, tmp_path):
     expected = json.loads(path.with_suffix(".json").read_text())
     model, rows = ec.load(path), pd.DataFrame(expected["rows"])
     assert_answers(model, rows, expected)
+    if "cut" in expected:
+        assert model.cut(model.n_clusters_ + 2).predict(rows).tolist() == expected["cut"]
     for kind in {"alternatives", "hall_of_fame"} & set(expected):
         for other, answers in zip(getattr(model, f"{kind}_"), expected[kind], strict=True):
             assert_answers(other, rows, answers)
