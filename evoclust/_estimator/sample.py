@@ -77,11 +77,13 @@ def sampled(
 ) -> tuple[Encoding, Sample, Floats]:
     """The encoding, which is fitted only once, the rows to search, and those rows encoded."""
     encoding, most = earlier.encoding if earlier else None, settings.strategy.max_rows
+    before = rng.bit_generator.state
     if found := _embedded(table, settings, rng, encoding):
         sample, Z = thinned(*found[1:], most, rng)
         if sample.is_partial and table.in_memory:  # the search has a better use for the memory
             sample = replace(sample, X=sample.X[:0].copy())
         return found[0], sample, Z
+    rng.bit_generator.state = before  # as if no projection had been tried
     sample = gather(table, settings, rng, earlier)
     encoding = encoding or Encoding.fit(
         table.columns, settings.normaliser, sample.X, sample.weights, sample.kinds

@@ -24,6 +24,8 @@ from evoclust.scale._columns import WIDEST_MADE_DENSE
 MOST_COLUMNS = 2**20
 #: With orders or a distance that the user chose, all columns are searched up to this many.
 _MOST_AS_ASKED = 1021
+#: Above this many, columns that could all be searched are projected if this share of them will do.
+_MOST_AMID_NOISE, _TELLING_SHARE = 20, 0.25
 #: The components are fitted to at most this many rows.
 _MOST_ROWS = 20_000
 # Kinds and scales are told from this many cells, but from no fewer rows than this.
@@ -31,7 +33,7 @@ _TELLING_CELLS, _TELLING_ROWS = 2**20, 128
 
 
 def n_components(columns: Columns, settings: Settings) -> int:
-    """How many components these columns are projected on if they are more; 0 if never."""
+    """The most components that these columns may be projected on; 0 if they never are."""
     distance, most = settings.distance, settings.strategy.max_columns
     can_turn = distance.is_euclidean or distance.is_angular
     n_numbers = columns.width - sum(map(bool, columns.levels))
@@ -43,11 +45,11 @@ def n_components(columns: Columns, settings: Settings) -> int:
                 "pass X.toarray()"
             )
         most = most or WIDEST_MADE_DENSE
-    elif most is None or n_numbers <= most or not can_turn:
+    elif most is None or n_numbers <= min(most, _MOST_AMID_NOISE) or not can_turn:
         return 0
     elif not (distance.is_euclidean and settings.has_default_orders):
         is_ours = all(type(o).__module__.startswith("evoclust.") for o in settings.orders)
-        if n_numbers <= _MOST_AS_ASKED or not is_ours:
+        if n_numbers <= max(most, _MOST_AS_ASKED) or not is_ours:
             return 0
     if columns.width > MOST_COLUMNS:
         raise ValueError(
@@ -60,17 +62,25 @@ def n_components(columns: Columns, settings: Settings) -> int:
 def projecting(
     columns: Columns, X: Any, weights: Floats, settings: Settings, most: int
 ) -> Encoding | None:
-    """The encoding of rows of any type; None if, once kinds are told, few enough are numbers."""
+    """The encoding of rows of any type; None if they are better searched as they are."""
     if len(X) > _MOST_ROWS:
         rows, weights = draw(weights, _MOST_ROWS, np.random.default_rng(0))
         X = X[rows]
+    allowed = most
     if columns.is_sparse:
         encoding = _of_sparse(columns, X, weights, settings)
     else:
         few, shares = _telling(X, weights)
-        kinds = told_kinds(columns, few, shares, settings.kinds, is_projected=True)
-        if len(kinds.sources) - len(beside := _beside(kinds, most)) <= most:
-            return None
+        is_wide = columns.width - sum(map(bool, columns.levels)) > most
+        kinds = told_kinds(columns, few, shares, settings.kinds, is_projected=is_wide)
+        numbers = np.delete(kinds.sources, list(beside := _beside(kinds, most)))
+        if len(numbers) <= most:
+            # Noise in many columns hides a thin shape in the others. Counts and scales have
+            # neurons of their own.
+            allowed = int(_TELLING_SHARE * len(numbers))
+            is_plain = {kinds.names[j] for j in numbers} <= {"real", "amount"}
+            if len(numbers) <= _MOST_AMID_NOISE or len(X) <= 2 * allowed + 1 or not is_plain:
+                return None
         if (gaps := np.isnan(few) & ~kinds.is_discrete).any():
             few = np.where(gaps, _medians(few), few)
         encoding = Encoding.fit(columns, settings.normaliser, few, shares, kinds)
@@ -78,7 +88,7 @@ def projecting(
     # Angles are taken about the origin, which must therefore stay where it is.
     fit = partial(Components.fit, is_centred=not settings.distance.is_angular)
     components = fit(X, weights, encoding.to_embed, most, n_jobs=settings.n_jobs)
-    return replace(encoding, embedding=components)
+    return replace(encoding, embedding=components) if components.shape[1] <= allowed else None
 
 
 def _telling(X: np.ndarray, weights: Floats) -> tuple[Floats, Floats]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import linalg, stats
+from sklearn.datasets import make_moons
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score as ari
 
@@ -106,6 +107,19 @@ def test_far_more_columns_than_rows(n, d, settings):
     verdict = model.judge(rows[n:])
     assert ari(truth[n:], verdict.labels) == 1
     assert verdict.outliers.mean() < 0.05
+
+
+@pytest.mark.parametrize("d", [20, 30, 64, 65, 300])
+def test_moons_amid_noise_are_found_at_any_width(d):
+    moons, truth = make_moons(500, noise=0.05, random_state=0)
+    rng = np.random.default_rng(0)
+    rows = moons @ linalg.orth(rng.normal(size=(d, 2))).T + rng.normal(0, 0.01, (500, d))
+    assert ari(truth, fit(rows, normaliser="none").labels_) == 1
+
+
+def test_up_to_64_columns_with_no_floor_of_noise_are_left_alone():
+    model = fit(decaying(100, 40), strategy=ec.MessyGA(generations=0))
+    assert model.solution_.centres.shape[1] == 40
 
 
 def test_results_are_in_the_users_columns(model):

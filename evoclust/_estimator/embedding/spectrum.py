@@ -15,7 +15,7 @@ SPARE, _ROUNDS = 24, 3
 ROUNDING = 1e-13
 
 # An eigenvalue is noise up to the first multiple of the edge, and on a cliff above the second.
-_FLAT, _CLIFF = 1.25, 2.5
+_FLAT, _CLIFF = 1.25, 1.5
 # Below a cliff, this many more components are kept for what variance alone does not show.
 _BELOW_CLIFF = 2
 
