@@ -1,7 +1,8 @@
 """Categories, counts and money: ``python -m benchmarks.quality.mixed --data-dir DIR``.
 
 "quality" scores the ten mixed tables beside the recorded peers, "classes" counts the generated
-latent classes, "customers" compares seeds, and "speed" races StepMix, if it is installed.
+latent classes, "customers" compares seeds, and "speed" races StepMix, if it is installed,
+by CPU time; set OMP_NUM_THREADS=1.
 """
 
 import argparse
@@ -90,13 +91,17 @@ def _customers(options):
 
 
 def _speed(options):
-    methods = {"evoclust": ec.EvoClust(random_state=0).fit_predict, "stepmix_bic": stepmix_bic}
+    methods = {
+        "evoclust": ec.EvoClust(random_state=0, n_jobs=1).fit_predict,
+        "stepmix_bic": stepmix_bic,
+    }
     sets, rows = load(options.data_dir), []
     methods["evoclust"](sets["heart_c"][0])  # loads the kernels
     for (name, (X, y)), (method, labels_of) in product(sets.items(), methods.items()):
-        start = time.perf_counter()
+        start = time.process_time()
         labels = labels_of(X)
-        rows.append((name, method, time.perf_counter() - start, adjusted_rand_score(y, labels)))
+        rows.append((name, method, time.process_time() - start, adjusted_rand_score(y, labels)))
+        print(*rows[-1][:2], f"{rows[-1][2]:.1f} s", flush=True)
     table = pd.DataFrame(rows, columns=["dataset", "method", "seconds", "ari"])
     table = table.pivot(index="dataset", columns="method")
     table.loc["sum"] = table.sum()
