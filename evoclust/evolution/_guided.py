@@ -78,11 +78,12 @@ class GuidedOptimiser(Optimiser):
 
     def solve(self) -> Solution:
         solution, best = super().solve(), self.evolution.hall_of_fame[0]
-        if not self.interrupted:
-            agreed = self._judged(self._consensus(best))
-            if agreed.fitness.values[0] < np.inf and agreed.n_clusters == best.n_clusters:
-                kept = ("history", "alternatives", "hall_of_fame")
-                solution = replace(self._answer(agreed), **{n: getattr(solution, n) for n in kept})
+        if self.interrupted:
+            return solution
+        agreed = self._judged(self._consensus(best))
+        if agreed.fitness.values[0] < np.inf and agreed.n_clusters == best.n_clusters:
+            kept = ("history", "alternatives", "hall_of_fame")
+            solution = replace(self._answer(agreed), **{n: getattr(solution, n) for n in kept})
         fittest = sorted(self.founders, key=lambda each: each.fitness.values)
         others = tuple(each.solution for each in fittest[: len(fittest) // 2 + 1])
         return replace(solution, replicates=others)

@@ -80,7 +80,9 @@ class Optimiser:
         toolbox.register("vary", self._vary)
         toolbox.register("survive", self._survive)
         toolbox.register("improves", self._improves)
-        hall = Front() if self.is_pareto else tools.HallOfFame(settings.hall_of_fame, self._alike)
+        hall = (
+            Front() if settings.has_front else tools.HallOfFame(settings.hall_of_fame, self._alike)
+        )
         self.evolution = Evolution(toolbox, hall)
 
     def solve(self) -> Solution:

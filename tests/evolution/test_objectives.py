@@ -216,6 +216,7 @@ def test_a_front_holds_models_that_none_beats(tmp_path):
     ec.save(model, tmp_path / "model")
     loaded = ec.load(tmp_path / "model").pareto_front_
     assert (values == [each.objectives_ for each in loaded]).all()
+    assert len(fit(objective=["silhouette"], generations=0).pareto_front_) == 1
     assert not hasattr(fit(objective="silhouette", generations=0), "pareto_front_")
 
 
