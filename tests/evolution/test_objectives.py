@@ -151,6 +151,7 @@ def test_weights_reach_an_objective_that_takes_them_and_else_it_is_said():
         ({"orders": (2,)}, {}, lambda model: set(sum(model.orders_, ())) == {2}),
         ({"max_clusters": 3}, {}, lambda model: model.n_clusters_ <= 3),
         ({"min_clusters": 6}, {}, lambda model: model.n_clusters_ >= 6),
+        ({"min_cluster_size": 45}, {}, lambda model: np.bincount(model.labels_).min() >= 45),
         ({}, {"links": False}, lambda model: len(model.solution_.neurons) == model.n_clusters_),
         ({}, {"max_time": 0}, lambda model: len(model.history_) == 1),
         ({}, {"callback": lambda g: g.model.n_clusters_ == 4}, lambda m: len(m.history_) == 1),
