@@ -1,8 +1,8 @@
 """The run for many dimensions, where the neighbour graph is the evidence for links.
 
 All chromosomes have the same neurons, one for each cell of rows that the founders keep together.
-It is their links that evolve. Those are priced by their modularity and, if the number of clusters
-is to be found, by how far they differ from the levels that the founders agree on.
+It is their links that evolve. Those are priced by their modularity and by how far they differ from
+the levels that the founders agree on; or, if the number of clusters is given, by their likelihood.
 """
 
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ import numpy as np
 from evoclust._arrays import Floats, Ints
 from evoclust._links.communities import Graph
 from evoclust._links.dimension import needs_graph, true_repeats
-from evoclust._mixture.learning import learn
+from evoclust._mixture.learning import Mixture, learn
 from evoclust._mixture.solution import Solution
 from evoclust._parallel import thread_map
 from evoclust._strategy import Problem
@@ -25,6 +25,7 @@ from evoclust.evolution._repair import repair
 from evoclust.evolution._run import MOST_CLUSTERS, Run, whole_habitat
 from evoclust.evolution._seeding import born
 from evoclust.evolution._surveying import Survey, Surveyor
+from evoclust.neurons import NeuronOrder, Prior
 
 if TYPE_CHECKING:
     from evoclust.evolution._messy import MessyGA
@@ -76,7 +77,7 @@ class CellLinker:
     shares : ndarray of shape (K,)
         Of the rows in each cell.
     chance : float
-        The mean of ``1 / (a witness's share of all pairs)``, inverted.
+        The share of all pairs that a witness puts together, as a harmonic mean.
     """
 
     graph: Graph
@@ -162,15 +163,17 @@ class GraphRun(Run):
         orders = [order for order in habitat.orders if not order.bends]
         simplest = [min(orders, key=lambda order: order.n_parameters(habitat.X.shape[1]))]
         cells = np.where(habitat.is_pile, -1 - np.arange(len(cells)), cells)
-        background, prior = 0.1 / (habitat.n_rows + 1), habitat.prior
-        for allowed, steps in ((simplest, 1), (orders, 0)):
+
+        def fitted(allowed: list[NeuronOrder], prior: Prior, steps: int) -> Mixture:
             genes = thread_map(
-                lambda cell: born(habitat, habitat.weights * (cells == cell), prior, allowed),  # noqa: B023
+                lambda cell: born(habitat, habitat.weights * (cells == cell), prior, allowed),
                 np.unique(cells),
                 self.problem.n_jobs,
             )
-            mixture = learn(habitat, list(filter(None, genes)), steps, background, prior)
-            prior = mixture.prior
+            background = 0.1 / (habitat.n_rows + 1)
+            return learn(habitat, list(filter(None, genes)), steps, background, prior)
+
+        mixture = fitted(orders, fitted(simplest, habitat.prior, 1).prior, 0)
         if len(mixture) < self.least:
             return repair(habitat, mixture.genes, 1, self._rng(7), Chromosome.of(mixture))
         return Chromosome.of(mixture)
