@@ -42,5 +42,6 @@ def in_geometry(problem: Problem) -> tuple[Problem, Callable[[Solution], Solutio
         distance=Minkowski(),
         orders=tuple(order.on_sphere() for order in problem.orders),
         denormalise=np.asarray,
+        variables=None,  # a direction has no levels
     )
     return projected, lift

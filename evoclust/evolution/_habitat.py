@@ -52,13 +52,7 @@ class Habitat(Evidence):
     def of(cls, problem: Problem, min_genes: int, max_genes: int) -> "Habitat":
         levels = levels_of(problem.variables, problem.X, problem.weights)
         evidence = as_evidence(problem.X, problem.weights, min_genes, levels)
-        if levels is None:
-            middle, step = np.median(evidence.X, axis=0), np.sqrt(evidence.floor)
-            ends = problem.denormalise(np.array([middle - 100 * step, middle + 100 * step]))
-            if ends.shape[1] == len(step):
-                units = np.abs(ends[1] - ends[0]) / (200 * step)
-                if 0 < units.max() < _COMPARABLE * units.min():
-                    evidence = replace(evidence, units=units / units.max())
+        evidence = replace(evidence, units=_units(problem, evidence))
         known = {each.name: getattr(evidence, each.name) for each in fields(Evidence)}
         known |= {"distance": problem.distance, "orders": Mixed.each(problem.orders, levels)}
         return cls(**known, min_genes=min_genes, max_genes=max_genes)
@@ -128,3 +122,15 @@ class Habitat(Evidence):
             (lengths.ravel(), index.ravel().astype(np.int32), starts), (len(index),) * 2
         )
         return graph.maximum(graph.T).tocsr()
+
+
+def _units(problem: Problem, evidence: Evidence) -> Floats:
+    """The user's units per normalised unit of each number, if they might all be one unit."""
+    numbers = evidence.levels.numbers if evidence.levels else slice(None)
+    step, ends = np.sqrt(evidence.floor), np.tile(np.median(evidence.X, axis=0), (2, 1))
+    ends[:, numbers] += np.outer([-100, 100], step)
+    if len(step) and (ends := problem.denormalise(ends)).shape[1] == evidence.X.shape[1]:
+        units = np.abs(ends[1] - ends[0])[numbers] / (200 * step)
+        if 0 < units.max() < _COMPARABLE * units.min():
+            return units / units.max()
+    return evidence.units

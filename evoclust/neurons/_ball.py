@@ -133,7 +133,11 @@ class Ball(Student):
         mean_square = statistics[-1] / damped * (TAIL + d) / TAIL
         ratio = unit * math.sqrt(mean_square / before) if mean_square * before > 0 else 1.0
         step = math.sqrt(after * inflation(TAIL))
-        return self.about(self.centre(tensor) + first / damped, ratio * step, step)
+        new = self.about(self.centre(tensor) + first / damped, ratio * step, step)
+        # Tied values stand for the gaps around them, and a norm may have a cusp on each.
+        blur = prior.floor / np.square(self._scales(new))
+        new[1] = statistics[0] * (blur + np.sqrt(blur)).sum() / 2
+        return new
 
     def moments(self, tensor: Floats) -> tuple[Floats, Floats]:
         return self.centre(tensor), np.diag(self.deviations(tensor) ** 2)

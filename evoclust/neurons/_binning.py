@@ -16,6 +16,9 @@ from evoclust.neurons._variables import Variables
 _BINS = 16
 #: A scale of at most this many steps is too coarse for a density.
 _FEW = 4
+#: Beside at most this many others, a constant column would make every neuron look flat, and so is
+#: given one bin.
+_NARROW = 10
 #: This share of the rows at each end does not stretch the bins.
 _TRIMMED = 0.002
 #: A category restates another if that leaves under this share of the doubt about it.
@@ -31,13 +34,17 @@ class _Variable(NamedTuple):
 
 def levels_of(variables: Variables | None, X: Floats, weights: Floats) -> Levels | None:
     """Those of a table, or None if it has only real numbers and scales."""
-    if variables is None:
-        return None
+    variables = variables or Variables.real(X.shape[1])
     found, weights = [], weights / min(weights.mean(), 1.0)
+    is_constant = np.ptp(X, axis=0) == 0
+    is_constant &= 0 < np.count_nonzero(~is_constant) <= _NARROW
     for group in np.unique(variables.groups):
         own = np.flatnonzero(variables.groups == group)
         if not np.isnan(variables.on[j := int(own[0])]):
             found.append(_category(own, variables.on[own], variables.off[own]))
+        elif is_constant[j]:
+            limits = X[0, j] + np.array([-1e-7, 1e-7]) * max(abs(X[0, j]), 1.0)
+            found.append(_binned(INFLATED, j, limits, np.zeros(1), np.ones(1)))
         elif j in variables.counts:
             found.append(_count(j, variables.counts[j], X[:, j], weights))
         elif variables.kinds[j] == "inflated" and np.ptp(X[:, j]):

@@ -1,6 +1,9 @@
 """What the normalised columns stand for."""
 
 from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
 
 from evoclust._arrays import Floats, Ints
 
@@ -27,3 +30,8 @@ class Variables:
     off: Floats
     on: Floats
     counts: dict[int, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def real(cls, width: int) -> Self:
+        """Those of so many real numbers."""
+        return cls(("real",) * width, np.arange(width), *np.full((2, width), np.nan))

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import make_moons
+from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import evoclust as ec
@@ -143,3 +143,18 @@ def test_a_strategy_that_needs_k_gets_it_from_categories(k):
     truth = rng.integers(k, size=400)
     table = pd.DataFrame({f"c{j}": column("category", (truth + j) % 3, rng) for j in range(7)})
     assert fit(table, strategy="kmeans").n_clusters_ == k
+
+
+def test_a_constant_column_changes_nothing():
+    X = make_blobs(200, 3, centers=3, cluster_std=2.5, random_state=1)[0]
+    model = fit(np.c_[X, np.ones(200)])
+    assert adjusted_rand_score(fit(X).labels_, model.labels_) > 0.95
+    assert model.judge([[*X[0], 1], [*X[0], 2]]).outliers.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("distance", ["gower", "manhattan"])
+def test_tied_values_make_no_clusters_under_another_distance(distance):
+    rng = np.random.default_rng(0)
+    table, truth = blobs(rng)
+    table["stars"], table["area"] = rng.integers(5, size=600), rng.choice(list("abc"), 600)
+    assert adjusted_rand_score(truth, fit(table, distance=distance).labels_) == 1
