@@ -9,8 +9,10 @@ from sklearn.metrics import adjusted_rand_score
 import evoclust as ec
 
 
-def misassigned(X, truth):
-    fits = [ec.EvoClust(len(set(truth)), random_state=seed).fit(X) for seed in range(10)]
+def misassigned(X, truth, **settings):
+    fits = [
+        ec.EvoClust(len(set(truth)), random_state=seed, **settings).fit(X) for seed in range(10)
+    ]
     return np.mean([ec.misassigned(truth, model.labels_) for model in fits])
 
 
@@ -22,7 +24,9 @@ def test_misassigned_rows_with_k_given(load, most):
 def test_misassigned_rows_of_glass(data_dir):
     table = pd.read_csv(data_dir / "uci" / "glass.csv")
     truth = table.pop("class")
-    assert misassigned(table, truth) <= 110
+    # Ramanathan and Guan print 110. Taking barium and iron as inflated at zero costs a row or two.
+    assert misassigned(table, truth, kinds="real") <= 110
+    assert misassigned(table, truth) <= 113
 
 
 def test_digits_are_told_apart_better_than_by_k_means():
