@@ -1,4 +1,4 @@
-"""What each column measures, found from its values, and the one-hot columns of a category."""
+"""The kind of each column, and the one-hot columns of a category."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
+from evoclust._estimator.telling import find_dummies, tell_kinds
 from evoclust.neurons import Variables
-from evoclust.normalisers._tails import glance, long_tails
 from evoclust.scale import Columns
 from evoclust.scale._levels import MOST_LEVELS, spelling
 
@@ -17,13 +17,6 @@ KINDS = ("real", "amount", "count", "inflated", "ordinal", "binary", "category")
 
 #: A category keeps at most this many levels apart, and none with fewer rows. The rest are pooled.
 KEPT_LEVELS, _FEWEST_ROWS = 50, 3
-
-#: In fewer rows than this, values are few or tied by chance.
-_FEWEST_TO_TELL = 20
-#: An ordered scale has at most the steps from 0 to 10.
-_MOST_STEPS = 11
-#: A column is inflated if one value has this share of the rows, and this many times the next's.
-_INFLATED, _SPIKE = 0.2, 4.0
 
 
 def checked(kinds: Any) -> str | dict[str, str]:
@@ -73,7 +66,7 @@ class Kinds:
     def fit(cls, columns: Columns, X: Floats, weights: Floats, given: str | dict[str, str]) -> Self:
         """Learn from rows that may have missing cells, with the kinds that the user has `given`."""
         asked = _by_place(columns, given)
-        names, tails = _told(X, weights, columns, asked)
+        names, tails = tell_kinds(X, weights, columns, asked)
         values, slots, pairs = {}, {}, {}
         for j in (j for j, kind in enumerate(names) if kind in ("binary", "category")):
             present = ~np.isnan(X[:, j])
@@ -88,7 +81,9 @@ class Kinds:
                 values[j], slots[j] = seen, _pooled(rows)
             elif len(seen) == 2:
                 pairs[j] = seen
-        dummies = _dummies(X, [j for j in pairs if j not in asked and pairs[j].tolist() == [0, 1]])
+        dummies = find_dummies(
+            X, [j for j in pairs if j not in asked and pairs[j].tolist() == [0, 1]]
+        )
         for j in (j for own in dummies for j in own):
             names[j] = "category"
         for j in (j for j, kind in asked.items() if kind == "count"):
@@ -250,85 +245,8 @@ def _by_place(columns: Columns, given: str | dict[str, str]) -> dict[int, str]:
     return {places[name]: kind for name, kind in given.items()}
 
 
-def _told(
-    X: Floats, weights: Floats, columns: Columns, asked: dict[int, str]
-) -> tuple[list[str], tuple[int, ...]]:
-    """The kind of each column, where the user has not said, and those that have long tails."""
-    names, free = [asked.get(j, "real") for j in range(X.shape[1])], []
-    for j in (j for j in range(X.shape[1]) if j not in asked):
-        if j in columns.ordered:
-            names[j] = "ordinal"
-        elif levels := columns.levels_of(j):
-            names[j] = "binary" if len(levels) == 2 else "category"
-        else:
-            free.append(j)
-    few, unit = glance(X, weights)
-    is_tied = (np.diff(np.sort(few, axis=0), axis=0) == 0).any(axis=0) | (len(X) < _FEWEST_TO_TELL)
-    for j in (j for j in free if is_tied[j]):
-        names[j] = _of_ties(few[:, j], unit)
-        if names[j] == "binary" and len(few) < len(X):  # a third value may be rare
-            names[j] = _of_ties(X[:, j], weights / min(weights.min(), 1.0))
-    if inflated := [j for j in free if names[j] == "inflated"]:
-        # A pile of rows that are equal throughout inflates no column.
-        distinct = np.unique(np.nan_to_num(few), axis=0)
-        for j in inflated:
-            if np.unique(distinct[:, j], return_counts=True)[1].max() < _INFLATED / 2 * len(
-                distinct
-            ):
-                names[j] = "real"
-    tails = np.array([kind == "amount" for kind in names])
-    open_ended = [j for j, kind in enumerate(names) if kind in ("count", "inflated")]
-    open_ended += [j for j in free if names[j] == "real"]
-    tails[open_ended] = long_tails(few[:, open_ended], unit)
-    names = ["amount" if k == "real" and long else k for k, long in zip(names, tails, strict=True)]
-    return names, tuple(np.flatnonzero(tails).tolist())
-
-
-def _of_ties(column: Floats, weights: Floats) -> str:
-    """The kind that a column's repeated values show."""
-    present = ~np.isnan(column)
-    values, which = np.unique(column[present], return_inverse=True)
-    rows = np.bincount(which, weights[present])
-    if values.tolist() == [0, 1]:
-        return "binary"
-    if len(values) < 2 or min(rows.sum(), 2 * len(column)) < _FEWEST_TO_TELL:
-        return "real"
-    if len(values) == 2:
-        return "binary"
-    is_whole, ranked = (values == np.rint(values)).all(), np.sort(rows)
-    starts_low = values[0] in (0, 1) and np.median(np.diff(values[:_MOST_STEPS])) == 1
-    # A scale stops at its last step, and counts peter out.
-    if is_whole and starts_low and rows[values > 0.9 * values[-1]].sum() < 0.03 * rows.sum():
-        return "count"
-    if is_whole and values[-1] - values[0] < _MOST_STEPS:
-        return "ordinal"
-    is_spike = ranked[-1] >= max(_INFLATED * rows.sum(), _SPIKE * ranked[-2])
-    return "inflated" if is_spike else "real"
-
-
 def _pooled(rows: np.ndarray) -> Ints:
     """The one-hot column of each level, given the rows that it has."""
     is_kept = rows >= min(_FEWEST_ROWS, rows.max(initial=0) / 2)
     is_kept[np.argsort(-rows, kind="stable")[KEPT_LEVELS:]] = False
     return np.where(is_kept, np.cumsum(is_kept) - 1, is_kept.sum())
-
-
-def _dummies(X: Floats, flags: list[int]) -> tuple[tuple[int, ...], ...]:
-    """The sets of 0/1 columns of which every row has exactly one."""
-    B = X[:, flags]
-    B = B[~np.isnan(B).any(axis=1)].astype(np.float32)
-    if len(B) < _FEWEST_TO_TELL:
-        return ()
-    together, found = B.T @ B, []
-    sizes, is_free = np.diag(together), np.ones(len(flags), dtype=bool)
-    for first in range(len(flags)):
-        # Dummies mostly stand side by side; failing that, the fullest are tried first.
-        for order in (np.roll(np.arange(len(flags)), -first), np.argsort(-sizes, kind="stable")):
-            own, is_apart = [first], is_free & (together[first] == 0) & is_free[first]
-            while is_apart.any():
-                own.append(order[is_apart[order].argmax()])
-                is_apart &= together[own[-1]] == 0
-            if sizes[own].sum() == len(B) and len(own) > 1:
-                found.append(tuple(sorted(flags[at] for at in own)))
-                is_free[own] = False
-    return tuple(found)

@@ -1,0 +1,92 @@
+"""How the values of a column tell its kind."""
+
+
+import numpy as np
+
+from evoclust._arrays import Floats
+from evoclust.normalisers._tails import glance, long_tails
+from evoclust.scale import Columns
+
+#: In fewer rows than this, values are few or tied by chance.
+_FEWEST_TO_TELL = 20
+#: An ordered scale has at most the steps from 0 to 10.
+_MOST_STEPS = 11
+#: A column is inflated if one value has this share of the rows, and this many times the next's.
+_INFLATED, _SPIKE = 0.2, 4.0
+
+
+def tell_kinds(
+    X: Floats, weights: Floats, columns: Columns, asked: dict[int, str]
+) -> tuple[list[str], tuple[int, ...]]:
+    """The kind of each column, where the user has not said, and those that have long tails."""
+    names, free = [asked.get(j, "real") for j in range(X.shape[1])], []
+    for j in (j for j in range(X.shape[1]) if j not in asked):
+        if j in columns.ordered:
+            names[j] = "ordinal"
+        elif levels := columns.levels_of(j):
+            names[j] = "binary" if len(levels) == 2 else "category"
+        else:
+            free.append(j)
+    few, unit = glance(X, weights)
+    is_tied = (np.diff(np.sort(few, axis=0), axis=0) == 0).any(axis=0) | (len(X) < _FEWEST_TO_TELL)
+    for j in (j for j in free if is_tied[j]):
+        names[j] = _of_ties(few[:, j], unit)
+        if names[j] == "binary" and len(few) < len(X):  # a third value may be rare
+            names[j] = _of_ties(X[:, j], weights / min(weights.min(), 1.0))
+    if inflated := [j for j in free if names[j] == "inflated"]:
+        # A pile of rows that are equal throughout inflates no column.
+        distinct = np.unique(np.nan_to_num(few), axis=0)
+        for j in inflated:
+            if np.unique(distinct[:, j], return_counts=True)[1].max() < _INFLATED / 2 * len(
+                distinct
+            ):
+                names[j] = "real"
+    tails = np.array([kind == "amount" for kind in names])
+    open_ended = [j for j, kind in enumerate(names) if kind in ("count", "inflated")]
+    open_ended += [j for j in free if names[j] == "real"]
+    tails[open_ended] = long_tails(few[:, open_ended], unit)
+    names = ["amount" if k == "real" and long else k for k, long in zip(names, tails, strict=True)]
+    return names, tuple(np.flatnonzero(tails).tolist())
+
+
+def _of_ties(column: Floats, weights: Floats) -> str:
+    """The kind that a column's repeated values show."""
+    present = ~np.isnan(column)
+    values, which = np.unique(column[present], return_inverse=True)
+    rows = np.bincount(which, weights[present])
+    if values.tolist() == [0, 1]:
+        return "binary"
+    if len(values) < 2 or min(rows.sum(), 2 * len(column)) < _FEWEST_TO_TELL:
+        return "real"
+    if len(values) == 2:
+        return "binary"
+    is_whole, ranked = (values == np.rint(values)).all(), np.sort(rows)
+    starts_low = values[0] in (0, 1) and np.median(np.diff(values[:_MOST_STEPS])) == 1
+    # A scale stops at its last step, and counts peter out.
+    if is_whole and starts_low and rows[values > 0.9 * values[-1]].sum() < 0.03 * rows.sum():
+        return "count"
+    if is_whole and values[-1] - values[0] < _MOST_STEPS:
+        return "ordinal"
+    is_spike = ranked[-1] >= max(_INFLATED * rows.sum(), _SPIKE * ranked[-2])
+    return "inflated" if is_spike else "real"
+
+
+def find_dummies(X: Floats, flags: list[int]) -> tuple[tuple[int, ...], ...]:
+    """The sets of 0/1 columns of which every row has exactly one."""
+    B = X[:, flags]
+    B = B[~np.isnan(B).any(axis=1)].astype(np.float32)
+    if len(B) < _FEWEST_TO_TELL:
+        return ()
+    together, found = B.T @ B, []
+    sizes, is_free = np.diag(together), np.ones(len(flags), dtype=bool)
+    for first in range(len(flags)):
+        # Dummies mostly stand side by side; failing that, the fullest are tried first.
+        for order in (np.roll(np.arange(len(flags)), -first), np.argsort(-sizes, kind="stable")):
+            own, is_apart = [first], is_free & (together[first] == 0) & is_free[first]
+            while is_apart.any():
+                own.append(order[is_apart[order].argmax()])
+                is_apart &= together[own[-1]] == 0
+            if sizes[own].sum() == len(B) and len(own) > 1:
+                found.append(tuple(sorted(flags[at] for at in own)))
+                is_free[own] = False
+    return tuple(found)
