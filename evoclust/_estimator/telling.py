@@ -1,6 +1,5 @@
 """How the values of a column tell its kind."""
 
-
 import numpy as np
 
 from evoclust._arrays import Floats
@@ -13,6 +12,8 @@ _FEWEST_TO_TELL = 20
 _MOST_STEPS = 11
 #: A column is inflated if one value has this share of the rows, and this many times the next's.
 _INFLATED, _SPIKE = 0.2, 4.0
+#: The share that will do for the least value of a long tail.
+_AT_END = 0.03
 
 
 def tell_kinds(
@@ -33,20 +34,31 @@ def tell_kinds(
         names[j] = _of_ties(few[:, j], unit)
         if names[j] == "binary" and len(few) < len(X):  # a third value may be rare
             names[j] = _of_ties(X[:, j], weights / min(weights.min(), 1.0))
-    if inflated := [j for j in free if names[j] == "inflated"]:
-        # A pile of rows that are equal throughout inflates no column.
-        distinct = np.unique(np.nan_to_num(few), axis=0)
-        for j in inflated:
-            if np.unique(distinct[:, j], return_counts=True)[1].max() < _INFLATED / 2 * len(
-                distinct
-            ):
-                names[j] = "real"
     tails = np.array([kind == "amount" for kind in names])
     open_ended = [j for j, kind in enumerate(names) if kind in ("count", "inflated")]
     open_ended += [j for j in free if names[j] == "real"]
     tails[open_ended] = long_tails(few[:, open_ended], unit)
+    spiky = [j for j in free if is_tied[j] and names[j] == "real"]
+    if spiky := [j for j in spiky if _spike(few[:, j], unit, tails[j]) >= 1]:
+        # A pile of rows that are equal throughout inflates no column.
+        distinct = np.unique(np.nan_to_num(few, nan=np.inf), axis=0)
+        for j in spiky:
+            if _spike(distinct[:, j], np.ones(len(distinct)), tails[j]) >= 0.5:
+                names[j] = "inflated"
     names = ["amount" if k == "real" and long else k for k, long in zip(names, tails, strict=True)]
     return names, tuple(np.flatnonzero(tails).tolist())
+
+
+def _spike(column: Floats, weights: Floats, is_long: bool) -> float:
+    """The commonest value's share over that which makes a spike; 0 if it does not stand out."""
+    present = np.isfinite(column)
+    rows = np.bincount(np.unique(column[present], return_inverse=True)[1], weights[present])
+    if len(rows) < 3 or rows.sum() < _FEWEST_TO_TELL or rows.max() < _SPIKE * np.sort(rows)[-2]:
+        return 0.0
+    # A logarithm sets the least value far apart, so a smaller spike counts there.
+    return float(
+        rows.max() / rows.sum() / (_AT_END if is_long and not rows.argmax() else _INFLATED)
+    )
 
 
 def _of_ties(column: Floats, weights: Floats) -> str:
@@ -60,15 +72,12 @@ def _of_ties(column: Floats, weights: Floats) -> str:
         return "real"
     if len(values) == 2:
         return "binary"
-    is_whole, ranked = (values == np.rint(values)).all(), np.sort(rows)
+    is_whole = (values == np.rint(values)).all()
     starts_low = values[0] in (0, 1) and np.median(np.diff(values[:_MOST_STEPS])) == 1
     # A scale stops at its last step, and counts peter out.
     if is_whole and starts_low and rows[values > 0.9 * values[-1]].sum() < 0.03 * rows.sum():
         return "count"
-    if is_whole and values[-1] - values[0] < _MOST_STEPS:
-        return "ordinal"
-    is_spike = ranked[-1] >= max(_INFLATED * rows.sum(), _SPIKE * ranked[-2])
-    return "inflated" if is_spike else "real"
+    return "ordinal" if is_whole and values[-1] - values[0] < _MOST_STEPS else "real"
 
 
 def find_dummies(X: Floats, flags: list[int]) -> tuple[tuple[int, ...], ...]:

@@ -49,7 +49,7 @@ def weigh_borders(evidence: Evidence, mixture: Mixture, neighbours: Ints) -> Bor
     roots = np.sqrt([order.chances(tensor) for order, tensor in mixed])
     by_variable = np.array([-np.log(levels.by_variable(roots * own)) for own in roots]).clip(min=0)
     profiles, by_numbers = roots / np.sqrt(2), np.zeros((K, K))
-    own, odds = Borders(K, np.empty((0, 2), np.int64), np.empty(0)), np.full((K, K), np.inf)
+    own = Borders(K, np.empty((0, 2), np.int64), np.empty(0))
     if len(levels.numbers):
         genes = [Gene(*o.of_numbers(t), share) for (o, t), share in zip(mixed, shares, strict=True)]
         centres, by_numbers = _numbers(genes, shares / shares.sum())
@@ -67,14 +67,14 @@ def weigh_borders(evidence: Evidence, mixture: Mixture, neighbours: Ints) -> Bor
     profiles -= shares @ profiles / shares.sum()
 
     # A difference that recurs all over the table is a trait that rows have within any cluster.
-    pairs = np.column_stack(np.triu_indices(K, 1))
-    tree = pairs[Borders(K, pairs, odds[0]).tree(distances[tuple(pairs.T)])]
-    at = tuple(tree.T)
-    is_slight = (distances[at] < 0.75 * _APART) | (
-        by_variable[at].max(axis=1) > _MAIN * distances[at]
-    )
+    pairs, main = np.column_stack(np.triu_indices(K, 1)), by_variable.max(axis=2) / distances
+    is_near = (distances <= np.sort(distances)[:, [min(2, K - 1)]]) & (main > _MAIN)
+    is_near = (is_near | is_near.T)[tuple(pairs.T)]
+    is_near[Borders(K, pairs, np.empty(0)).tree(distances[tuple(pairs.T)])] = True
+    at = tuple((near := pairs[is_near]).T)
+    is_slight = (distances[at] < 0.75 * _APART) | (main[at] > _MAIN)
     alike = 1 - cdist(profiles, profiles, "cosine")[at]
-    traits = tree[is_slight & (by_levels[at] > _SLIGHT) & (alike > 0) & _recurs(profiles, tree)]
+    traits = near[is_slight & (by_levels[at] > _SLIGHT) & (alike > 0) & _recurs(profiles, near)]
     ends = np.vstack([own.ends, traits])
     known = Borders(K, ends, np.r_[own.odds, np.full(len(traits), -_SURENESS / 2)])
 
@@ -123,12 +123,12 @@ def _numbers(genes: list[Gene], shares: Floats) -> tuple[Floats, Floats]:
     return centres / np.sqrt(8 * variances), gaps / 4 + unlike
 
 
-def _recurs(profiles: Floats, tree: Ints) -> Bools:
-    """Which borders of the tree another one runs beside, or carries on from."""
-    steps = profiles[tree[:, 1]] - profiles[tree[:, 0]]
+def _recurs(profiles: Floats, ends: Ints) -> Bools:
+    """Which of these borders another one runs beside, or carries on from."""
+    steps = profiles[ends[:, 1]] - profiles[ends[:, 0]]
     cosines = 1 - cdist(steps, steps, "cosine")
-    onward = (tree[:, None, :] == tree[:, ::-1]).any(axis=2)
-    backward = (tree[:, None, :] == tree).any(axis=2)
+    onward = (ends[:, None, :] == ends[:, ::-1]).any(axis=2)
+    backward = (ends[:, None, :] == ends).any(axis=2)
     # Borders that meet at a neuron are at 60 degrees by chance, and others at 90.
     turns = (np.where(onward, cosines, -cosines) + 0.5) / 1.5
     return (np.where(onward | backward, turns, np.abs(cosines)) > _PARALLEL).any(axis=1)

@@ -25,6 +25,10 @@ _FOLDED = 0.85
 #: Bells this many nats denser than their surrogate are so far apart that the graph will do.
 _APART = 2.5
 
+#: Rows whose lengths scatter this many times as much as in a bell lie along rays, which take many
+#: neurons and which the graph sees as points.
+_RAYS = 4.0
+
 #: All but this share of the rows must be denser than the surrogate's. A dense core in a halo is
 #: a matter of density, to which the graph is blind.
 _SPARSEST = 0.1
@@ -78,7 +82,11 @@ def needs_graph(evidence: Evidence) -> bool:
         return False
     rows = _surroundings(X, probes, evidence.repeats)
     gain = surrogate.dimension * (surrogate.reach - rows.reach)
-    return gain > (0 if rows.dimension < _FOLDED * surrogate.dimension else _APART)
+    if rows.dimension < _FOLDED * surrogate.dimension:
+        return gain > 0
+    # The log of a bell's radius has a variance of 1 / (2 dimension).
+    scatter = np.log(np.square(X).sum(axis=1) + 1e-300).std() * np.sqrt(surrogate.dimension / 2)
+    return bool(gain > (_APART / 4 if scatter > _RAYS else _APART))
 
 
 def are_arms(X: Floats, labels: Ints, nearest_rows: Ints) -> bool:

@@ -112,7 +112,15 @@ def _count(place: int, known: Floats, column: Floats, weights: Floats) -> _Varia
     marks = np.array(edges) - 0.5
     at = counts[1:-1].searchsorted(marks)  # past the ends, the line carries on
     limits = images[at] + (marks - counts[at]) * (np.diff(images) / np.diff(counts))[at]
-    return _binned(COUNT, place, limits, (marks[1:] + marks[:-1]) / 2, np.diff(marks))
+    widths = np.diff(marks)
+    heights = (
+        np.histogram(np.interp(column, images[order], counts[order]), marks, weights=weights)[0]
+        / widths
+    )
+    # Zeros that a dip parts from the other counts are a spike, with a chance of their own.
+    dip = heights[1] + 2 * np.sqrt(heights[1])
+    widths[0] *= not (counts[0] == 0 and heights[0] > 2 * dip and heights[2:].max() > dip)
+    return _binned(COUNT, place, limits, (marks[1:] + marks[:-1]) / 2, widths)
 
 
 def _inflated(place: int, column: Floats, weights: Floats) -> _Variable:

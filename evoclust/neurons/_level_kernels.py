@@ -111,7 +111,7 @@ def _bell(
 ) -> float:
     """The log likelihood, less the parameters' price, of a law with the bins' moments.
 
-    It is negative binomial or Poisson for a count, and else a spike beside a Gaussian.
+    It is negative binomial or Poisson for a count, and else Gaussian, beside any spike.
     """
     total = spike = mean = square = 0.0
     for level in range(len(counts)):
@@ -128,6 +128,10 @@ def _bell(
         # The dispersion is a parameter only if it is over two standard errors from Poisson's.
         n_parameters = 1.0 + (variance > mean * (1 + math.sqrt(8 / total)))
         size = mean**2 / (variance - mean) if n_parameters > 1 else size
+        if spike > 0 and n_parameters == 1:  # the rate that has this mean without its zeros
+            above = mean
+            for _ in range(30):
+                mean = above * (1 - math.exp(-mean))
     peak = -np.inf
     for level in range(len(counts)):
         x = middles[level]

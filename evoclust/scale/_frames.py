@@ -25,7 +25,9 @@ def opened(X: Any, as_frame: bool = False) -> tuple[Any, Columns]:
         return opened(matrix)[0], Columns.labelled(list(X.var_names))
     if sparse.issparse(X):
         return sparse_rows(X), Columns(X.shape[1])
-    if as_frame and isinstance(X, np.ndarray | list | tuple) and np.ndim(X) == 2:
+    if isinstance(X, list | tuple) and not np.issubdtype((rows := np.asarray(X)).dtype, np.str_):
+        X = rows
+    if isinstance(X, np.ndarray | list | tuple) and np.ndim(X) == 2 and (as_frame or _has_text(X)):
         import pandas as pd
 
         return nw.from_native(pd.DataFrame(X)), Columns(np.shape(X)[1])
@@ -62,6 +64,17 @@ def read(
     wanted = wanted or with_levels(found, tally(X), categories)
     columns, places = found.select(wanted)
     return numbers(X, places, columns), columns
+
+
+def _has_text(X: Any) -> bool:
+    """Whether some cell of an array or a list of rows is text that spells no number."""
+    if (X := np.asarray(X)).dtype.kind not in "UO":
+        return False
+    try:
+        np.array([cell for cell in X.flat if isinstance(cell, str)], dtype=np.float64)
+    except ValueError:
+        return True
+    return False
 
 
 def _array(X: Any) -> np.ndarray:
