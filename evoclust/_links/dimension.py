@@ -27,7 +27,7 @@ _APART = 2.5
 
 #: Rows whose lengths scatter this many times as much as in a bell lie along rays, which take many
 #: neurons and which the graph sees as points.
-_RAYS = 4.0
+_RAYS = 3.0
 
 #: All but this share of the rows must be denser than the surrogate's. A dense core in a halo is
 #: a matter of density, to which the graph is blind.

@@ -175,6 +175,12 @@ def test_every_source_gives_the_same_clusters(model, form):
     assert adjusted_rand_score(fit(form(TABLE)).predict(TABLE), model.labels_) > 0.98
 
 
+def test_an_array_may_hold_text(model):
+    rows = TABLE.to_numpy()
+    assert_array_equal(model.predict(rows), model.labels_)
+    assert_array_equal(fit(rows, kinds={7: "category"}).labels_, model.labels_)
+
+
 def test_an_ordered_categorical_is_a_scale():
     steps = ["never", "seldom", "often", "always"]
     table = TABLE.assign(stars=pd.Categorical.from_codes(TABLE["stars"] % 4, steps, ordered=True))

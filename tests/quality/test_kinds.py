@@ -59,13 +59,16 @@ def test_independent_columns_are_one_cluster(kinds):
     assert fit(table).n_clusters_ == 1
 
 
-@pytest.mark.parametrize("form", ["text", "dummies", "flag and complement", "text and code"])
+@pytest.mark.parametrize(
+    "form", ["text", "dummies", "flag and complement", "text and code", "all but one dummy"]
+)
 def test_an_unrelated_category_makes_no_clusters(form):
     rng = np.random.default_rng(0)
     table, truth = blobs(rng)
     codes = rng.integers(2 if "flag" in form else 4, size=len(truth))
     text = pd.Series(np.array(["north", "south", "east", "west"])[codes])
     extra = {
+        "all but one dummy": pd.get_dummies(text, drop_first=True),
         "text": text.to_frame("area"),
         "text and code": pd.DataFrame({"a": text, "b": text + "!"}),
     }
@@ -158,3 +161,23 @@ def test_tied_values_make_no_clusters_under_another_distance(distance):
     table, truth = blobs(rng)
     table["stars"], table["area"] = rng.integers(5, size=600), rng.choice(list("abc"), 600)
     assert adjusted_rand_score(truth, fit(table, distance=distance).labels_) == 1
+
+
+@pytest.mark.parametrize("share", [0.1, 0.4])
+def test_unrelated_zeros_in_amounts_and_counts_make_no_clusters(share):
+    rng = np.random.default_rng(0)
+    table, truth = blobs(rng)
+    table["spend"] = rng.lognormal(3, 1, 600) * (rng.random(600) > share)
+    table["visits"] = rng.poisson(5, 600) * (rng.random(600) > share)
+    model = fit(table)
+    assert (model.kinds_["spend"], model.kinds_["visits"]) == ("inflated", "count")
+    assert adjusted_rand_score(truth, model.labels_) == 1
+
+
+def test_wide_rows_of_any_length_go_by_their_direction():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(4, size=800)
+    X = (rng.normal(size=(4, 100))[truth] + rng.normal(size=(800, 100))) * rng.lognormal(
+        0, 0.7, (800, 1)
+    )
+    assert adjusted_rand_score(truth, fit(X).labels_) > 0.9
