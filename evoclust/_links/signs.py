@@ -59,8 +59,9 @@ def signs_of(evidence: Evidence, mixture: Mixture, neighbours: Ints) -> Signs:
     loss = np.maximum(np.linalg.slogdet(joint)[1] - (shares * log_dets).sum(axis=1), 0) / 2
     mismatch = np.linalg.slogdet(covariances[pairs].mean(axis=1))[1] - log_dets.mean(axis=1)
 
-    contacts = np.zeros((K + 1, K + 1))  # the last is the background
-    np.add.at(contacts, tuple(held.winners(evidence.weights)[neighbours].T), 1)
+    holders = held.winners(evidence.weights) + 1  # the first is the background
+    cells = holders[neighbours[:, 0]] * (K + 1) + holders[neighbours[:, 1]]
+    contacts = np.bincount(cells, minlength=(K + 1) ** 2).reshape(K + 1, -1)[1:, 1:].astype(float)
     cross = np.zeros((K, K), dtype=bool)
     cross[tuple(ends[crossing(evidence, mixture, patches, pairs, covariances[pairs])].T)] = True
     density, counts = mixture.log_density - mixture.log_density.max(), held.counts + 1e-9

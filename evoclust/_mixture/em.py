@@ -71,8 +71,16 @@ class Responsibilities:
 
     def winners(self, weights: Floats) -> Ints:
         """The neuron that holds most of each row's `weights`, or -1 if the rest holds over half."""
-        winners, held = _winners(self.starts, self.rows, self.weights, len(weights))
+        winners, held = self._holders
         return np.where(held > weights / 2, winners, -1)
+
+    @cached_property
+    def _holders(self) -> tuple[Ints, Floats]:
+        return _winners(self.starts, self.rows, self.weights, len(self.log_density))
+
+    def overlap(self) -> Floats:
+        """``matrix @ matrix.T``, with a zero diagonal."""
+        return _overlap(self.starts, self.rows, self.weights, len(self.log_density))
 
     @cached_property
     def matrix(self) -> csr_array:
@@ -152,3 +160,21 @@ def _winners(starts: Ints, rows: Ints, weights: Floats, n: int) -> tuple[Ints, F
             if weights[at] > most[rows[at]]:
                 winners[rows[at]], most[rows[at]] = j, weights[at]
     return winners, held
+
+
+@kernel
+def _overlap(starts: Ints, rows: Ints, weights: Floats, n: int) -> Floats:
+    K = len(starts) - 1
+    overlap, latest = np.zeros((K, K)), np.full(n, -1)
+    # Each entry points to the one before it in its row.
+    before, owners = np.empty(len(rows), dtype=np.int64), np.empty(len(rows), dtype=np.int64)
+    for j in range(K):
+        for at in range(starts[j], starts[j + 1]):
+            other = before[at] = latest[rows[at]]
+            owners[at], latest[rows[at]] = j, at
+            while other >= 0:
+                overlap[j, owners[other]] += weights[at] * weights[other]
+                other = before[other]
+        for i in range(j):
+            overlap[i, j] = overlap[j, i]
+    return overlap

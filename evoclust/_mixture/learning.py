@@ -68,10 +68,7 @@ class Mixture:
     @cached_property
     def overlap(self) -> Floats:
         """How much each two genes hold the same rows, of shape (K, K) with a zero diagonal."""
-        matrix = self.responsibilities.matrix
-        overlap = (matrix @ matrix.T).toarray()
-        np.fill_diagonal(overlap, 0)
-        return overlap
+        return self.responsibilities.overlap()
 
 
 def fit_gene(

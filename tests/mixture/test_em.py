@@ -24,6 +24,7 @@ def test_sparse_responsibilities_are_the_softmax_without_its_dust(seed, k):
     assert held.counts == pytest.approx(dense.sum(axis=1))
     assert held.totals(rest) == pytest.approx(dense @ rest)
     assert held.summed(range(0, k, 2)) == pytest.approx(dense[::2].sum(axis=0))
+    assert held.overlap() == pytest.approx(dense @ dense.T * (1 - np.eye(k)))
     winners = np.where(dense.sum(axis=0) > weights / 2, dense.argmax(axis=0), -1)
     assert held.winners(weights).tolist() == winners.tolist()
 
