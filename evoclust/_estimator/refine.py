@@ -23,7 +23,9 @@ def refine(
 ) -> Solution:
     """Learn from every chunk, prepared as the sample `Z` was."""
     prepare = partial(_prepare, encoding, filler)
-    orders = settings.orders if settings.strategy.recruits and solution.prior else ()
+    # Segments are parts of useful size, which a rare group must not displace.
+    may_recruit = settings.strategy.recruits and "segments" not in solution.extras
+    orders = settings.orders if may_recruit and solution.prior else ()
     most = settings.n_clusters or settings.max_clusters or table.n_rows
     return refining.refine(solution, table, prepare, Z, settings.n_jobs, orders, most)
 

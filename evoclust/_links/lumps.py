@@ -17,6 +17,8 @@ _CHANCE = 1.5
 
 # How far beyond a column's end the origin of its logarithm may lie, in spans of the column.
 _LOG_SHIFTS = 4.0 ** np.arange(-6, 1)
+# The nats that a column may span, if it is a logarithm.
+_LOG_RATES = 1.25 ** np.arange(10)
 
 
 def is_one_lump(evidence: Evidence, mixture: Mixture, members: Ints) -> bool:
@@ -96,4 +98,9 @@ def _length_of_columns(X: Floats, weights: Floats, prior: Prior) -> float:
         mean = shares @ logs
         variance = shares @ np.square(logs - mean) + prior.floor * (shares @ np.square(1 / lengths))
         costs.append(gaussian + np.log(variance) / 2 + mean + prior.parameter_price / count)
+    # A normaliser may have taken the logarithm of an exponential column, from either end.
+    for steps in (X - low, high - X):
+        for rate in _LOG_RATES[:, None] / (high - low + np.sqrt(12 * prior.floor)):
+            mean = shares @ np.expm1(rate * steps) / rate + np.sqrt(prior.floor)
+            costs.append(1 + np.log(mean) - rate * (shares @ steps) + prior.parameter_price / count)
     return count * np.min(costs, axis=0).sum() + (2 * X.shape[1] + 1) * prior.parameter_price

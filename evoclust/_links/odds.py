@@ -38,6 +38,10 @@ _ROOMY = (3, 5), (0.0, 1.0)
 #: Neurons are bells while all the signs of their shape fall short of a Gaussian's by less.
 _BELL = 1.1
 
+#: Two bells up to two deviations apart are log-concave, and so a core and its halo. Two that stand
+#: in for one flat top settle just beyond that.
+_DISTINCT = 2.2
+
 #: A valley of this many standard errors is real, however simple the rest of the rows look.
 _UNDENIABLE = 3.0
 
@@ -51,13 +55,12 @@ def weigh_borders(evidence: Evidence, mixture: Mixture, neighbours: Ints) -> Bor
     regions = borders.clusters(signs.contacts > 0)
     odds = _between_tiles(signs, mixture, len(mixture) - regions.max(), evidence.X.shape[1])
 
-    # One border says little about shape, so all those of a region are heard together. Two bells
-    # under two deviations apart are log-concave, and so a core and its halo.
+    # One border says little about shape, so all those of a region are heard together.
     flatness = signs.mismatch.clip(max=1) - signs.varentropy.mean(axis=1)
     bell = _BELL + (signs.kurtosis - signs.elongation).mean(axis=1) - _WEIGHTS.flatness * flatness
     region = regions[signs.ends[:, 0]]
     are_bells = np.bincount(region, bell * (signs.contacts + 1e-9))[region] > 0
-    odds = np.where(are_bells & (signs.separation > 2), np.logaddexp(0, odds), odds)
+    odds = np.where(are_bells & (signs.separation > _DISTINCT), np.logaddexp(0, odds), odds)
     odds = np.where(signs.cross, np.maximum(odds, _UNDENIABLE), odds)
     # Of several sure cuts, the one to give up first is that between the most alike.
     odds = odds + signs.loss * (odds > 0)

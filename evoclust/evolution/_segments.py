@@ -56,7 +56,9 @@ def wants_segments(breeder: Breeder, founders: Sequence[Chromosome], problem: Pr
     )
     is_shapeless = 2 * kinds.count("real") < len(kinds) and are_tiles(habitat, best)
     if k is None:
-        return is_shapeless and fmean(linker.agreement(f, founders) for f in founders) < _DISPUTED
+        # Numbers with ties and edges give every founder the same oddities, so they must agree more.
+        enough = _AGREED if len(habitat.floor) else _DISPUTED
+        return is_shapeless and fmean(linker.agreement(f, founders) for f in founders) < enough
     shares = np.bincount(best.clusters, [gene.share for gene in best], k) / (1 - best.background)
     n_evident = np.median([linker.borders(each).n_evident for each in founders])
     if shares.min() < problem.min_share:
@@ -87,6 +89,7 @@ class Segmenter(Breeder):
         gains = -np.diff(
             [self._k_means(k, "k-means++", weights, rng.integers(2**31)).inertia_ for k in counts]
         )
+        gains += gains.max() / 8  # or luck among the small ones would make an elbow
         later = np.maximum.accumulate(gains[::-1])[::-1]
         return least + int((gains[:-1] / (np.abs(later[1:]) + 1e-300)).argmax())
 

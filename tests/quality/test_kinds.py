@@ -124,7 +124,7 @@ def test_one_skewed_body_is_cut_into_stable_segments_of_useful_size():
     assert models[0].solution_.segments
 
 
-@pytest.mark.parametrize(("name", "k"), [("rfm", None), ("bfi", 4)])
+@pytest.mark.parametrize(("name", "k"), [("rfm", None), ("rfm", 4), ("bfi", 4)])
 def test_customers_get_one_answer_of_useful_segments(data_dir, name, k):
     table = pd.read_csv(data_dir / "customers" / f"{name}.csv")
     models = [fit(table.drop(columns="customer_id", errors="ignore"), k, seed) for seed in (0, 1)]
@@ -181,3 +181,16 @@ def test_wide_rows_of_any_length_go_by_their_direction():
         0, 0.7, (800, 1)
     )
     assert adjusted_rand_score(truth, fit(X).labels_) > 0.9
+
+
+@pytest.mark.parametrize("body", ["exponential", "simplex"])
+def test_a_body_is_one_cluster_after_its_logarithm(body):
+    rng = np.random.default_rng(0)
+    X = (
+        rng.dirichlet(np.ones(11), 3000)[:, 1:]
+        if body == "simplex"
+        else rng.exponential(size=(30_000, 2))
+    )
+    model = fit(X)
+    assert "amount" in model.kinds_.values()
+    assert model.n_clusters_ == 1
