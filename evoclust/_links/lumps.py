@@ -99,8 +99,9 @@ def _length_of_columns(X: Floats, weights: Floats, prior: Prior) -> float:
         variance = shares @ np.square(logs - mean) + prior.floor * (shares @ np.square(1 / lengths))
         costs.append(gaussian + np.log(variance) / 2 + mean + prior.parameter_price / count)
     # A normaliser may have taken the logarithm of an exponential column, from either end.
+    choice = prior.parameter_price + np.log(2 * len(_LOG_RATES))
     for steps in (X - low, high - X):
         for rate in _LOG_RATES[:, None] / (high - low + np.sqrt(12 * prior.floor)):
             mean = shares @ np.expm1(rate * steps) / rate + np.sqrt(prior.floor)
-            costs.append(1 + np.log(mean) - rate * (shares @ steps) + prior.parameter_price / count)
+            costs.append(1 + np.log(mean) - rate * (shares @ steps) + choice / count)
     return count * np.min(costs, axis=0).sum() + (2 * X.shape[1] + 1) * prior.parameter_price
