@@ -15,6 +15,10 @@ _HELD = 0.1
 #: Nats that chance gives a mixture for each parameter, when it may choose where to use them.
 _CHANCE = 1.5
 
+#: Nats a row, for each column beyond three, that parts gain in a body with a slanted wall, such as
+#: a simplex, which no ranks straighten.
+_WALLS = 0.025
+
 # How far beyond a column's end the origin of its logarithm may lie, in spans of the column.
 _LOG_SHIFTS = 4.0 ** np.arange(-6, 1)
 # The nats that a column may span, if it is a logarithm.
@@ -46,7 +50,8 @@ def is_one_lump(evidence: Evidence, mixture: Mixture, members: Ints) -> bool:
     copies, is_pile = evidence.copies[rows], evidence.is_pile[rows]
     scored = Evidence(scores, weights, copies, rows, floor, np.ones(d), is_pile, 1)
     parts = [held.summed([j])[rows] for j in members]
-    return _length_in_parts(scored, [weights]) <= _length_in_parts(scored, parts) + 1
+    gain = _length_in_parts(scored, [weights]) - _length_in_parts(scored, parts)
+    return bool(gain <= 1 + _WALLS * max(d - 3, 0) * weights.sum())
 
 
 def _length_in_parts(evidence: Evidence, parts: list[Floats]) -> float:
