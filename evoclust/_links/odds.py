@@ -38,9 +38,8 @@ _ROOMY = (3, 5), (0.0, 1.0)
 #: Neurons are bells while all the signs of their shape fall short of a Gaussian's by less.
 _BELL = 1.1
 
-#: Two bells up to two deviations apart are log-concave, and so a core and its halo. Two that stand
-#: in for one flat top settle just beyond that.
-_DISTINCT = 2.2
+#: Two bells up to this many deviations apart are log-concave, and so a core and its halo.
+_DISTINCT = 2.0
 
 #: A valley of this many standard errors is real, however simple the rest of the rows look.
 _UNDENIABLE = 3.0
