@@ -8,7 +8,7 @@ by CPU time; set OMP_NUM_THREADS=1.
 import argparse
 import time
 import warnings
-from itertools import combinations, count, product
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,8 @@ from benchmarks.quality.classes import FAMILIES, latent_classes
 
 #: What is left out of each customer table: an identifier, or an outcome.
 CUSTOMERS = {"bfi": [], "credit_data": ["Status"], "rfm": ["customer_id"], "wa_churn": ["churn"]}
+#: StepMix stops here, three past the most that it is on record as choosing. That spares it minutes.
+MOST_CLASSES = 12
 
 
 def load(data_dir):
@@ -44,13 +46,14 @@ def stepmix_bic(frame):
         scores.join(codes), **{kind: names for kind, names in kinds.items() if names}
     )
     models, lengths = [], []
-    for k in count(1):
+    for k in range(1, MOST_CLASSES + 1):
         model = StepMix(k, measurement=descriptor, random_state=0, verbose=0, progress_bar=0)
         with warnings.catch_warnings(action="ignore"):
             models.append(model.fit(X))
             lengths.append(model.bic(X))
-            if len(lengths) - np.argmin(lengths) > 3:
-                return models[np.argmin(lengths)].predict(X)
+        if len(lengths) - np.argmin(lengths) > 3:
+            break
+    return models[np.argmin(lengths)].predict(X)
 
 
 def _quality(options):
