@@ -10,6 +10,7 @@ from evoclust._estimator.sample import Filler
 from evoclust._estimator.settings import Settings
 from evoclust._mixture import refining
 from evoclust._mixture.solution import Solution
+from evoclust.neurons._mixed import Mixed
 from evoclust.scale import Chunk, Source
 
 
@@ -23,8 +24,9 @@ def refine(
 ) -> Solution:
     """Learn from every chunk, prepared as the sample `Z` was."""
     prepare = partial(_prepare, encoding, filler)
-    # Segments are parts of useful size, which a rare group must not displace.
-    may_recruit = settings.strategy.recruits and "segments" not in solution.extras
+    # Segments of dependent levels are parts of useful size, which an oddity must not displace.
+    is_shapeless = "segments" in solution.extras and isinstance(solution.neurons[0].order, Mixed)
+    may_recruit = settings.strategy.recruits and not is_shapeless
     orders = settings.orders if may_recruit and solution.prior else ()
     most = settings.n_clusters or settings.max_clusters or table.n_rows
     return refining.refine(solution, table, prepare, Z, settings.n_jobs, orders, most)

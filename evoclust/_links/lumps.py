@@ -21,8 +21,9 @@ _WALLS = 0.025
 
 # How far beyond a column's end the origin of its logarithm may lie, in spans of the column.
 _LOG_SHIFTS = 4.0 ** np.arange(-6, 1)
-# The nats that a column may span, if it is a logarithm.
-_LOG_RATES = 1.25 ** np.arange(10)
+# The nats that a column may span, if it is a logarithm. Over fewer, that law has a flat top which
+# passes for two bells.
+_LOG_RATES = 1.25 ** np.arange(5, 10)
 
 
 def is_one_lump(evidence: Evidence, mixture: Mixture, members: Ints) -> bool:
