@@ -21,9 +21,8 @@ _WALLS = 0.025
 
 # How far beyond a column's end the origin of its logarithm may lie, in spans of the column.
 _LOG_SHIFTS = 4.0 ** np.arange(-6, 1)
-# The nats that a column may span, if it is a logarithm. Over fewer, that law has a flat top which
-# passes for two bells.
-_LOG_RATES = 1.25 ** np.arange(5, 10)
+# The nats that a column may span, if it is a logarithm.
+_LOG_RATES = 1.25 ** np.arange(10)
 
 
 def is_one_lump(evidence: Evidence, mixture: Mixture, members: Ints) -> bool:
@@ -43,7 +42,11 @@ def is_one_lump(evidence: Evidence, mixture: Mixture, members: Ints) -> bool:
     ]
     density = expect(X, weights, genes, np.full(len(rows), -np.inf)).log_density
     scores, d = _normal_scores(X), X.shape[1]
-    lump = _length_of_columns(X, weights, prior) + min(_length_of_copula(scores, weights, prior), 0)
+    # A normaliser bends whole columns, and two bells alone could pass for what that leaves.
+    may_be_bent = len(members) == len(mixture) > 2
+    lump = _length_of_columns(X, weights, prior, may_be_bent) + min(
+        _length_of_copula(scores, weights, prior), 0
+    )
     if lump > price(genes, prior) - weights @ density:
         return False
 
@@ -87,7 +90,7 @@ def _length_of_copula(scores: Floats, weights: Floats, prior: Prior) -> float:
     return float(weights.sum() / 2 * log_det + d * (d - 1) / 2 * prior.parameter_price)
 
 
-def _length_of_columns(X: Floats, weights: Floats, prior: Prior) -> float:
+def _length_of_columns(X: Floats, weights: Floats, prior: Prior, may_be_bent: bool) -> float:
     """With independent columns, each even, Gaussian, or exponential or log-normal to one side."""
     count, shares = weights.sum(), weights / weights.sum()
     low, high, gaussian = X.min(axis=0), X.max(axis=0), (np.log(2 * np.pi) + 1) / 2
@@ -106,7 +109,7 @@ def _length_of_columns(X: Floats, weights: Floats, prior: Prior) -> float:
         costs.append(gaussian + np.log(variance) / 2 + mean + prior.parameter_price / count)
     # A normaliser may have taken the logarithm of an exponential column, from either end.
     choice = prior.parameter_price + np.log(2 * len(_LOG_RATES))
-    for steps in (X - low, high - X):
+    for steps in (X - low, high - X) if may_be_bent else ():
         for rate in _LOG_RATES[:, None] / (high - low + np.sqrt(12 * prior.floor)):
             mean = shares @ np.expm1(rate * steps) / rate + np.sqrt(prior.floor)
             costs.append(1 + np.log(mean) - rate * (shares @ steps) + choice / count)
