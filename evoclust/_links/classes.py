@@ -54,8 +54,8 @@ def weigh_borders(evidence: Evidence, mixture: Mixture, neighbours: Ints) -> Bor
         genes = [Gene(*o.of_numbers(t), share) for (o, t), share in zip(mixed, shares, strict=True)]
         centres, by_numbers = _numbers(genes, shares / shares.sum())
         profiles = np.hstack([profiles, centres])
-    distances = by_variable.sum(axis=2) + by_numbers + 1e-9
     by_levels = by_variable.sum(axis=2)
+    distances = by_levels + by_numbers + 1e-9
     is_numeric = by_levels < by_numbers
     if len(levels.numbers) and np.triu(is_numeric, 1).any():
         own = numeric.weigh_borders(
