@@ -14,14 +14,11 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import repeat
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
 
@@ -41,7 +38,7 @@ def n_threads(n_jobs: int | None) -> int:
     return int(n_jobs) if n_jobs > 0 else max(1, _allowed_threads() + 1 + int(n_jobs))
 
 
-def thread_map(
+def thread_map[T, R](
     function: Callable[[T], R], items: Iterable[T], n_jobs: int | None = None
 ) -> list[R]:
     """``[function(item) for item in items]``, on `n_jobs` threads.
@@ -55,7 +52,7 @@ def thread_map(
         return list(_ordered(function, items, threads, ahead=len(items)))
 
 
-def thread_stream(
+def thread_stream[T, R](
     function: Callable[[T], R], items: Iterable[T], n_jobs: int | None = None
 ) -> Iterator[R]:
     """`thread_map` for more items than fit in memory: it reads only a few ahead."""
@@ -122,7 +119,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_holders)
 
 
-def _ordered(
+def _ordered[T, R](
     function: Callable[[T], R], items: Iterable[T], threads: int, ahead: int
 ) -> Iterator[R]:
     if threads <= 1 or _in_worker.get():

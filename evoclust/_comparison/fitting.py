@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from evoclust._comparison.agreement import CLASS_SCORES, contingency, encode, in
 from evoclust._comparison.grid import Cell, reason
 from evoclust._comparison.internal import CommonSpace
 
-Scorer: TypeAlias = Callable[[Any, Any, Any], float]
+type Scorer = Callable[[Any, Any, Any], float]
 
 
 @dataclass(frozen=True)

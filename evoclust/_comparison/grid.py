@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from sklearn import config_context
 from sklearn.base import clone
@@ -28,7 +28,7 @@ class Key(NamedTuple):
 
 
 #: One combination of settings: an unfitted estimator, or as text the reason why there can be none.
-Cell: TypeAlias = EvoClust | NormalisedClusterer | str
+type Cell = EvoClust | NormalisedClusterer | str
 
 
 class Grid(NamedTuple):

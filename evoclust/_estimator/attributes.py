@@ -66,7 +66,7 @@ class Attributes(BaseEstimator):
         return stability(self._state, self.n_jobs).overall
 
     @property
-    def history_(self) -> "pd.DataFrame":
+    def history_(self) -> pd.DataFrame:
         """A row for each generation or step of the search."""
         import pandas as pd
 

@@ -23,7 +23,7 @@ from evoclust.normalisers import Normaliser
 from evoclust.scale import as_source
 
 
-def _is_online(model: "EvoClust") -> bool:
+def _is_online(model: EvoClust) -> bool:
     try:
         strategy = resolve("strategies", model.strategy)
     except ValueError as error:

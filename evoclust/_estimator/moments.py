@@ -25,9 +25,7 @@ class Moments:
     parts: dict[int, Any]
 
     @classmethod
-    def of(
-        cls, X: Any, weights: Floats, labels: Ints, outliers: Bools, origins: Floats
-    ) -> "Moments":
+    def of(cls, X: Any, weights: Floats, labels: Ints, outliers: Bools, origins: Floats) -> Moments:
         """Of rows (n, D), which may have missing cells or the label -1."""
         (k, D), rows = origins.shape, np.flatnonzero((labels >= 0) & (weights > 0))
         keys = labels + k * outliers
@@ -42,7 +40,7 @@ class Moments:
             parts[group * step] = sums
         return cls(parts)
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         both = self.parts.keys() & other.parts.keys()
         return Moments(self.parts | other.parts | {i: self.parts[i] + other.parts[i] for i in both})
 
@@ -77,7 +75,7 @@ class _Sparse:
     firsts: Any
     seconds: Any
 
-    def __add__(self, other: "_Sparse") -> "_Sparse":
+    def __add__(self, other: _Sparse) -> _Sparse:
         return _Sparse(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )

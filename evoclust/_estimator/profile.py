@@ -61,7 +61,7 @@ def p_value(column: Figures) -> float:
     return float(kruskal(*(cells[labels == cluster] for cluster in clusters)).pvalue)
 
 
-def profile(table: Described) -> "pd.DataFrame":
+def profile(table: Described) -> pd.DataFrame:
     """The table that `EvoClust.profile` returns."""
     import pandas as pd
 

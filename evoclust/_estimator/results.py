@@ -130,7 +130,7 @@ class Results(TransformerMixin, Attributes):
         X = encoding.kinds.drawn(encoding.unscale(Z, rng), rng)
         return as_table(X, encoding.columns), solution.clusters[parents]
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """A row for each cluster, in the user's units. It needs no training data.
 
         The columns are ``size``, ``share``, ``outliers``, ``shape``, ``set_apart_by`` and
@@ -141,7 +141,7 @@ class Results(TransformerMixin, Attributes):
             labelled(self._state, self.n_jobs)
         return summarise(self._state, self.n_jobs)
 
-    def profile(self, X: Any) -> "pd.DataFrame":
+    def profile(self, X: Any) -> pd.DataFrame:
         """Every column of `X` by cluster, beside the figure for all its rows.
 
         Columns that were not clustered are included, but for dates and free or unique text.
@@ -155,7 +155,7 @@ class Results(TransformerMixin, Attributes):
         """
         return profile(describe(self._state, X, self.predict, self.n_jobs))
 
-    def rules(self, X: Any, columns: Any = None, max_conditions: int = 3) -> "pd.DataFrame":
+    def rules(self, X: Any, columns: Any = None, max_conditions: int = 3) -> pd.DataFrame:
         """A short rule for each cluster, such as "contract is Two year and tenure > 12".
 
         Parameters

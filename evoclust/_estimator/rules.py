@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -40,12 +40,12 @@ class Condition:
             met = np.append(self.allowed, False)[np.nan_to_num(cells, nan=-1).astype(np.int64)]
         return met | np.isnan(cells) if self.or_missing else met
 
-    def __and__(self, other: "Condition") -> "Condition":
+    def __and__(self, other: Condition) -> Condition:
         if self.allowed is None:
             return Condition(max(self.low, other.low), min(self.high, other.high))
         return Condition(allowed=self.allowed & other.allowed)
 
-    def moved(self, side: str, value: float) -> "Condition":
+    def moved(self, side: str, value: float) -> Condition:
         return replace(self, low=value) if side == "low" else replace(self, high=value)
 
     @property
@@ -73,10 +73,10 @@ class Condition:
 
 
 #: By the place of its column, each condition that a row must meet.
-Rule: TypeAlias = dict[int, Condition]
+type Rule = dict[int, Condition]
 
 
-def rules(table: Described, columns: Any = None, max_conditions: int = 3) -> "pd.DataFrame":
+def rules(table: Described, columns: Any = None, max_conditions: int = 3) -> pd.DataFrame:
     """The table that `EvoClust.rules` returns."""
     import pandas as pd
 

@@ -78,7 +78,7 @@ class FittedState:
     statistics: ClusterStatistics = _UNCOUNTED
     labels: Any = None
     outliers: Any = None
-    runners_up: dict[str, list["FittedState"]] = field(default_factory=dict)
+    runners_up: dict[str, list[FittedState]] = field(default_factory=dict)
     stability: Stability | None = None
     typical_rows: Ints | None = None
     medoids: Ints | None = None

@@ -97,7 +97,7 @@ def by_column(state: FittedState) -> dict[str, list[Any]]:
     return found
 
 
-def summarise(state: FittedState, n_jobs: int | None) -> "pd.DataFrame":
+def summarise(state: FittedState, n_jobs: int | None) -> pd.DataFrame:
     """The table that `EvoClust.summary` returns."""
     import pandas as pd
 

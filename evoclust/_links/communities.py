@@ -23,7 +23,7 @@ class Graph(NamedTuple):
     degrees: Floats
 
     @classmethod
-    def of(cls, matrix: csr_array) -> "Graph":
+    def of(cls, matrix: csr_array) -> Graph:
         """From a symmetric matrix of weights in any unit."""
         matrix = matrix.tocsr() / matrix.sum()
         matrix.eliminate_zeros()
@@ -34,7 +34,7 @@ class Graph(NamedTuple):
     def matrix(self) -> csr_array:
         return csr_array((self.weights, self.ends, self.starts), (len(self.degrees),) * 2)
 
-    def contracted(self, labels: Ints) -> "Graph":
+    def contracted(self, labels: Ints) -> Graph:
         """The graph whose nodes are these groups, which are numbered from 0."""
         members = np.argsort(labels, kind="stable")
         starts, ends, weights = _contract(self.starts, self.ends, self.weights, labels, members)

@@ -52,7 +52,7 @@ def weigh_borders(evidence: Evidence, mixture: Mixture, neighbours: Ints) -> Bor
     signs = signs_of(evidence, mixture, neighbours)
     borders = Borders(len(mixture), signs.ends, signs.valley)
     regions = borders.clusters(signs.contacts > 0)
-    odds = _between_tiles(signs, mixture, len(mixture) - regions.max(), evidence.X.shape[1])
+    odds = _between_tiles(signs, mixture, len(mixture) - int(regions.max()), evidence.X.shape[1])
 
     # One border says little about shape, so all those of a region are heard together.
     flatness = signs.mismatch.clip(max=1) - signs.varentropy.mean(axis=1)

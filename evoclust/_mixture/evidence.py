@@ -58,12 +58,12 @@ class Evidence:
     levels: Levels | None = field(default=None, kw_only=True)
 
     @property
-    def numbers(self) -> "Evidence":
+    def numbers(self) -> Evidence:
         """The same rows without their categories."""
         return self if self.levels is None else self._numbers
 
     @cached_property
-    def _numbers(self) -> "Evidence":
+    def _numbers(self) -> Evidence:
         assert self.levels is not None
         known = self.weights, self.copies, self.source, self.floor, self.units, self.is_pile
         return Evidence(self.X.T[self.levels.numbers].T, *known, self.repeats)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from evoclust._mixture.solution import Solution
 from evoclust.neurons import Neuron, NeuronOrder, Prior
 from evoclust.scale import Chunk, Source
 
-Prepare: TypeAlias = Callable[[Chunk], tuple[Floats, Floats]]
+type Prepare = Callable[[Chunk], tuple[Floats, Floats]]
 
 #: Rare clusters are sought among about this many of the rows that are explained worst.
 _STRAYS = 1000

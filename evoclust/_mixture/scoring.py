@@ -1,7 +1,7 @@
 """What a mixture says about rows. All of it follows from `Scores.cluster_costs`."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from evoclust.neurons._kernels import share_out
 if TYPE_CHECKING:
     from evoclust._mixture.solution import Solution
 
-T = TypeVar("T")
 
 # Rows are scored in blocks of about this many costs, which stay in the cache.
 _BLOCK_COSTS = 2**19
@@ -22,7 +21,7 @@ _BLOCK_COSTS = 2**19
 _ROUNDING = 1e-12
 
 
-def score(solution: "Solution", X: Floats, *names: str) -> tuple[Any, ...]:
+def score(solution: Solution, X: Floats, *names: str) -> tuple[Any, ...]:
     """The named attributes of `Scores` for normalised rows, which may have missing cells.
 
     A row with under half of its cells is labelled -1, is no outlier, and has NaN for the rest.
@@ -54,34 +53,24 @@ def score(solution: "Solution", X: Floats, *names: str) -> tuple[Any, ...]:
     return results
 
 
-class _cached(Generic[T]):
-    """`functools.cached_property` without the lock that, in Python 3.11, all threads share."""
-
-    def __init__(self, method: Callable[[Any], T]) -> None:
-        self.method = method
-
-    def __get__(self, instance: Any, owner: type) -> T:
-        return vars(instance).setdefault(self.method.__name__, self.method(instance))
-
-
 class Scores:
     """A block of n rows under K neurons in k clusters. Only what is read is worked out.
 
     `gaps` is None if the rows are whole, and otherwise marks at least one cell in each.
     """
 
-    def __init__(self, solution: "Solution", X: Floats, gaps: Bools | None) -> None:
+    def __init__(self, solution: Solution, X: Floats, gaps: Bools | None) -> None:
         self.solution, self.X, self.gaps = solution, X, gaps
 
     def get(self, names: tuple[str, ...]) -> tuple[Any, ...]:
         return tuple(getattr(self, name) for name in names)
 
-    @_cached
+    @cached_property
     def cluster_costs(self) -> Floats:
         """How far each row is from each cluster by the solution's rule, of shape (k, n)."""
         return self._pooled(self._distances if self.solution.rule == "nearest" else self._costs)
 
-    @_cached
+    @cached_property
     def labels(self) -> Ints:
         """The cluster of least cost. A tie goes by the neurons' order, which renumbering keeps."""
         if self.solution.rule == "nearest":
@@ -150,11 +139,11 @@ class Scores:
                 X[best == i] = completed(solution.densities[i], X[best == i], self.gaps[best == i])
         return X
 
-    @_cached
+    @cached_property
     def _by_column(self) -> Floats:
         return np.asfortranarray(self.X)
 
-    @_cached
+    @cached_property
     def _distances(self) -> Floats:
         """To each neuron's centre over the cells that a row has, of shape (K, n)."""
         assert self.solution.distance is not None
@@ -163,21 +152,21 @@ class Scores:
             return measure(self.X, centres).T
         return np.array([measure(np.where(self.gaps, c, self.X), c[None])[:, 0] for c in centres])
 
-    @_cached
+    @cached_property
     def _nearest(self) -> tuple[Ints, Floats]:
         """The least of `_distances` and its neuron; for whole rows, without making them all."""
         if self.gaps is None and self.solution.distance is not None:
             return self.solution.distance.nearest(self.X, self.solution.centres)
         return self._distances.argmin(axis=0), self._distances.min(axis=0)
 
-    @_cached
+    @cached_property
     def _costs(self) -> Floats:
         """Each neuron's own cost, (K, n). Only a density can have cells integrated out."""
         if self.solution.is_density or (self.gaps is not None and self.solution.rule == "density"):
             return self._density_costs
         return self._costs_under(self.solution.neurons)
 
-    @_cached
+    @cached_property
     def _density_costs(self) -> Floats:
         if self.gaps is None:
             return self._costs_under(self.solution.densities)
@@ -185,11 +174,11 @@ class Scores:
             [marginal_cost(each, self.X, self.gaps) for each in self.solution.densities]
         )
 
-    @_cached
+    @cached_property
     def _softmax(self) -> tuple[Floats, Floats]:
         return _softmax(self.cluster_costs)
 
-    @_cached
+    @cached_property
     def _mixture_cost(self) -> Floats:
         """Minus the log density of all neurons together."""
         if self.solution.rule == "density" and self.solution.is_density:

@@ -69,11 +69,11 @@ class Solution:
     fitness: float = float("nan")
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
     history: tuple[dict[str, Any], ...] = ()
-    alternatives: tuple["Solution", ...] = ()
-    hall_of_fame: tuple["Solution", ...] = ()
+    alternatives: tuple[Solution, ...] = ()
+    hall_of_fame: tuple[Solution, ...] = ()
     prior: Prior | None = None
     fences: Floats | None = None
-    replicates: tuple["Solution", ...] = ()
+    replicates: tuple[Solution, ...] = ()
 
     @classmethod
     def from_prototypes(

@@ -70,8 +70,8 @@ def as_evidence(
         measured = repeats(X, float(np.linalg.norm(gaps[is_lattice])))
     weights, copies = weights / measured, copies / measured
     # A pile is a neuron of its own, which has no need to outweigh all other rows.
-    heavy = counts[is_pile] * weights[rest].sum() / counts[rest].sum()
-    weights[is_pile] = copies[is_pile] = heavy.clip(GROUP, max(weights[rest].sum(), GROUP))
+    piled = counts[is_pile] * weights[rest].sum() / counts[rest].sum()
+    weights[is_pile] = copies[is_pile] = piled.clip(GROUP, max(weights[rest].sum(), GROUP))
 
     variance = np.var(X, axis=0, where=tame_cells(X))
     variance[gaps == 0] = variance[gaps > 0].mean() if gaps.any() else 1.0

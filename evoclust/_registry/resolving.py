@@ -98,6 +98,6 @@ def _value(text: str) -> Any:
     for read in (int, float, ast.literal_eval):
         try:
             return read(text)
-        except (ValueError, SyntaxError, TypeError):
+        except ValueError, SyntaxError, TypeError:
             continue
     return text

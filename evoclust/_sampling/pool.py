@@ -63,7 +63,7 @@ class _Extremes:
     holders: Ints
     cells: dict[int, Floats]
 
-    def __add__(self, later: "_Extremes") -> "_Extremes":
+    def __add__(self, later: _Extremes) -> _Extremes:
         if not (beaten := later.values < self.values).any():
             return self
         values = np.where(beaten, later.values, self.values)

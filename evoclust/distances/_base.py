@@ -165,7 +165,7 @@ class Distance(Component):
 
         return loop.py_func(measure, np.empty(0), *arguments)
 
-    def _kernel(self, owner: type["Distance"] | None = None) -> tuple[Measure, Floats]:
+    def _kernel(self, owner: type[Distance] | None = None) -> tuple[Measure, Floats]:
         """The kernel of `owner`, by default of this class, as compiled loops take it."""
         measure, parameters = (owner or type(self)).kernel(self) or (None, ())
         if measure is None or not numba.extending.is_jitted(measure):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numba import types
@@ -10,7 +10,7 @@ from numba import types
 from evoclust._arrays import Floats, Ints
 from evoclust.compiling import kernel
 
-Measure: TypeAlias = Callable[[Floats, Floats, Floats, Floats], None]
+type Measure = Callable[[Floats, Floats, Floats, Floats], None]
 
 VECTOR, MATRIX = types.float64[::1], types.float64[:, ::1]
 INDEX, INDICES = types.int64[::1], types.int64[:, ::1]

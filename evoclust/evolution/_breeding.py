@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -24,9 +23,7 @@ from evoclust.evolution._mutation import (
 from evoclust.evolution._repair import repair
 from evoclust.evolution._seeding import genes_of, scatter_cells
 
-Crossover: TypeAlias = Callable[
-    [Chromosome, Chromosome, Habitat, np.random.Generator], Sequence[Gene]
-]
+type Crossover = Callable[[Chromosome, Chromosome, Habitat, np.random.Generator], Sequence[Gene]]
 
 #: A short chromosome mutates as often as one of this many genes, or little would be tried.
 _SHORT = 6
@@ -72,13 +69,13 @@ class Breeder:
     def link(self, chromosome: Chromosome, *parents: Chromosome) -> Chromosome:
         return self.linker.link(chromosome, parents) if self.linker else chromosome
 
-    def with_genes(self, least: int, most: int) -> "Breeder":
+    def with_genes(self, least: int, most: int) -> Breeder:
         """This breeder with other bounds on a chromosome's length."""
         habitat = copy(self.habitat)  # unlike `replace`, this keeps the neighbours
         vars(habitat).update(min_genes=least, max_genes=most)
         return replace(self, habitat=habitat)
 
-    def for_line_of(self, parent: Chromosome) -> "Breeder":
+    def for_line_of(self, parent: Chromosome) -> Breeder:
         """A line that has one neuron for each of more clusters than are evident keeps to that."""
         borders, k = parent.borders, self.habitat.min_genes
         is_plain = borders is not None and borders.n_evident < len(parent) == k

@@ -87,7 +87,7 @@ class Candidate:
 
     def with_genes(
         self, genes: Sequence[Gene], fresh: int, rng: np.random.Generator
-    ) -> Iterator["Candidate"]:
+    ) -> Iterator[Candidate]:
         """Individuals of this kind with these genes, of which the last `fresh` are new."""
         raise NotImplementedError
 
@@ -110,7 +110,7 @@ class Candidate:
             chromosome = replace(chromosome, borders=borders, link_price=price)
         return replace(chromosome, fitness=self.fitness)
 
-    def mutants(self, mutation: Mutation | None, rng: np.random.Generator) -> Iterator["Candidate"]:
+    def mutants(self, mutation: Mutation | None, rng: np.random.Generator) -> Iterator[Candidate]:
         """What a mutation makes of a random gene; None mutates its link."""
         parent, at = self.unpriced, int(rng.integers(len(self)))
         if mutation is None:
@@ -119,7 +119,7 @@ class Candidate:
             kept = [gene for j, gene in enumerate(parent) if j not in change.positions]
             yield from self.with_genes([*kept, *change.genes], len(change.genes), rng)
 
-    def crossed(self, father: "Candidate", rng: np.random.Generator) -> Iterator["Candidate"]:
+    def crossed(self, father: Candidate, rng: np.random.Generator) -> Iterator[Candidate]:
         breeder, mate = self.space.breeder, father if type(father) is type(self) else self
         genes = breeder.crossover(self.unpriced, mate.unpriced, breeder.habitat, rng)
         return self.with_genes(list(genes) or self.unpriced.genes, 0, rng)

@@ -46,13 +46,13 @@ _PROGRESS = 0.001
 _TRIALS = 8
 
 
-def run_for(settings: "MessyGA", problem: Problem, start: Ints | None) -> Run:
+def run_for(settings: MessyGA, problem: Problem, start: Ints | None) -> Run:
     """The run whose evidence suits the rows and the settings."""
     whole, variables = whole_habitat(settings, problem), problem.variables
     is_usual = all(getattr(settings, name) == getattr(type(settings), name) for name in _OF_NEURONS)
     if variables is not None:
         levelled = np.unique(variables.groups[~np.isin(variables.kinds, ["real", "amount"])])
-        is_usual &= len(levelled) <= _MOST_CATEGORIES * (variables.groups.max() + 1)
+        is_usual &= len(levelled) <= _MOST_CATEGORIES * (int(variables.groups.max()) + 1)
     is_usual &= any(not order.bends for order in problem.orders)
     if is_usual:
         rows, factor = whole, whole.repeats // true_repeats(whole)
@@ -116,7 +116,7 @@ class CellLinker:
     def crossed(self, mother: Ints, father: Ints, rng: np.random.Generator) -> Ints:
         """The links that both parents have, and the best of the rest."""
         common = _canonical(mother * len(father) + father)
-        return self.bounded(common, rng.choice([mother.max(), father.max()]) + 1, rng)
+        return self.bounded(common, int(rng.choice([mother.max(), father.max()])) + 1, rng)
 
     def mutated(self, clusters: Ints, split: float, merge: float, rng: np.random.Generator) -> Ints:
         """Merge a cluster with one beside it and split another, each at its rate, and settle."""
@@ -128,7 +128,7 @@ class CellLinker:
             k -= 1
         if rng.random() < split:
             clusters, k = self.loosened(clusters, rng), k + 1
-        return self.bounded(clusters, k, rng)
+        return self.bounded(clusters, int(k), rng)
 
     def settled(self, clusters: Ints, rng: np.random.Generator) -> Ints:
         """After single neurons have moved to where they gain modularity, if that is cheaper."""
@@ -183,7 +183,7 @@ class GraphRun(Run):
         graph = Graph.of(survey.graph.between(self.cells, K))
         shares = self._table(np.zeros(len(weights), dtype=np.int64))[:, 0]
         if not survey.witnesses:
-            k = min(max(survey.founders[0].max() + 1, self.least), self.most)
+            k = min(max(int(survey.founders[0].max()) + 1, self.least), self.most)
             return CellLinker(graph, survey.resolution, k, k, None, shares, 1.0)
         together, inverse = np.zeros((K, K)), 0.0
         for say, labels in survey.witnesses:
@@ -210,7 +210,9 @@ class GraphRun(Run):
     def _like(self, labels: Ints, rank: int) -> Chromosome:
         """The links that come nearest to these labels of the rows."""
         clusters = _canonical(self._table(labels).argmax(axis=1))
-        return self._linked(self.linker.bounded(clusters, clusters.max() + 1, self._rng(8, rank)))
+        return self._linked(
+            self.linker.bounded(clusters, int(clusters.max()) + 1, self._rng(8, rank))
+        )
 
     def _linked(self, clusters: Ints) -> Chromosome:
         price = self.habitat.n_rows * self.linker.price(clusters)

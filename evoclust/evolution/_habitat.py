@@ -49,7 +49,7 @@ class Habitat(Evidence):
     max_genes: int
 
     @classmethod
-    def of(cls, problem: Problem, min_genes: int, max_genes: int) -> "Habitat":
+    def of(cls, problem: Problem, min_genes: int, max_genes: int) -> Habitat:
         levels = levels_of(problem.variables, problem.X, problem.weights)
         evidence = as_evidence(problem.X, problem.weights, min_genes, levels)
         evidence = replace(evidence, units=_units(problem, evidence))
@@ -57,7 +57,7 @@ class Habitat(Evidence):
         known |= {"distance": problem.distance, "orders": Mixed.each(problem.orders, levels)}
         return cls(**known, min_genes=min_genes, max_genes=max_genes)
 
-    def thinned(self, size: int, rng: np.random.Generator) -> "Habitat":
+    def thinned(self, size: int, rng: np.random.Generator) -> Habitat:
         """This habitat with at most `size` rows."""
         if len(self.X) <= size:
             return self

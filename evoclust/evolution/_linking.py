@@ -46,7 +46,7 @@ class Linker:
         winners = chromosome.responsibilities.winners(self.habitat.weights)
         return np.append(chromosome.clusters, -1)[winners]
 
-    def hearing(self, founders: Sequence[Chromosome]) -> "Linker":
+    def hearing(self, founders: Sequence[Chromosome]) -> Linker:
         """This linker with the founders as its witnesses, but for any that describe far worse."""
         worst = min(each.description_length for each in founders) + self.dissent
         heard = [self.labels(each) for each in founders if each.description_length <= worst]

@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from deap import base, tools
-
-T = TypeVar("T")
 
 
 class Fitness(base.Fitness):
@@ -28,7 +26,7 @@ class Individual:
         return self  # DEAP's hall of fame copies individuals, in case they change
 
 
-def tournament(population: Sequence[T], count: int, rng: np.random.Generator) -> list[T]:
+def tournament[T](population: Sequence[T], count: int, rng: np.random.Generator) -> list[T]:
     """`count` winners of two, as by DEAP's ``selTournament``, but drawn from `rng`."""
     pairs = rng.integers(len(population), size=(count, 2)).tolist()
     return [max(population[i], population[j], key=attrgetter("fitness")) for i, j in pairs]

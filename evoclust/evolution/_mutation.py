@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from math import isfinite
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
 from evoclust.evolution._seeding import born
 
-Mutation: TypeAlias = Callable[[Chromosome, int, Habitat, np.random.Generator], Change | None]
+type Mutation = Callable[[Chromosome, int, Habitat, np.random.Generator], Change | None]
 
 
 def _change(positions: list[int], genes: list[Gene | None]) -> Change | None:

@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,9 +12,9 @@ from scipy.sparse import csr_array
 from evoclust._arrays import Floats, Ints
 from evoclust._strategy import Problem
 
-Objective: TypeAlias = Callable[[Floats, Ints], float]
+type Objective = Callable[[Floats, Ints], float]
 #: An objective that has been given its rows, and takes labels from 0 with no gaps.
-Bound: TypeAlias = Callable[[Ints], float]
+type Bound = Callable[[Ints], float]
 
 NEIGHBOURS = 10
 #: The silhouette holds the distance between every two rows: 128 MB for this many.
@@ -118,5 +118,5 @@ def bind(objective: str | Objective, problem: Problem) -> Bound:
 def _takes_weights(objective: Objective) -> bool:
     try:
         return "sample_weight" in inspect.signature(objective).parameters
-    except (TypeError, ValueError):  # written in C
+    except TypeError, ValueError:  # written in C
         return False

@@ -52,7 +52,7 @@ class Optimiser:
     kind: type[Densities] = Densities
     trials = 16
 
-    def __init__(self, settings: "MessyGA", problem: Problem, start: Ints | None) -> None:
+    def __init__(self, settings: MessyGA, problem: Problem, start: Ints | None) -> None:
         self.settings, self.problem, self.start = settings, problem, start
         self.began, self.interrupted = time.perf_counter(), False
         self.least = problem.n_clusters or problem.min_clusters
@@ -293,7 +293,7 @@ class Optimiser:
                 try:
                     found = np.array([objective(each) for objective in self.objectives])
                     values = found if np.isfinite(found).all() else values
-                except (ValueError, ArithmeticError, IndexError):
+                except ValueError, ArithmeticError, IndexError:
                     # Most indices are undefined for one cluster, and for one a row.
                     if k not in (1, len(each.labels)) or self.least == self.most:
                         raise

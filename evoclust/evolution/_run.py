@@ -75,7 +75,7 @@ class Generation:
         """The fittest individual as a fitted estimator."""
         return self._solve()
 
-    def through(self, convert: Callable[[Any], Any]) -> "Generation":
+    def through(self, convert: Callable[[Any], Any]) -> Generation:
         """This generation with its `model` converted, if that is ever read."""
         return replace(self, _solve=lambda: convert(self._solve()))
 
@@ -88,7 +88,7 @@ def require_within_limit(problem: Problem) -> None:
         )
 
 
-def whole_habitat(settings: "MessyGA", problem: Problem) -> Habitat:
+def whole_habitat(settings: MessyGA, problem: Problem) -> Habitat:
     """All the rows of the problem, and the bounds on a chromosome's length."""
     require_within_limit(problem)
     least = problem.n_clusters or problem.min_clusters
@@ -103,7 +103,7 @@ class Run:
 
     def __init__(
         self,
-        settings: "MessyGA",
+        settings: MessyGA,
         problem: Problem,
         start: Ints | None,
         whole: Habitat | None = None,
@@ -333,7 +333,7 @@ class Run:
     def _alike(self, one: Chromosome, other: Chromosome) -> bool:
         shapes = [(sorted(str(g.order.label) for g in c), c.n_clusters) for c in (one, other)]
         is_like = shapes[0] == shapes[1]
-        return is_like and np.abs(one.log_density - other.log_density).mean() < _ALIKE
+        return is_like and float(np.abs(one.log_density - other.log_density).mean()) < _ALIKE
 
 
 def _try_orders(habitat: Habitat) -> None:

@@ -1,14 +1,12 @@
 """The contract of a normaliser."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from evoclust._arrays import Floats
 from evoclust._component import Component
 from evoclust.normalisers._columns import shifted_and_scaled
 
-State: TypeAlias = dict[str, np.ndarray]
+type State = dict[str, np.ndarray]
 
 
 class Normaliser(Component):

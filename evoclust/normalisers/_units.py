@@ -78,7 +78,7 @@ class Units:
     def are_scales(self) -> bool:
         """Whether most columns are short scales of whole numbers, like answers to a survey."""
         is_short = self.is_whole & (self.high - self.low <= _LONGEST_SCALE)
-        return not self._are_counts and 2 * is_short[self._varies].sum() > self._varies.sum()
+        return not self._are_counts and bool(2 * is_short[self._varies].sum() > self._varies.sum())
 
     def shift_and_scale(self) -> tuple[Floats, Floats]:
         """Min-max scaling, but for one scale, and the origin, in the columns that share a unit."""
@@ -125,7 +125,8 @@ class Units:
     @cached_property
     def _are_counts(self) -> bool:
         """Counts of words or genes share a unit, though common ones reach far beyond rare ones."""
-        return 2 * (self.is_whole & (self.zeros > _MOSTLY))[self._votes].sum() > self._votes.sum()
+        is_sparse = self.is_whole & (self.zeros > _MOSTLY)
+        return bool(2 * is_sparse[self._votes].sum() > self._votes.sum())
 
     @cached_property
     def _belief(self) -> float:

@@ -18,7 +18,7 @@ _AXES = ("strategy", "distance", "normaliser", "k")
 
 
 def comparison(
-    result: "Comparison", ax: Axes | None = None, *, score: str | None = None, top: int = 40
+    result: Comparison, ax: Axes | None = None, *, score: str | None = None, top: int = 40
 ) -> Axes:
     """Each cell's mean score with its 95% limits, the best at the top.
 
@@ -66,9 +66,7 @@ def comparison(
     return ax
 
 
-def critical_difference(
-    study: "Study", ax: Axes | None = None, *, score: str | None = None
-) -> Axes:
+def critical_difference(study: Study, ax: Axes | None = None, *, score: str | None = None) -> Axes:
     """Demšar's diagram: average ranks, with a bar joining methods that the data cannot tell apart.
 
     Parameters

@@ -57,7 +57,7 @@ class Rows(NamedTuple):
     outliers: Bools
     n_total: int
 
-    def take(self, index: Ints) -> "Rows":
+    def take(self, index: Ints) -> Rows:
         labels, outliers = self.labels[index], self.outliers[index]
         return Rows(self.X[index], self.Z[index], labels, outliers, self.n_total)
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
-Level: TypeAlias = str | int | float
+type Level = str | int | float
 
 #: A sparse matrix of up to this many columns is read as a dense one, a chunk at a time.
 WIDEST_MADE_DENSE = 64
@@ -52,7 +52,7 @@ class Columns:
             return str(j)
         return repr(self.labels[j]) if self.are_names else self.labels[j]
 
-    def select(self, wanted: "Columns | None") -> tuple["Columns", list[int] | None]:
+    def select(self, wanted: Columns | None) -> tuple[Columns, list[int] | None]:
         """The columns to read for `wanted`, and their places; None is all, as they stand."""
         if wanted is None or self == wanted:
             return self, None

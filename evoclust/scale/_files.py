@@ -49,7 +49,7 @@ def expectations(wanted: Columns | None) -> dict[str, Any]:
     return {"expect": wanted.names if wanted.are_names else (), "levels": wanted.levels}
 
 
-def rows_of(table: "Table", outcomes: bool = False) -> Any:
+def rows_of(table: Table, outcomes: bool = False) -> Any:
     """A table's columns to cluster, and perhaps its outcomes: in memory if they fit there."""
     if table.matrix is not None:
         return table.matrix

@@ -93,7 +93,7 @@ def _array(X: Any) -> np.ndarray:
     return np.asarray(X)
 
 
-def _from_frame(frame: "nw.DataFrame[Any]", columns: Columns) -> np.ndarray:
+def _from_frame(frame: nw.DataFrame[Any], columns: Columns) -> np.ndarray:
     dtypes = frame.schema.dtypes()
     if dtypes and not columns.levels and all(t.is_float() or t.is_integer() for t in dtypes):
         return _array(frame.to_numpy())

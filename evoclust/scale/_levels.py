@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -30,10 +30,10 @@ class Declared(Counter[Level]):
 
 
 #: For each column that holds no numbers, the count of each level, or why it is no category.
-Tally: TypeAlias = dict[int, Counter[Level] | str]
+type Tally = dict[int, Counter[Level] | str]
 
 
-def as_numbers(column: "nw.Series[Any]") -> np.ndarray | None:
+def as_numbers(column: nw.Series[Any]) -> np.ndarray | None:
     """The column as floats, with NaN for a missing cell, or None if it holds something else."""
     import pandas as pd
 
@@ -52,7 +52,7 @@ def as_numbers(column: "nw.Series[Any]") -> np.ndarray | None:
     return None
 
 
-def as_codes(column: "nw.Series[Any]", levels: tuple[Level, ...]) -> np.ndarray:
+def as_codes(column: nw.Series[Any], levels: tuple[Level, ...]) -> np.ndarray:
     """The place of each cell among the `levels`, as floats; NaN if it is missing or not there."""
     places = {spelling(level): float(j) for j, level in enumerate(levels)}
     codes, found = _factorised(column)
@@ -138,7 +138,7 @@ def _rank(level: Level) -> tuple[bool, Any]:
     return isinstance(level, str), level
 
 
-def _factorised(column: "nw.Series[Any]") -> tuple[np.ndarray, list[Level]]:
+def _factorised(column: nw.Series[Any]) -> tuple[np.ndarray, list[Level]]:
     """Each cell's place among the distinct values, or -1 if it is missing or blank."""
     import pandas as pd
 
@@ -153,7 +153,7 @@ def _plain(value: Any) -> Level:
     return value if isinstance(value, str | int | float) else str(value)
 
 
-def _count(column: "nw.Series[Any]") -> Counter[Level] | str:
+def _count(column: nw.Series[Any]) -> Counter[Level] | str:
     import pandas as pd
 
     cells = column.to_pandas()

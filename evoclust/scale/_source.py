@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import partial
-from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,8 +13,7 @@ from evoclust._parallel import thread_stream
 from evoclust.scale._columns import Columns
 from evoclust.scale._sparse import SparseRows, first_cell, stacked, stored
 
-R = TypeVar("R")
-Arrays: TypeAlias = tuple[Any, ...]
+type Arrays = tuple[Any, ...]
 
 # A chunk, and a cost of its rows for each neuron, should stay in the processor's cache.
 _CHUNK_ROWS = 8192
@@ -91,7 +90,7 @@ class Source:
         source.weights = weights
         return source
 
-    def map(self, function: Callable[[Chunk], R], n_jobs: int | None = None) -> Iterator[R]:
+    def map[R](self, function: Callable[[Chunk], R], n_jobs: int | None = None) -> Iterator[R]:
         """The result of `function` for each chunk, in order."""
         if self.n_rows <= _CHUNK_ROWS and self.n_rows * self.columns.width <= _CHUNK_CELLS:
             n_jobs = 1  # starting threads would take longer than the work

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from evoclust.tables._cells import MISSING, count, filled, is_word, number, quot
 from evoclust.tables._options import Options
 
 #: The line on which a row starts, and its cells.
-Row: TypeAlias = tuple[int, list[str]]
+type Row = tuple[int, list[str]]
 
 COMMENT = ("#", ";;", "//", "```")
 #: Rows from which the separator and the header are worked out.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,7 +24,7 @@ _PRINTED_BY_ARROW = re.compile(r"u?int|float|double|decimal|date|(large_)?string
 DATA, EMPTY, ASIDE = range(3)
 
 #: An Arrow array: of any type from Parquet, and of text from the other formats.
-Column: TypeAlias = Any
+type Column = Any
 
 
 class Chunk(NamedTuple):
@@ -103,7 +103,7 @@ def as_values(column: Column) -> list[Any]:
         return column.to_pandas().astype("string").fillna("").tolist()
     try:
         cells = column.to_pylist()
-    except (OverflowError, ValueError):  # a date beyond Python's years 1 to 9999
+    except OverflowError, ValueError:  # a date beyond Python's years 1 to 9999
         if zone := "+00:00" * bool(getattr(column.type, "tz", None)):
             column = column.cast(pa.timestamp(column.type.unit))
         cells = [cell and cell + zone for cell in column.cast(TEXT).to_pylist()]

@@ -6,15 +6,15 @@ same row written twice lead to the same picks.
 
 from collections.abc import Sequence
 from math import log, prod
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import evoclust as ec
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
 
 # Moving an idle centre can leave another idle, though seldom twice running.
 _REFILL_ROUNDS = 20
@@ -42,7 +42,7 @@ def require_init(strategy: Any, choices: Sequence[str]) -> None:
         return strategy.require_choice("init", *choices)
     try:
         centres = np.asarray(strategy.init, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         centres = np.empty(0)
     if centres.ndim < 2 or not centres.size or not np.isfinite(centres).all():
         raise ValueError(

@@ -19,7 +19,7 @@ class Placed(NamedTuple):
     is_remote: Bools
 
     @classmethod
-    def at(cls, Z: Floats) -> "Placed":
+    def at(cls, Z: Floats) -> Placed:
         """Rows of which the coordinates tell all."""
         return cls(Z, np.zeros(len(Z)), np.zeros(len(Z), dtype=bool))
 

@@ -84,7 +84,7 @@ class Components(Embedding):
         return replace(fitted, noise=float(noise), fence=_REMOTE**2 * usual if is_told else np.inf)
 
     @classmethod
-    def _of(cls, rows: "_Rows", shares: Floats, most: int, is_centred: bool) -> Self:
+    def _of(cls, rows: _Rows, shares: Floats, most: int, is_centred: bool) -> Self:
         sums, counts, low, high = rows.columns(shares)
         mean = (sums / np.maximum(counts, 1e-300)).clip(low, high) * is_centred
         places = np.flatnonzero((low < mean) | (high > mean))
@@ -220,10 +220,10 @@ class _Rows:
     def each(self, function: Callable[[Any], Arrays]) -> Arrays:
         return tuple(map(np.concatenate, zip(*self.map(lambda U, _: function(U)), strict=True)))
 
-    def filled_by(self, components: Components) -> "_Rows":
+    def filled_by(self, components: Components) -> _Rows:
         return _Rows(self.X, lambda X: components.completed(self.prepare(X)), self.n_jobs)
 
-    def centred(self, mean: Floats, places: Ints) -> "_Rows":
+    def centred(self, mean: Floats, places: Ints) -> _Rows:
         own = places if len(places) < len(mean) else slice(None)
 
         def prepare(X: Any) -> Any:

@@ -147,7 +147,7 @@ def _isomaps(graph: Any, parts: Ints, dimension: int | None, most: int) -> Float
     graph, spans = graph[order][:, order], [slice(*ends) for ends in pairwise(np.cumsum(sizes))]
     Z = np.zeros((len(parts), min(dimension or most, most)))
     for span in sorted(spans, key=lambda span: span.start - span.stop):
-        own, n = graph[span, span], span.stop - span.start
+        own, n = graph[span, span], int(span.stop - span.start)
         count = min(n, _LANDMARKS if n <= _MANY_ROWS else _FEWER_LANDMARKS)
         paths = dijkstra(own, indices=np.arange(count)).T
         scaled = classical_scaling(paths[:count], 1.0, 2, np.ones(count), Z.shape[1])

@@ -1,14 +1,12 @@
 """The selection that `ESOM` and `EHON` share."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from deap import base, tools
 
 import evoclust as ec
 from evoclust.evolution import Evolution, Individual, tournament
-
-Chromosome = TypeVar("Chromosome")
 
 #: A gain below this share of the fitness counts as stagnation.
 _PROGRESS = 1e-4
@@ -30,7 +28,7 @@ class Evolving(ec.Strategy):
         self.require("generations", 1, whole=True)
         self.require("patience", 1, whole=True)
 
-    def evolve(
+    def evolve[Chromosome](
         self,
         problem: ec.Problem,
         create: Callable[[], Chromosome],

@@ -6,14 +6,13 @@ the columns of a (d, K) array.
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
 import evoclust as ec
 from evoclust_plugins.prototypes import Floats, Ints
 
-Measure: TypeAlias = Callable[[Floats, Floats, Floats, Floats], None]
+type Measure = Callable[[Floats, Floats, Floats, Floats], None]
 
 #: The age of an edge that does not exist, and the error of a node that does not.
 ABSENT = -1

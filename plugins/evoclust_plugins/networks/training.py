@@ -132,7 +132,7 @@ class Tally:
         if earlier is None:
             return clusters
         # Keep the numbers that the clusters had, so that labels stay comparable across batches.
-        k = clusters.max() + 1
+        k = int(clusters.max()) + 1
         overlap = np.zeros((k, max(k, earlier.n_clusters)))
         np.add.at(overlap, (clusters, earlier.assign(self.nodes)), self.counts)
         return linear_sum_assignment(overlap[:, :k], maximize=True)[1][clusters]
