@@ -18,6 +18,7 @@ from sklearn import cluster
 from sklearn.datasets import load_iris, make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import minmax_scale
 
 import evoclust as ec
 from benchmarks import scale
@@ -36,21 +37,29 @@ class Case(NamedTuple):
     check: Callable[[Any, Any], str] | None = None
 
 
+class Targets(NamedTuple):
+    """The least ratios to the peer: of summed times, their geometric mean, and that of any case."""
+
+    total: float | None = None
+    mean: float | None = None
+    least: float | None = None
+
+
 class Contest(NamedTuple):
-    """`target` is the least ratio to the peer or, with no peer, the most seconds.
+    """With no peer, the `target` is the most seconds.
 
     The best of `repeats` timings counts, after a run that warms up; 0 is one cold timing.
-    Cases are compared by their summed times, or else by the `geometric` mean of their ratios.
+    A peer's `package` is no dependency of ours, and without it the contest is skipped.
     """
 
     work: str
     peer: str | None
-    target: float | None
+    target: Targets | float
     cases: Callable[[Namespace], list[Case]]
     repeats: int = 3
     needs_data: bool = False
-    geometric: bool = False
     in_process: bool = True
+    package: str | None = None
 
 
 def _fit(X, k=None, **settings):
@@ -61,20 +70,77 @@ def _unscaled(X, k, strategy):
     return partial(_fit, X, k, strategy=strategy, normaliser="none")
 
 
-def _labels(X):
-    return _fit(X).labels_
+def _labels(X, k=None):
+    return _fit(X, k).labels_
 
 
-def _suite(options):
-    def check(data_set, *labels):
-        return "ARI {:.2f} and {:.2f}".format(*(data_set.score(each, False) for each in labels))
+def _suite(peer, k_given, options):
+    def case(data_set):
+        def check(*labels):
+            return "ARI {:.2f} and {:.2f}".format(*(data_set.score(y, k_given) for y in labels))
 
+        ours = partial(_labels, data_set.X, data_set.k if k_given else None)
+        return Case(data_set.name, ours, partial(peer, data_set), check)
+
+    return list(map(case, suite.load(options.data_dir)))
+
+
+def _on_suite(peer, name, target, k_given=False, package=None):
+    work = f"default fit, k {'given' if k_given else 'unknown'}, the scored sets"
+    return Contest(work, name, target, partial(_suite, peer, k_given), 1, True, package=package)
+
+
+def _scaled(data_set):
+    return minmax_scale(data_set.X) if data_set.group == "tables" else data_set.X
+
+
+def _hdbscan(data_set):
+    return cluster.HDBSCAN(min_cluster_size=15, copy=True).fit_predict(_scaled(data_set))
+
+
+def _genie(data_set):
+    from genieclust import Genie
+
+    return Genie(n_clusters=data_set.k).fit_predict(_scaled(data_set))
+
+
+def _lumbermark(data_set):
+    from lumbermark import Lumbermark
+
+    return Lumbermark(n_clusters=data_set.k).fit_predict(_scaled(data_set))
+
+
+def _with_restarts(label, X, y, k):
+    def check(ours, theirs):
+        return f"ARI {ari(y, ours):.3f} and {ari(y, theirs):.3f}"
+
+    peer = partial(cluster.KMeans(k, n_init=10, random_state=0).fit_predict, X)
+    return Case(label, partial(_labels, X, k), peer, check)
+
+
+def _birch(options):
+    stems = [Path(options.data_dir, "suite/sipu", name) for name in ("birch1", "birch2")]
     return [
-        Case(
-            each.name, partial(_labels, each.X), partial(peers.gmm_bic, each), partial(check, each)
-        )
-        for each in suite.load(options.data_dir)[:: options.every]
+        _with_restarts(at.name, np.loadtxt(f"{at}.data.gz"), np.loadtxt(f"{at}.labels0.gz"), 100)
+        for at in stems
     ]
+
+
+def _hundreds(options):
+    return [_with_restarts("", *make_blobs(20_000, 10, centers=500, random_state=0), 500)]
+
+
+def _predict(n, options):
+    cases = []
+    for d, k in ((2, 3), (10, 10), (50, 5), (2, 30), (10, 100)):
+        X = make_blobs(5000 + n, d, centers=k, center_box=(-50, 50), random_state=0)[0]
+        frame = pd.DataFrame(X).add_prefix("x")
+        for kind, table in {"array": X, "frame": frame}.items():
+            old, new = table[:-n], table[-n:]
+            models = _fit(old, k), GaussianMixture(k, random_state=0).fit(old)
+            calls = (partial(model.predict, new) for model in models)
+            cases.append(Case(f"{kind}, d = {d}, k = {k}", *calls))
+    return cases
 
 
 def _million(options):
@@ -219,26 +285,49 @@ def _command(work, most_seconds, arguments, cold=False):
 
 _PLAIN = "a NumPy loop"
 _FIT_IRIS = ["fit", "iris.csv", "--seed", "0"]
+_RESTARTS, _MIXTURE = "KMeans, 10 starts", "GaussianMixture"
 CONTESTS = {
-    "suite": Contest("default fit, k unknown, the scored sets", "gmm_bic", 2, _suite, 1, True),
-    "million": Contest("default fit, k unknown, 1,000,000 x 10", "GaussianMixture", 2, _million, 2),
+    "suite": _on_suite(peers.gmm_bic, "gmm_bic", Targets(total=4, mean=2)),
+    "hdbscan": _on_suite(_hdbscan, "HDBSCAN", Targets()),
+    "genie": _on_suite(_genie, "Genie", Targets(), True, "genieclust"),
+    "lumbermark": _on_suite(_lumbermark, "Lumbermark", Targets(), True, "lumbermark"),
+    "million": Contest("default fit, k unknown, 1,000,000 x 10", _MIXTURE, Targets(8), _million, 2),
+    "birch": Contest("birch1 and birch2, k given", _RESTARTS, Targets(least=2), _birch, 1, True),
+    "hundreds": Contest("20,000 x 10, k = 500 given", _RESTARTS, Targets(1), _hundreds, 1),
+    "predict-one": Contest("predict, 1 row", _MIXTURE, Targets(least=1), partial(_predict, 1), 200),
+    "predict": Contest(
+        "predict, 1,000 rows", _MIXTURE, Targets(least=1), partial(_predict, 1000), 50
+    ),
     "csv": Contest(
-        "evoclust fit big.csv --out, 1,000,000 x 10", "pandas, KMeans", 1, _csv, 2, in_process=False
+        "evoclust fit big.csv --out, 1,000,000 x 10",
+        "pandas, KMeans",
+        Targets(1),
+        _csv,
+        2,
+        in_process=False,
     ),
     "kmeans": Contest(
-        "K-means, 100,000 rows", "scikit-learn", 2, partial(_kmeans, 100_000), 1, geometric=True
+        "K-means, 100,000 rows",
+        "scikit-learn",
+        Targets(mean=3, least=1.5),
+        partial(_kmeans, 100_000),
+        1,
     ),
     "kmeans-small": Contest(
-        "K-means, 2,000 rows", "scikit-learn", None, partial(_kmeans, 2000), geometric=True
+        "K-means, 2,000 rows", "scikit-learn", Targets(mean=1), partial(_kmeans, 2000), 10
     ),
-    "som": Contest("10 x 10 SOM, d = 20, 100,000 steps", "MiniSom", 15, _som, 2),
-    "minkowski": Contest("Minkowski p = 0.3, 60,000 x 6 x 20", "cdist", 4, _minkowski, 5),
-    "ng": Contest("neural gas, 10 nodes, d = 10, 100,000 steps", _PLAIN, 20, _neural_gas, 2),
-    "gng": Contest("GNG, 50 nodes, d = 10, 100,000 steps", _PLAIN, 20, _growing_neural_gas, 2),
-    "hon": Contest("HON, 3 of order 2, d = 4, 30,000 steps", _PLAIN, 20, _hon, 2),
+    "som": Contest("10 x 10 SOM, d = 20, 100,000 steps", "MiniSom", Targets(15), _som, 2),
+    "minkowski": Contest("Minkowski p = 0.3, 60,000 x 6 x 20", "cdist", Targets(4), _minkowski, 5),
+    "ng": Contest(
+        "neural gas, 10 nodes, d = 10, 100,000 steps", _PLAIN, Targets(20), _neural_gas, 2
+    ),
+    "gng": Contest(
+        "GNG, 50 nodes, d = 10, 100,000 steps", _PLAIN, Targets(20), _growing_neural_gas, 2
+    ),
+    "hon": Contest("HON, 3 of order 2, d = 4, 30,000 steps", _PLAIN, Targets(20), _hon, 2),
     "iris": Contest("default fit, Iris", None, 1, _iris),
     "s1": Contest("default fit, sipu/s1", None, 5, _s1, 2, True),
     "help": _command("evoclust --help", 0.3, ["--help"]),
-    "start": _command("evoclust fit iris.csv", 3, _FIT_IRIS),
+    "start": _command("evoclust fit iris.csv", 2, _FIT_IRIS),
     "first-run": _command("the same, with nothing compiled", 30, _FIT_IRIS, cold=True),
 }
