@@ -16,6 +16,8 @@ from numba.extending import is_jitted
 
 import evoclust
 
+__all__ = ["announcing", "interruptions", "kernel"]
+
 # Sums may be reordered, so that they vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
@@ -23,8 +25,28 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile a function with numba: on first call, without the GIL, cached on disk.
 
-    Use as ``@kernel`` or ``@kernel(inline="always")``; options go to `numba.njit`. It is compiled
-    again when evoclust's version changes, or its own file, or that of a kernel which it calls.
+    It is compiled again when evoclust's version changes, or its own file, or that of a kernel
+    which it calls.
+
+    Parameters
+    ----------
+    function : callable, optional
+        Left out in the form ``@kernel(inline="always")``.
+    **options
+        For ``numba.njit``.
+
+    Returns
+    -------
+    callable
+        The compiled function, or without `function` a decorator.
+
+    Examples
+    --------
+    >>> @ec.kernel
+    ... def squared(x):
+    ...     return x * x
+    >>> squared(3.0)
+    9.0
     """
     if function is None:
         return lambda function: kernel(function, **options)
@@ -86,6 +108,18 @@ def interruptions() -> Iterator[None]:
     A signal waits for the next line of Python, which numba itself runs to wrap each array that
     a kernel returns. For a tuple of arrays it carries on past the exception, and the interpreter
     then reports a SystemError, with the interrupt at the end of its chain of causes.
+
+    Yields
+    ------
+    None
+        Nothing.
+
+    Examples
+    --------
+    >>> from evoclust.compiling import interruptions
+    >>> with interruptions():
+    ...     ec.Minkowski().nearest(np.zeros((1, 2)), np.eye(2))
+    (array([0]), array([1.]))
     """
     try:
         yield
@@ -102,7 +136,22 @@ def interruptions() -> Iterator[None]:
 def announcing(say: Callable[[str], None] | None = None) -> Iterator[None]:
     """Say once, if a kernel has to be compiled rather than loaded, why there is a wait.
 
-    The line goes to `say`, or by default to standard error.
+    Parameters
+    ----------
+    say : callable, optional
+        Takes the line; by default it goes to standard error.
+
+    Yields
+    ------
+    None
+        Nothing.
+
+    Examples
+    --------
+    >>> from evoclust.compiling import announcing
+    >>> with announcing(print):
+    ...     _ = ec.kernel(lambda x: x + 1)(1)
+    Compiling...
     """
     with event.install_listener("numba:compile", _Announcer(say or _to_stderr)):
         yield

@@ -26,7 +26,25 @@ LEAST_SHARE = 1e-12
 
 
 class Gene(NamedTuple):
-    """One neuron and its share of the rows."""
+    """One mixture component and its share of the rows.
+
+    Parameters
+    ----------
+    order : NeuronOrder
+        The family of the component.
+    tensor : ndarray
+        Its parameters, in the order's layout.
+    share : float
+        Its weight in the mixture.
+
+    Examples
+    --------
+    >>> from evoclust.evolution import Gene
+    >>> X = np.array([[0.0], [1.0], [2.0]])
+    >>> gene = Gene(ec.Ball(), ec.Ball().start(X, np.ones(3), ec.Prior.plain(X)), share=1.0)
+    >>> gene.order.centre(gene.tensor)
+    array([1.])
+    """
 
     order: NeuronOrder
     tensor: Floats

@@ -25,7 +25,27 @@ _FAINT = 0.003
 
 
 class Change(NamedTuple):
-    """What a mutation proposes: replace the genes at `positions` with `genes`."""
+    """What a mutation proposes: replace the genes at `positions` with `genes`.
+
+    A mutation is called as ``f(chromosome, at, habitat, rng)``, with a `Chromosome`, the
+    position of the gene to mutate, the `Habitat` and a NumPy generator. It returns a change, or
+    None. It may run in several threads: change nothing in place, and draw only from ``rng``.
+
+    Parameters
+    ----------
+    positions : sequence of int
+        The genes to remove.
+    genes : sequence of Gene
+        The genes to add.
+
+    Examples
+    --------
+    >>> from evoclust.evolution import Change
+    >>> def drop(chromosome, at, habitat, rng):
+    ...     return Change([at], []) if len(chromosome) > 1 else None
+    >>> ec.MessyGA(mutations={**ec.MessyGA().rates, drop: 0.1}).rates[drop]
+    0.1
+    """
 
     positions: Sequence[int]
     genes: Sequence[Gene]

@@ -27,9 +27,36 @@ def kmeans_plusplus(
     trials: int = 1,
     n_jobs: int = 1,
 ) -> Ints:
-    """The numbers of `count` rows, drawn by Arthur and Vassilvitskii's k-means++.
+    """Draw rows to start centres from, by Arthur and Vassilvitskii's k-means++.
 
-    Each is the best of so many `trials`. Rows repeat only once every row is at distance 0.
+    Parameters
+    ----------
+    X : ndarray of shape (n, d)
+        The rows.
+    weights : ndarray of shape (n,)
+        Their weights.
+    count : int
+        How many to draw. Rows repeat only once every row is at distance 0.
+    distance : Distance
+        Rows are drawn by its square.
+    rng : numpy.random.Generator
+        The only source of randomness.
+    trials : int, default=1
+        Each row is the best of so many draws.
+    n_jobs : int, default=1
+        Threads that weigh the trials.
+
+    Returns
+    -------
+    ndarray of shape (count,)
+        Positions in `X`.
+
+    Examples
+    --------
+    >>> X = np.array([[0.0], [0.0], [9.0], [9.0]])
+    >>> rows = ec.kmeans_plusplus(X, np.ones(4), 2, ec.Minkowski(), np.random.default_rng(0))
+    >>> np.sort(X[rows, 0])
+    array([0., 9.])
     """
 
     def losses(candidates: Floats, unit: float, first: int) -> Floats:

@@ -42,7 +42,29 @@ _SEEDS_FLAT, _SEEDS_WIDE, _ROWS_PER_SEED = 48, 16, 8
 
 
 def description_length(chromosome: Chromosome, habitat: Habitat) -> float:
-    """Nats to state the neurons, and then the rows given them."""
+    """Nats to state the components, and then the rows given them.
+
+    Parameters
+    ----------
+    chromosome, habitat
+        As for the `fitness` of a `MessyGA`.
+
+    Returns
+    -------
+    float
+        Lower is better.
+
+    Examples
+    --------
+    >>> from evoclust.evolution import description_length
+    >>> def frugal(chromosome, habitat):
+    ...     return description_length(chromosome, habitat) + 1000 * len(chromosome)
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> strategy = ec.MessyGA(fitness=frugal, generations=1)
+    >>> ec.EvoClust(strategy=strategy, random_state=0).fit(X).n_clusters_
+    1
+    """
     return chromosome.description_length
 
 

@@ -13,16 +13,39 @@ from evoclust.evolution._loop import Fitness
 
 @dataclass(frozen=True, eq=False)
 class Chromosome(Mixture):
-    """Any number of genes, in no particular order, and the links that make clusters of them.
+    """An individual: a mixture's components in no particular order, and their clusters.
+
+    It has the length of its `genes`, and iterates over them. Change nothing in place.
 
     Attributes
     ----------
+    genes : tuple of Gene
+        The K components.
     clusters : ndarray of shape (K,)
         Each gene's cluster. Until a chromosome is linked, each is its own.
-    borders : Borders or None
-        The evidence for links.
+    n_clusters : int
+        The number of those.
+    description_length : float
+        Nats to state the genes, and then the rows given them.
     link_price : float
-        Nats against these clusters: from that evidence, and from the founders' own clusters.
+        Nats against these clusters: from the evidence at their borders, and from the founders.
+    claims : ndarray of shape (K, n)
+        The weight of each row of `Habitat` that each gene holds; made dense on request.
+    log_density : ndarray of shape (n,)
+        Of each of those rows.
+    background : float
+        The share of the rows that are noise.
+    prior : Prior
+        What the genes were fitted under.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> seen = []
+    >>> _ = ec.EvoClust(strategy=ec.MessyGA(callback=seen.append), random_state=0).fit(X)
+    >>> seen[-1].population[0].n_clusters
+    3
     """
 
     clusters: Ints

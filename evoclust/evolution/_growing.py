@@ -36,7 +36,7 @@ class Growing(Strategy):
 
     A cluster's spread is the summed distance of its normalised rows from their centre. The
     splits are in ``solution_.tree``: a row for each node, holding its parent (-1 for the
-    root), its size, its spread, and its cluster (-1 if it was split).
+    root), its size, its spread, and its cluster (-1 if it was split). Name: "growing".
 
     Parameters
     ----------
@@ -45,6 +45,14 @@ class Growing(Strategy):
         clusters describe its rows better than one.
     splitter : MessyGA, optional
         The run that makes each split.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(strategy=ec.Growing(), random_state=0).fit(X)
+    >>> model.n_clusters_, model.solution_.tree.shape
+    (3, (5, 4))
     """
 
     uses: ClassVar[frozenset[str]] = frozenset({"distance", "orders"})

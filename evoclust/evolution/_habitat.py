@@ -34,13 +34,32 @@ _COMPARABLE = 100.0
 
 @dataclass(frozen=True, eq=False)
 class Habitat(Evidence):
-    """What every operator may read: the evidence, and the limits of the search.
+    """What every operator may read: the rows, and the limits of the search.
 
     Attributes
     ----------
+    X : ndarray of shape (n, d)
+        Normalised, distinct rows, in an order of their own.
+    weights : ndarray of shape (n,)
+        The evidence that each row gives.
+    distance : Distance
+        The estimator's.
     orders : tuple of NeuronOrder
+        The kinds of component that genes may be.
     min_genes, max_genes : int
         The bounds on a chromosome's length.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> widths = set()
+    >>> def look(chromosome, at, habitat, rng):
+    ...     widths.add(habitat.X.shape[1])
+    >>> strategy = ec.MessyGA(mutations={**ec.MessyGA().rates, look: 1.0})
+    >>> _ = ec.EvoClust(strategy=strategy, random_state=0).fit(X)
+    >>> widths
+    {2}
     """
 
     distance: Distance

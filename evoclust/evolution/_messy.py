@@ -36,7 +36,10 @@ _RATES: dict[str, tuple[tuple[Mutation, float], ...]] = {
 
 
 class MessyGA(Strategy):
-    """Evolve chromosomes of any number of neurons of mixed order, and link them into clusters.
+    """The default strategy: evolve a mixture, and link its components into clusters.
+
+    A chromosome is any number of neurons (mixture components) of mixed order. Its fitness is the
+    length of a description of the rows, plus the evidence against its links. Name: "messy_ga".
 
     Parameters
     ----------
@@ -49,32 +52,61 @@ class MessyGA(Strategy):
         Stop after this many generations with no clear gain; None never stops early.
     crossover_rate : float, default=0.5
         The share of offspring that have two parents.
-    tensor_mutation, order_mutation, split_rate, merge_rate : float
-        The chance that each is tried on a gene; by default 0.2, 0.1, 0.3 and 0.4.
+    tensor_mutation : float, default=0.2
+        The chance that a component is refitted under random weights.
+    order_mutation : float, default=0.1
+        The chance that a component tries another order.
+    split_rate : float, default=0.3
+        The chance that a component is cut in two. It also scales the sprouting of new ones.
+    merge_rate : float, default=0.4
+        The chance that a component joins a neighbour. At half that rate it is dissolved.
     links : bool, default=True
-        If false, every neuron is a cluster.
+        If false, every component is a cluster, as in a Gaussian mixture.
     hall_of_fame : int, default=3
         How many of the fittest individuals become `EvoClust.hall_of_fame_`.
     init : array of labels or fitted EvoClust, optional
-        Where every founder starts. Rows with a negative label start in no neuron.
+        Where every founder starts; the search is free to leave it. Rows with a negative label
+        start in no component.
     max_time : float, optional
-        Seconds after which the best so far is returned.
+        Seconds of search, checked between steps. Refining and labelling come after.
     callback : callable, optional
         Called with each `Generation`; a true result stops the run.
     checkpoint : path, optional
-        Written after each generation, and resumed from if it exists.
+        Written atomically after each generation. Fitting again resumes it, to the same result as
+        an unbroken run. One from other data, another seed or other settings is refused and left
+        as it is; `generations`, `max_time`, `callback` and `interruptible` may change. Your own
+        operators are recognised by name only. Without a `random_state`, a fixed one is used.
     interruptible : bool, default=False
         If true, Ctrl-C returns the best so far and sets ``solution_.interrupted``.
     mutations : mapping of callable to float, optional
-        Mutations and their rates, in place of the built-in ones.
+        Mutations and their rates, in place of the built-in `rates`. See `Change`.
     crossover : callable, optional
-        In place of `cut_and_splice`.
-    objective : callable, str or a list of those, optional
-        What to minimise in place of "description_length": "sse", "silhouette", "connectivity", or
-        ``f(X, labels)`` of the normalised rows. A list is searched by NSGA-II, and leaves
-        `EvoClust.pareto_front_`.
+        ``f(mother, father, habitat, rng)``, in place of `~evoclust.evolution.cut_and_splice`.
+        It returns any list of `Gene`, which repair makes valid.
     fitness : callable, optional
-        An objective that looks at the neurons, called as ``f(chromosome, habitat)``.
+        An objective that looks at the components: ``f(chromosome, habitat)``, lower being better.
+        The default is ``chromosome.description_length + chromosome.link_price``.
+    objective : str, callable or a list of those, optional
+        What to minimise, by the estimator's `distance`:
+
+        - "description_length", the default;
+        - "sse", the sum of squared distances from the clusters' centres; give `n_clusters`;
+        - "silhouette", minus its mean, on a sample of at most 4,000 rows;
+        - "connectivity", minus the share of neighbours that clusters keep;
+        - ``f(X, labels)`` of the normalised rows, with labels from 0, largest cluster first.
+          Weights reach it if it has a parameter ``sample_weight``.
+
+        NaN and infinity count as the worst. A list is searched by NSGA-II: the answer is the knee
+        of `EvoClust.pareto_front_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> strategy = ec.MessyGA(generations=2, patience=None)
+    >>> model = ec.EvoClust(strategy=strategy, random_state=0).fit(X)
+    >>> model.n_clusters_, model.history_["generation"].tolist()
+    (3, [0, 1, 2])
     """
 
     uses: ClassVar[frozenset[str]] = frozenset({"distance", "orders", "constraints"})

@@ -26,6 +26,22 @@ def mutate_tensor(
     """Jolt a tensor by fitting it afresh to its rows under wildly uneven random weights.
 
     Noise on a tensor's elements would rarely leave it a density; this suits every order.
+
+    Parameters
+    ----------
+    chromosome, at, habitat, rng
+        As for every mutation: see `Change`.
+
+    Returns
+    -------
+    Change or None
+        None if there is nothing to propose.
+
+    Examples
+    --------
+    >>> from evoclust.evolution import mutate_tensor
+    >>> ec.MessyGA(tensor_mutation=0.5).rates[mutate_tensor]
+    0.5
     """
     rows, weights = chromosome.responsibilities.of(at)
     if not len(rows):
@@ -38,7 +54,24 @@ def mutate_tensor(
 def mutate_order(
     chromosome: Chromosome, at: int, habitat: Habitat, rng: np.random.Generator
 ) -> Change | None:
-    """Describe a gene's rows with the best of the other orders."""
+    """Describe a gene's rows with the best of the other orders.
+
+    Parameters
+    ----------
+    chromosome, at, habitat, rng
+        As for every mutation: see `Change`.
+
+    Returns
+    -------
+    Change or None
+        None if there is nothing to propose.
+
+    Examples
+    --------
+    >>> from evoclust.evolution import mutate_order
+    >>> ec.MessyGA(order_mutation=0.5).rates[mutate_order]
+    0.5
+    """
     others = [order for order in habitat.orders if order is not chromosome.genes[at].order]
     if not others:
         return None
@@ -51,7 +84,24 @@ def mutate_order(
 def split(
     chromosome: Mixture, at: int, habitat: Habitat, rng: np.random.Generator
 ) -> Change | None:
-    """Cut a gene's rows in two across a random direction, most often a long one."""
+    """Cut a gene's rows in two across a random direction, most often a long one.
+
+    Parameters
+    ----------
+    chromosome, at, habitat, rng
+        As for every mutation: see `Change`.
+
+    Returns
+    -------
+    Change or None
+        None if there is nothing to propose.
+
+    Examples
+    --------
+    >>> from evoclust.evolution import split
+    >>> ec.MessyGA(split_rate=0.5).rates[split]
+    0.5
+    """
     rows, weights = chromosome.responsibilities.of(at)
     if len(rows) < 2:
         return None
@@ -75,7 +125,24 @@ def partners(chromosome: Chromosome, at: int) -> Ints:
 def merge(
     chromosome: Chromosome, at: int, habitat: Habitat, rng: np.random.Generator
 ) -> Change | None:
-    """Describe the rows of a gene and a neighbour with one neuron, of the order that suits."""
+    """Describe the rows of a gene and a neighbour with one neuron, of the order that suits.
+
+    Parameters
+    ----------
+    chromosome, at, habitat, rng
+        As for every mutation: see `Change`.
+
+    Returns
+    -------
+    Change or None
+        None if there is nothing to propose.
+
+    Examples
+    --------
+    >>> from evoclust.evolution import merge
+    >>> ec.MessyGA(merge_rate=0.5).rates[merge]
+    0.5
+    """
     if len(chromosome) < 2:
         return None
     chances = chromosome.overlap[at] + 1e-9
@@ -90,7 +157,24 @@ def merge(
 def dissolve(
     chromosome: Chromosome, at: int, habitat: Habitat, rng: np.random.Generator
 ) -> Change | None:
-    """Remove a gene, and let its closest neighbours and the background take its rows."""
+    """Remove a gene, and let its closest neighbours and the background take its rows.
+
+    Parameters
+    ----------
+    chromosome, at, habitat, rng
+        As for every mutation: see `Change`.
+
+    Returns
+    -------
+    Change or None
+        None if there is nothing to propose.
+
+    Examples
+    --------
+    >>> from evoclust.evolution import dissolve
+    >>> ec.MessyGA(merge_rate=0.5).rates[dissolve]
+    0.25
+    """
     if len(chromosome) < 2:
         return None
     heirs = partners(chromosome, at)[:3].tolist()
@@ -105,7 +189,24 @@ def surprise(habitat: Habitat, reach: Floats, log_density: Floats) -> Floats:
 def sprout(
     chromosome: Chromosome, at: int, habitat: Habitat, rng: np.random.Generator
 ) -> Change | None:
-    """Add a gene on a row and its neighbours, where they are denser than the model says."""
+    """Add a gene on a row and its neighbours, where they are denser than the model says.
+
+    Parameters
+    ----------
+    chromosome, at, habitat, rng
+        As for every mutation: see `Change`.
+
+    Returns
+    -------
+    Change or None
+        None if there is nothing to propose.
+
+    Examples
+    --------
+    >>> from evoclust.evolution import sprout
+    >>> ec.MessyGA(split_rate=0.25).rates[sprout]
+    0.75
+    """
     index, lengths = habitat.neighbours
     reach = rng.integers(min(2, index.shape[1]), index.shape[1] + 1)
     scores = surprise(habitat, lengths[:, reach - 1], chromosome.log_density)

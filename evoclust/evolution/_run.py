@@ -49,7 +49,7 @@ _WORK_FOR_THREADS = 100_000
 
 @dataclass(frozen=True)
 class Generation:
-    """What a callback is shown.
+    """What the `callback` of a `MessyGA` is shown.
 
     Attributes
     ----------
@@ -57,8 +57,23 @@ class Generation:
         0 for the founders.
     population : tuple of Chromosome
         Fittest first.
+    best_fitness : float
+        That of the fittest; lower is better.
+    model : EvoClust
+        The fittest as a fitted estimator, made when it is first read.
     record : dict
         This generation's row of `EvoClust.history_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> def watch(generation):
+    ...     print(generation.number, generation.model.n_clusters_)
+    ...     return generation.number == 1  # true stops the run
+    >>> _ = ec.EvoClust(3, ec.MessyGA(callback=watch, patience=None), random_state=0).fit(X)
+    0 3
+    1 3
     """
 
     number: int

@@ -16,9 +16,36 @@ from evoclust.neurons import NeuronOrder, Prior
 def born(
     habitat: Habitat, claims: Floats, prior: Prior, orders: Iterable[NeuronOrder] = ()
 ) -> Gene | None:
-    """A gene for the rows that `claims` (n,) weighs, or None if no neuron suits them.
+    """Fit a new gene to some of the rows.
 
-    It has whichever of `orders` describes them best; by default the habitat's first order.
+    Parameters
+    ----------
+    habitat : Habitat
+        The rows.
+    claims : ndarray of shape (n,)
+        The weight of each row in the gene.
+    prior : Prior
+        That of the chromosome.
+    orders : iterable of NeuronOrder, optional
+        The gene has whichever describes the rows best. By default it has the order that the
+        search starts its own genes with.
+
+    Returns
+    -------
+    Gene or None
+        None if no component suits the rows.
+
+    Examples
+    --------
+    >>> from evoclust.evolution import Change, born
+    >>> def refit(chromosome, at, habitat, rng):
+    ...     gene = born(habitat, chromosome.claims[at], chromosome.prior, habitat.orders)
+    ...     return gene and Change([at], [gene])
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> strategy = ec.MessyGA(mutations={**ec.MessyGA().rates, refit: 0.5})
+    >>> ec.EvoClust(strategy=strategy, random_state=0).fit(X).n_clusters_
+    3
     """
     return fit_gene(habitat, claims, prior, orders or [habitat.first_order])
 

@@ -28,7 +28,24 @@ BUILT_IN: dict[str, type[NeuronOrder]] = {
 
 
 def of_order(order: int) -> NeuronOrder:
-    """The built-in neuron family of an order."""
+    """The built-in family of components that a number in `orders` stands for.
+
+    Parameters
+    ----------
+    order : int
+        At least 1.
+
+    Returns
+    -------
+    NeuronOrder
+        A `Ball`, an `Ellipsoid`, or from 3 up a `Curve`.
+
+    Examples
+    --------
+    >>> from evoclust.neurons import of_order
+    >>> of_order(2), of_order(4)
+    (Ellipsoid(), Curve(order=4))
+    """
     if order < 1:
         raise ValueError(f"a neuron's order must be at least 1, not {order}")
     return Ball() if order == 1 else Ellipsoid() if order == 2 else Curve(int(order))

@@ -18,16 +18,23 @@ _PROBES = 64
 
 
 class Ball(Student):
-    """A centre and one radius: a Student-t in the distance from the centre.
+    """Order 1, a round component: a Student-t in the distance from its centre.
 
     A Euclidean ball is round either in normalised space or in the user's units, whichever
     fits better, so that a normaliser does not turn a circle into an ellipse. Only it learns
-    its tails.
+    its tails. Name: "ball".
 
     Parameters
     ----------
     distance : Distance, optional
         By default the estimator's.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> ec.EvoClust(orders=[ec.Ball()], random_state=0).fit(X).summary()["shape"].tolist()
+    ['ball', 'ball', 'ball']
     """
 
     shape: ClassVar[str] = "ball"

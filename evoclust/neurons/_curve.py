@@ -17,15 +17,23 @@ MAX_ORDER = 32
 
 
 class Curve(NeuronOrder):
-    """Rows scattered about an arc, which may close into a ring.
+    """Orders 3 and up, a bent component: rows scattered about an arc, or a ring.
 
     At order 3 the arc is part of a circle in some plane: the surface that the smallest
     eigen-tensor of the rows' fourth moments describes. Each further order lets the arc wave,
-    within and out of that plane, at one more multiple of the angle.
+    within and out of that plane, at one more multiple of the angle. Name: "curve".
 
     Parameters
     ----------
     order : int, default=3
+        From 3 to 32.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, _ = make_circles(200, noise=0.02, factor=0.4, random_state=0)
+    >>> ec.EvoClust(orders=[2, ec.Curve()], random_state=0).fit(X).summary()["shape"].tolist()
+    ['curve', 'curve']
     """
 
     shape: ClassVar[str] = "curve"

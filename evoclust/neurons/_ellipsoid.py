@@ -14,7 +14,17 @@ from evoclust.neurons._student import Student, inflation, student_noise
 
 
 class Ellipsoid(Student):
-    """A Student-t with a full covariance, which leans toward the clusters' common shape."""
+    """Order 2, a stretched or tilted component: a Student-t with a full covariance.
+
+    The covariance leans toward the shape that the clusters have in common. Name: "ellipsoid".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> ec.EvoClust(orders=[ec.Ellipsoid()], random_state=0).fit(X).summary()["shape"].tolist()
+    ['ellipsoid', 'ellipsoid', 'ellipsoid']
+    """
 
     shape: ClassVar[str] = "ellipsoid"
     uses_common_shape: ClassVar[bool] = True

@@ -12,7 +12,7 @@ from evoclust._arrays import Floats, Ints
 class Variables:
     """The table's variables as they stand in D normalised columns.
 
-    Attributes
+    Parameters
     ----------
     kinds : tuple of str
         Of each column, as in `EvoClust.kinds_`.
@@ -21,8 +21,14 @@ class Variables:
     off, on : ndarray of shape (D,)
         The two values of a column that is one-hot or yes/no, and else NaN. Any other value
         there stands in for a missing level.
-    counts : dict of ndarray of shape (2, m)
+    counts : dict of ndarray of shape (2, m), optional
         For each column that is a count, its distinct values as given and as normalised.
+
+    Examples
+    --------
+    >>> from evoclust.neurons import Variables
+    >>> Variables.real(2).groups
+    array([0, 1])
     """
 
     kinds: tuple[str, ...]
@@ -33,5 +39,22 @@ class Variables:
 
     @classmethod
     def real(cls, width: int) -> Self:
-        """Those of so many real numbers."""
+        """Describe a table of real numbers.
+
+        Parameters
+        ----------
+        width : int
+            The number of columns.
+
+        Returns
+        -------
+        Variables
+            One for each column.
+
+        Examples
+        --------
+        >>> from evoclust.neurons import Variables
+        >>> Variables.real(2).kinds
+        ('real', 'real')
+        """
         return cls(("real",) * width, np.arange(width), *np.full((2, width), np.nan))
