@@ -75,6 +75,14 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
+def test_the_readme_repeats_only_scores_that_the_benchmarks_page_has():
+    readme, measured = (
+        set(re.findall(r"(?<![\w.])\.\d\d+", prose(ROOT / name)))
+        for name in ("README.md", "docs/benchmarks.md")
+    )
+    assert readme and readme <= measured
+
+
 def test_the_reference_has_every_public_name():
     words = set(re.findall(r"\w+", (ROOT / "docs/api.md").read_text(encoding="utf-8")))
     model = ec.EvoClust(1, "kmeans").fit([[0.0], [1.0]])
