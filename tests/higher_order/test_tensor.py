@@ -16,7 +16,7 @@ from higher_order import twins
 seeds, orders, widths = st.integers(0, 1000), st.integers(2, 4), st.integers(1, 3)
 
 
-def rows(seed, d, n=120):
+def rows(seed, d, n=200):  # more than the kernels take at a time
     rng = np.random.default_rng(seed)
     return rng.normal(size=(n, d)), rng.uniform(0.5, 2, n)
 
@@ -61,7 +61,7 @@ def test_every_order_costs_a_round_gaussian_its_squared_radius(m):
     np.testing.assert_allclose(covariance, np.cov(X.T), atol=0.5)
 
 
-@given(seeds, st.integers(1, 3), st.sampled_from(["printed", "repaired"]))
+@given(seeds, st.integers(1, 4), st.sampled_from(["printed", "repaired"]))
 def test_online_steps_match_inverting_afresh(seed, m, rule):
     (X, w), order = rows(seed, 2), CovarianceTensor(m, rule)
     frame, (phi, degrees) = order.frame(np.zeros(2)), twins.lift(X, max(m, 2))
@@ -81,13 +81,15 @@ def test_online_steps_match_inverting_afresh(seed, m, rule):
     np.testing.assert_allclose(after - before, expected, atol=1e-8)
 
 
-@given(seeds, widths, st.booleans())
+@given(seeds, st.integers(1, 9), st.booleans())
 def test_match_totals_each_rows_best_cost(seed, d, correlate):
-    (X, w), centres = rows(seed, d), rows(seed + 1, d, 4)[0]
-    costs = -np.abs(X @ centres.T) if correlate else cdist(X, centres, "sqeuclidean")
-    total, won = kernels.match(X, w, centres, correlate)
-    assert total == pytest.approx(w @ costs.min(axis=1))
-    np.testing.assert_allclose(won, np.bincount(costs.argmin(axis=1), w, 4))
+    (X, w), vectors = rows(seed, d, 300), rows(seed + 1, d, 6)[0]
+    sets = np.random.default_rng(seed).integers(6, size=(3, 4))
+    found = kernels.match(X.T.copy(), w, vectors, sets, correlate)
+    for centres, total, won in zip(vectors[sets], *found, strict=True):
+        costs = -np.abs(X @ centres.T) if correlate else cdist(X, centres, "sqeuclidean")
+        assert total == pytest.approx(w @ costs.min(axis=1))
+        np.testing.assert_allclose(won, np.bincount(costs.argmin(axis=1), w, 4))
 
 
 @given(seeds, st.integers(1, 3), st.sampled_from(["printed", "repaired"]), st.integers(1, 20))

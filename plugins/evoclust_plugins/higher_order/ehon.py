@@ -1,6 +1,7 @@
 """Evolutionary higher-order neurons: each cluster evolves its own order."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -103,7 +104,8 @@ class EHON(Evolving):
                 return parent
             return self._settle(trainer, trainer.revive(trainer.compete(genes)))
 
-        best, history = self.evolve(problem, create, breed, lambda layer: fitness(trainer, layer))
+        fitnesses = partial(map, partial(fitness, trainer))
+        best, history = self.evolve(problem, create, breed, fitnesses)
         return trainer.solution(best, fitness=fitness(trainer, best), history=history)
 
     def _orders(self, problem: ec.Problem) -> list[CovarianceTensor]:

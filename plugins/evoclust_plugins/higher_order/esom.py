@@ -58,25 +58,35 @@ class ESOM(Evolving):
         X, weights, rng, k = trainer.X, np.array(problem.weights), problem.rng, problem.n_clusters
         assert k is not None
         distinct, low, high = np.unique(X, axis=0), X.min(axis=0), X.max(axis=0)
+        columns = X.T.copy()
 
         def create() -> np.ndarray:
             return rng.choice(distinct, k, replace=False)
 
         def breed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-            crossed = rng.random() < self.crossover
-            child = np.where(crossed & (rng.random((k, 1)) < 0.5), other, one)
-            moved = np.flatnonzero(rng.random(k) < self.mutations / k)
-            columns = rng.integers(len(low), size=len(moved))
-            steps = rng.standard_normal(len(moved)) * 10 ** (_FINEST_STEP * rng.random(len(moved)))
-            child[moved, columns] += steps * (high - low)[columns]
-            return child.clip(low, high)
+            draws = rng.random(1 + 2 * k)
+            is_crossed = draws[0] < self.crossover
+            child = np.where(draws[1 : k + 1, None] < 0.5, other, one) if is_crossed else one.copy()
+            moved = (draws[k + 1 :] < self.mutations / k).nonzero()[0].tolist()
+            # So few elements move that arrays would take longer than numbers.
+            places = [(j, rng.integers(len(low))) for j in moved]
+            for (j, a), step in zip(places, [rng.standard_normal() for _ in moved], strict=True):
+                step *= 10 ** (_FINEST_STEP * rng.random()) * (high[a] - low[a])
+                child[j, a] = min(max(child[j, a] + step, low[a]), high[a])
+            return child
 
-        def fitness(centres: np.ndarray) -> float:
-            total, won = kernels.match(X, weights, centres, printed)
-            return total if printed or won.all() else np.inf
+        def match(chromosomes: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+            vectors = np.concatenate(chromosomes)
+            keys = vectors.view(f"V{vectors[0].nbytes}").ravel()
+            _, firsts, sets = np.unique(keys, return_index=True, return_inverse=True)
+            return kernels.match(columns, weights, vectors[firsts], sets.reshape(-1, k), printed)
 
-        centres, history = self.evolve(problem, create, breed, fitness)
-        total, won = kernels.match(X, weights, centres, printed)
+        def fitnesses(chromosomes: list[np.ndarray]) -> list[float]:
+            totals, won = match(chromosomes)
+            return np.where(printed | won.all(axis=1), totals, np.inf).tolist()
+
+        centres, history = self.evolve(problem, create, breed, fitnesses)
+        (total,), (won,) = match([centres])
         if printed:
             return _correlating(trainer, centres, fitness=total, history=history)
         spread = sqrt(total / won.sum())

@@ -1,6 +1,6 @@
 """The selection that `ESOM` and `EHON` share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 from deap import base, tools
@@ -33,27 +33,33 @@ class Evolving(ec.Strategy):
         problem: ec.Problem,
         create: Callable[[], Chromosome],
         breed: Callable[[Chromosome, Chromosome], Chromosome],
-        fitness: Callable[[Chromosome], float],
+        fitnesses: Callable[[list[Chromosome]], Iterable[float]],
     ) -> tuple[Chromosome, tuple[dict[str, Any], ...]]:
-        """The chromosome of lowest fitness, and a row of history for each generation."""
+        """The chromosome of lowest fitness, and a row of history for each generation.
+
+        A generation's `fitnesses` are asked for together, as its chromosomes have much in common.
+        """
         size = self.population
+
+        def scored(chromosomes: list[Chromosome]) -> list[Individual]:
+            return list(map(Individual, zip(chromosomes, fitnesses(chromosomes), strict=True)))
 
         def vary(parents: list[Individual], _: int) -> list[Individual]:
             pairs = zip(parents[::2], parents[1::2], strict=True)
-            return [Individual(breed(one.genome, other.genome)) for one, other in pairs]
+            return scored([breed(one.genome[0], other.genome[0]) for one, other in pairs])
 
         def improves(before: Individual, after: Individual) -> bool:
             (old,), (new,) = before.fitness.values, after.fitness.values
             return old - new > _PROGRESS * abs(new)
 
         toolbox = base.Toolbox()
-        toolbox.register("populate", lambda: [Individual(create()) for _ in range(size)])
+        toolbox.register("populate", lambda: scored([create() for _ in range(size)]))
         toolbox.register("select", lambda old, _: tournament(old, 2 * size - 2, problem.rng))
         toolbox.register("vary", vary)
-        toolbox.register("evaluate", lambda individual: fitness(individual.genome))
+        toolbox.register("evaluate", lambda individual: individual.genome[1])
         toolbox.register("survive", lambda old, new: tools.selBest(old, 1) + new)
         toolbox.register("improves", improves)
         evolution = Evolution(toolbox)
         for record in evolution.run(self.generations, self.patience):
             problem.report(record)
-        return evolution.hall_of_fame[0].genome, tuple(evolution.logbook)
+        return evolution.hall_of_fame[0].genome[0], tuple(evolution.logbook)

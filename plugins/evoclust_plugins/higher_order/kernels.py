@@ -17,6 +17,8 @@ SPHERE, REPAIRED, PRINTED, PRINTED_SPHERE, CORRELATION = range(5)
 
 # The powers of a wild row overflow. It is then as far from every neuron as a cost can say.
 _FARTHEST = 1e300
+# Rows are taken this many at a time, so that what is worked out for them stays in the cache.
+_BLOCK = 128
 
 
 @ec.kernel(inline="always")
@@ -39,8 +41,19 @@ def _add_outer(flat: np.ndarray, start: int, vector: np.ndarray, factor: float) 
 
 
 @ec.kernel(inline="always")
+def _divide(phi: np.ndarray, tensor: np.ndarray, image: np.ndarray) -> None:
+    """Leave Z^-1 phi in `image`."""
+    size = len(phi)
+    for i in range(size):
+        line, product = tensor[len(tensor) - (size - i) * size :], 0.0
+        for j in range(size):
+            product += line[j] * phi[j]
+        image[i] = product
+
+
+@ec.kernel(inline="always")
 def _cost(phi: np.ndarray, tensor: np.ndarray, form: int, image: np.ndarray) -> float:
-    """The cost of a lifted row. Above order 1, `image` is left holding Z^-1 phi."""
+    """The cost of a lifted row. Above order 1, `image` is Z^-1 phi."""
     d, size = int(tensor[WIDTH]), len(phi)
     start = HEADER + d
     total = 0.0
@@ -54,12 +67,8 @@ def _cost(phi: np.ndarray, tensor: np.ndarray, form: int, image: np.ndarray) -> 
         total *= tensor[UNIT] ** 2
         cost = tensor[GAIN] * total if form == SPHERE else math.log(total + 1 / _FARTHEST) / 2
     else:
-        for i in range(size):
-            line, product = tensor[start + (size + i) * size :], 0.0
-            for j in range(size):
-                product += line[j] * phi[j]
-            image[i] = product
-            total += product * (product if form == PRINTED else phi[i])
+        for t in range(size):
+            total += image[t] * (image[t] if form == PRINTED else phi[t])
         if form == PRINTED:
             cost = math.log(total + 1 / _FARTHEST) / 2 + tensor[LOG_DET]
         else:
@@ -77,21 +86,37 @@ def rescale(tensor: np.ndarray, size: int) -> None:
 
 @ec.kernel
 def costs(X: np.ndarray, tensor: np.ndarray, terms: np.ndarray, form: int) -> np.ndarray:
-    phi, image, result = np.empty(len(terms)), np.empty(len(terms)), np.empty(len(X))
-    for i in range(len(X)):
-        _lift(X[i], tensor, terms, phi)
-        result[i] = _cost(phi, tensor, form, image)
+    size, result = len(terms), np.empty(len(X))
+    phi, image = np.empty((min(_BLOCK, len(X)), size)), np.empty((min(_BLOCK, len(X)), size))
+    for first in range(0, len(X), _BLOCK):
+        count = min(_BLOCK, len(X) - first)
+        for i in range(count):
+            _lift(X[first + i], tensor, terms, phi[i])
+        if form in (REPAIRED, PRINTED):
+            np.dot(phi[:count], tensor[-size * size :].reshape(size, size), image[:count])
+        for i in range(count):
+            result[first + i] = _cost(phi[i], tensor, form, image[i])
     return result
 
 
 @ec.kernel
 def moments(X: np.ndarray, weights: np.ndarray, frame: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """Z of the rows, flat, about the origin and unit of `frame`."""
-    phi, result = np.empty(len(terms)), np.zeros(len(terms) ** 2)
+    """Z of the rows, about the origin and unit of `frame`."""
+    size, count = len(terms), 0
+    phi, result = np.empty((_BLOCK, size)), np.zeros((size, size))
     for i in range(len(X)):
         if weights[i] > 0:
-            _lift(X[i], frame, terms, phi)
-            _add_outer(result, 0, phi, weights[i])
+            _lift(X[i], frame, terms, phi[count])
+            root = math.sqrt(weights[i])
+            for t in range(size):
+                phi[count, t] *= root
+            count += 1
+        if count == _BLOCK or (count and i == len(X) - 1):
+            block = np.dot(phi[:count].T, phi[:count])
+            for s in range(size):
+                for t in range(size):
+                    result[s, t] += block[s, t]
+            count = 0
     return result
 
 
@@ -114,6 +139,8 @@ def compete(
         winner, lowest = 0, np.inf
         for j in range(len(tensors)):
             _lift(X[i], tensors[j], terms, phi[j])
+            if form in (REPAIRED, PRINTED):
+                _divide(phi[j], tensors[j], image[j])
             cost = _cost(phi[j], tensors[j], form, image[j])
             if cost < lowest:
                 winner, lowest = j, cost
@@ -129,24 +156,59 @@ def compete(
 
 
 @ec.kernel
+def _measure(
+    columns: np.ndarray, first: int, vector: np.ndarray, correlate: bool, out: np.ndarray
+) -> None:
+    """The costs under one vector of the rows from `first`."""
+    for i in range(len(out)):
+        out[i] = 0.0
+    # Four columns at a time, as adding to `out` takes longer than the arithmetic.
+    done = 0 if correlate else len(vector) // 4 * 4
+    for a in range(0, done, 4):
+        w, x = columns[a, first:], columns[a + 1, first:]
+        y, z = columns[a + 2, first:], columns[a + 3, first:]
+        p, q, r, s = vector[a], vector[a + 1], vector[a + 2], vector[a + 3]
+        for i in range(len(out)):
+            out[i] += (w[i] - p) ** 2 + (x[i] - q) ** 2 + (y[i] - r) ** 2 + (z[i] - s) ** 2
+    for a in range(done, len(vector)):
+        x, p = columns[a, first:], vector[a]
+        for i in range(len(out)):
+            out[i] += x[i] * p if correlate else (x[i] - p) ** 2
+    for i in range(len(out) if correlate else 0):
+        out[i] = -abs(out[i])
+
+
+@ec.kernel
 def match(
-    X: np.ndarray, weights: np.ndarray, centres: np.ndarray, correlate: bool
-) -> tuple[float, np.ndarray]:
-    """The total of squared distances, or of minus |w'x|, to the winners; and what each wins."""
-    total, won = 0.0, np.zeros(len(centres))
-    for i in range(len(X)):
-        winner, lowest = 0, np.inf
-        for j in range(len(centres)):
-            cost = 0.0
-            if correlate:
-                for a in range(X.shape[1]):
-                    cost += X[i, a] * centres[j, a]
-                cost = -abs(cost)
-            else:
-                for a in range(X.shape[1]):
-                    cost += (X[i, a] - centres[j, a]) ** 2
-            if cost < lowest:
-                winner, lowest = j, cost
-        total += weights[i] * lowest
-        won[winner] += weights[i]
-    return total, won
+    columns: np.ndarray, weights: np.ndarray, vectors: np.ndarray, sets: np.ndarray, correlate: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of the `sets` (P, K) of `vectors`, its total cost and the weight that each wins.
+
+    The rows are given as `columns` (d, n). A row costs its squared distance to the winner, or
+    minus |w'x|. A vector is measured once, however many sets hold it.
+    """
+    totals, won = np.zeros(len(sets)), np.zeros(sets.shape)
+    table = np.empty((len(vectors), _BLOCK))
+    lowest, unclaimed = np.empty(_BLOCK), np.empty(_BLOCK)
+    for first in range(0, len(weights), _BLOCK):
+        masses = weights[first : first + _BLOCK]
+        count = len(masses)
+        for v in range(len(vectors)):
+            _measure(columns, first, vectors[v], correlate, table[v, :count])
+        for p in range(len(sets)):
+            for i in range(count):
+                lowest[i], unclaimed[i] = np.inf, masses[i]
+            for v in sets[p]:
+                cost = table[v]
+                for i in range(count):
+                    lowest[i] = np.fmin(lowest[i], cost[i])
+            for j in range(sets.shape[1]):  # by products, which vectorise where branches do not
+                cost, total, mass = table[sets[p, j]], 0.0, 0.0
+                for i in range(count):
+                    claim = unclaimed[i] * (cost[i] == lowest[i])
+                    unclaimed[i] -= claim
+                    total += claim * lowest[i]
+                    mass += claim
+                totals[p] += total
+                won[p, j] += mass
+    return totals, won

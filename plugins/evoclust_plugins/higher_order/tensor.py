@@ -163,8 +163,7 @@ class CovarianceTensor(ec.NeuronOrder):
     def gather(self, X: np.ndarray, weights: np.ndarray, tensor: np.ndarray | None) -> np.ndarray:
         frame = self.frame(np.zeros(X.shape[1])) if tensor is None else tensor
         terms = self.monomials(X.shape[1]).terms
-        sums = kernels.moments(read_only(X), read_only(weights), read_only(frame), terms)
-        return sums.reshape(len(terms), -1)
+        return kernels.moments(read_only(X), read_only(weights), read_only(frame), terms)
 
     def update(
         self, statistics: np.ndarray, tensor: np.ndarray | None, prior: ec.Prior
