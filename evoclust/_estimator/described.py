@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import narwhals as nw
 import numpy as np
@@ -39,13 +39,29 @@ class Variable(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Described:
-    """Rows of a table of `n_total`, by column, with each row's cluster of `k`, or -1."""
+    """Rows of a table of `n_total`, by column, with each row's cluster of `k`, or -1.
+
+    `weights`, if there are any, are above 0.
+    """
 
     clustered: list[Variable]
     others: list[Variable]
     labels: Ints
     k: int
     n_total: int
+    weights: Floats | None = None
+
+    @classmethod
+    def of(
+        cls, source: Source, rows: Ints, columns: tuple[list[Variable], ...], labels: Ints, k: int
+    ) -> Self:
+        """From the clustered and the other `columns` of some `rows`, and the labels of all."""
+        weights, n_total = source.weights, source.n_rows
+        if weights is not None:
+            kept, n_total = weights[rows] > 0, int(np.count_nonzero(weights))
+            columns = tuple([v._replace(cells=v.cells[kept]) for v in own] for own in columns)
+            rows, weights = rows[kept], weights[rows[kept]]
+        return cls(columns[0], columns[1], labels[rows], k, n_total, weights)
 
     def named(self, names: Any) -> list[Variable]:
         """The columns that have these names, or this one."""
@@ -60,7 +76,11 @@ class Described:
 
 
 def describe(
-    state: FittedState, X: Any, predict: Callable[[Any], Any], n_jobs: int | None
+    state: FittedState,
+    X: Any,
+    predict: Callable[[Any], Any],
+    n_jobs: int | None,
+    weights: Any = None,
 ) -> Described:
     """All that can be read of `X`. Dates, and free or unique text, are passed over.
 
@@ -69,48 +89,50 @@ def describe(
     """
     wanted, kinds = state.encoding.columns, state.encoding.kinds
     if wanted.is_pairwise:
-        return _of_training_rows(state, X)
+        return _of_training_rows(state, X, weights)
     if isinstance(X, str | os.PathLike):
         X = open_file(Path(X), wanted, rest=True)
     labels = np.asarray(predict(X))
     if wanted.is_sparse:
         names = set(chain(*top_columns(state)))
-        return _of_sparse(as_source(X, None, wanted), names, labels, state.solution.n_clusters)
+        return _of_sparse(as_source(X, weights, wanted), names, labels, state.solution.n_clusters)
     if wanted.levels and isinstance(X, np.ndarray | list | tuple):
         X = opened(X, as_frame=True)[0].to_native()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "columns left out")
         texts = [name for j, name in enumerate(wanted.names) if wanted.levels_of(j)]
-        source = as_source(X, None, None, texts)
+        source = as_source(X, weights, None, texts)
     places = source.columns.select(wanted)[1] or list(range(wanted.width))
     rows, variables = _variables(
         X, source, dict(zip(places, kinds.is_discrete, strict=True)), n_jobs
     )
     clustered = [variables[j]._replace(name=n) for j, n in zip(places, wanted.names, strict=True)]
     others = [variables[j] for j in sorted(set(range(len(variables))) - set(places))]
-    return Described(clustered, others, labels[rows], state.solution.n_clusters, source.n_rows)
+    return Described.of(source, rows, (clustered, others), labels, state.solution.n_clusters)
 
 
-def beside(frame: Any, labels: Ints, k: int) -> Described:
+def beside(frame: Any, labels: Ints, k: int, weights: Any = None) -> Described:
     """Columns that were not clustered, in a frame of their own with a row for each label."""
     source = as_source(frame, None, None, opened(frame)[1].names)
     if source.n_rows != len(labels):
         raise ValueError(f"the outcomes have {source.n_rows:,} rows, and the table {len(labels):,}")
-    return Described([], _variables(frame, source, {}, None)[1], labels, k, len(labels))
+    source = source if weights is None else source.weighted(weights)
+    rows, variables = _variables(frame, source, {}, None)
+    return Described.of(source, rows, ([], variables), labels, k)
 
 
-def _of_training_rows(state: FittedState, X: Any) -> Described:
+def _of_training_rows(state: FittedState, X: Any, weights: Any) -> Described:
     n, k = state.encoding.columns.width, state.solution.n_clusters
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*columns left out")
-        source = as_source(X)
+        source = as_source(X, weights)
     if source.n_rows != n or source.columns.width == n or state.labels is None:
         raise ValueError(
             "distances do not describe clusters: under distance='precomputed', pass a table of "
             f"other columns with a row for each of the {n:,} training rows"
         )
     rows, variables = _variables(X, source, {}, None)
-    return Described([], variables, np.asarray(state.labels)[rows], k, n)
+    return Described.of(source, rows, ([], variables), np.asarray(state.labels), k)
 
 
 def _of_sparse(source: Source, names: set[str], labels: Ints, k: int) -> Described:
@@ -119,7 +141,7 @@ def _of_sparse(source: Source, names: set[str], labels: Ints, k: int) -> Describ
     cells = sparse.csr_array(source.take(rows)[:, places], dtype=np.float64).toarray(order="F")
     names_of = source.columns.names
     variables = [Variable(names_of[j], column) for j, column in zip(places, cells.T, strict=True)]
-    return Described(variables, [], labels[rows], k, source.n_rows)
+    return Described.of(source, rows, (variables, []), labels, k)
 
 
 def _variables(

@@ -88,14 +88,16 @@ def rules(table: Described, columns: Any = None, max_conditions: int = 3) -> pd.
     if not variables:
         raise ValueError("columns must name at least one column")
     found: list[tuple[str, float, float, int]] = []
+    weights = np.ones(len(table.labels)) if table.weights is None else table.weights
     for cluster in range(table.k):
         if not (own := table.labels == cluster).any():
             found.append(("", np.nan, np.nan, 0))
             continue
-        rule = {} if own.all() else _Search(variables, own, max_conditions).best()
+        rule = {} if own.all() else _Search(variables, own, weights, max_conditions).best()
         met = _met(rule, {j: variables[j].cells for j in rule}, len(own))
         words = " and ".join(rule[j].words(variables[j]) for j in rule) or EVERY_ROW
-        found.append((words, own[met].mean(), met[own].mean(), int(met.sum())))
+        hits = weights[own & met].sum()
+        found.append((words, hits / weights[met].sum(), hits / weights[own].sum(), int(met.sum())))
     index = pd.RangeIndex(table.k, name="cluster")
     return pd.DataFrame(found, index, ["rule", "precision", "coverage", "rows"])
 
@@ -107,15 +109,27 @@ def _met(rule: Rule, cells: dict[int, Floats], n: int) -> Bools:
     return met
 
 
+def _drawn(rows: Ints, weights: Floats, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """At most `_ROWS` of the rows, and the weight that each stands for."""
+    if len(weights := weights[rows]) <= _ROWS:
+        return rows, weights
+    # By weight, or a few heavy rows could be missed; and then a row may come up again.
+    shares = weights / weights.sum() if np.ptp(weights) else None
+    return rng.choice(rows, _ROWS, shares is not None, shares), np.full(
+        _ROWS, weights.sum() / _ROWS
+    )
+
+
 class _Search:
     """For the rule that best tells the `own` rows from the others."""
 
-    def __init__(self, variables: list[Variable], own: Bools, most: int) -> None:
-        rng, sides = np.random.default_rng(0), (np.flatnonzero(own), np.flatnonzero(~own))
-        taken = [rng.choice(side, _ROWS, False) if len(side) > _ROWS else side for side in sides]
-        rows, sizes = np.concatenate(taken), [len(each) for each in taken]
+    def __init__(self, variables: list[Variable], own: Bools, weights: Floats, most: int) -> None:
+        rng = np.random.default_rng(0)
+        sides = [_drawn(np.flatnonzero(side), weights, rng) for side in (own, ~own)]
+        rows, self.weights = map(np.concatenate, zip(*sides, strict=True))
         self.variables, self.most, self.own = variables, most, own[rows]
-        self.weights = np.repeat([len(sides[0]) / sizes[0], len(sides[1]) / sizes[1]], sizes)
+        #: The weights with a mean of 1 on each side, which say how much a row tells of its side.
+        self.relative = np.concatenate([each / each.mean() for _, each in sides])
         self.cells = {j: variables[j].cells[rows] for j in self._promising(rows)}
 
     def best(self) -> Rule:
@@ -134,22 +148,24 @@ class _Search:
         """All columns, or those whose values go most with the cluster."""
         if len(self.variables) <= _COLUMNS:
             return list(range(len(self.variables)))
-        few, own = rows[:: 1 + len(rows) // 2000], self.own[:: 1 + len(rows) // 2000]
+        step = 1 + len(rows) // 2000
+        few, own, weights = rows[::step], self.own[::step], self.relative[::step]
         X = np.array([variable.cells[few] for variable in self.variables])
         for j in (j for j, variable in enumerate(self.variables) if variable.levels):
-            X[j] = self._rates(X[j], own, len(self.variables[j].levels))[_codes(X[j])]
+            X[j] = self._rates(X[j], own, weights, len(self.variables[j].levels))[_codes(X[j])]
         there = ~np.isnan(X)
         X = np.where(there, X, 0)
-        X = (X - X.sum(axis=1, keepdims=True) / np.maximum(there.sum(1, keepdims=True), 1)) * there
-        strength = np.abs(X @ (own - own.mean())) / (np.linalg.norm(X, axis=1) + 1e-300)
+        X = (X - (X @ weights / (there @ weights + 1e-300))[:, None]) * there
+        leans = weights * (own - np.average(own, weights=weights))
+        strength = np.abs(X @ leans) / (np.sqrt(np.square(X) @ weights) + 1e-300)
         return sorted(np.argsort(-strength, kind="stable")[:_COLUMNS].tolist())
 
     @staticmethod
-    def _rates(cells: Floats, own: Bools, n_levels: int) -> Floats:
+    def _rates(cells: Floats, own: Bools, weights: Floats, n_levels: int) -> Floats:
         """The cluster's share of each level, shrunk for rare ones; a last entry is for missing."""
         codes = _codes(cells) % (n_levels + 1)
-        hits, rows = (np.bincount(codes, each, n_levels + 1) for each in (own, None))
-        return (hits + 5 * own.mean()) / (rows + 5)
+        hits, rows = (np.bincount(codes, each, n_levels + 1) for each in (own * weights, weights))
+        return (hits + 5 * hits.sum() / rows.sum()) / (rows + 5)
 
     def _paths(self) -> Iterator[Rule]:
         """The way to each node of two trees: one for precision, and one that favours coverage.
@@ -163,17 +179,17 @@ class _Search:
         for j, cells in self.cells.items():
             variable, gaps = self.variables[j], np.isnan(cells)
             if n_levels := len(variable.levels):
-                rates = self._rates(cells, self.own, n_levels)[:-1]
+                rates = self._rates(cells, self.own, self.relative, n_levels)[:-1]
                 order = np.arange(n_levels) if variable.is_ordered else rates.argsort(kind="stable")
                 steps.append(order.argsort())
                 ranks.append(np.where(gaps, np.nan, steps[-1][_codes(cells)]))
             else:
                 steps.append(np.unique(cells[~gaps]))
                 ranks.append(np.where(gaps, np.nan, steps[-1].searchsorted(cells)))
-        for balance in (None, "balanced"):
+        X = np.array(ranks, np.float32).T
+        for weights in (self.weights, self.relative / np.bincount(self.own)[1 * self.own]):
             tree = DecisionTreeClassifier(max_depth=self.most + 1, random_state=0)
-            weights = self.weights if balance is None else 1 / np.bincount(self.own)[1 * self.own]
-            tree = tree.fit(np.array(ranks).T, self.own, weights).tree_
+            tree = tree.fit(X, self.own, weights).tree_
             waiting: list[tuple[int, Rule]] = [(0, {})]
             while waiting:
                 node, rule = waiting.pop()

@@ -56,6 +56,7 @@ def report(
     outcomes: Any = None,
     captions: Mapping[int, Any] | Sequence[Any] | None = None,
     details: Iterable[str] | None = None,
+    sample_weight: Any = None,
 ) -> None:
     """Write one HTML page: each segment in words, a profile, the outcomes, a map, and the method.
 
@@ -76,9 +77,11 @@ def report(
         For wide data, what to show of a typical row, such as its text, by the row's position.
     details : iterable of str, optional
         Lines for the closing section on the method; by default the kinds of the columns.
+    sample_weight : array of shape (n,), optional
+        For the profile, the outcomes and the rules, a weight for each row of `X`.
     """
     k, split = model.n_clusters_, advice.best_split(model)
-    table, by_segment = content.tables(model, X, outcomes)
+    table, by_segment = content.tables(model, X, outcomes, sample_weight)
     segments = content.segments(model, table, captions)
     findings = list(filter(None, map(content.finding, by_segment)))
     columns = [] if table is None else content.most_telling(model, table)

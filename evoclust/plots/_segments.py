@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -57,15 +58,19 @@ class Line(NamedTuple):
     is_number: bool = False
 
 
-def tables(model: EvoClust, X: Any, outcomes: Any) -> tuple[Described | None, list[Figures]]:
+def tables(
+    model: EvoClust, X: Any, outcomes: Any, weights: Any
+) -> tuple[Described | None, list[Figures]]:
     """The clustered columns, unless they are too many to read, and the outcomes' figures."""
     state, predict = model._state, model.predict
     if nw.dependencies.is_into_series(outcomes):
         outcomes = nw.from_native(outcomes, series_only=True).to_frame().to_native()
     if nw.dependencies.is_into_dataframe(outcomes):
         labels = np.asarray(predict(X))
-        others = beside(outcomes, labels, model.n_clusters_)
-        table = None if is_wide(state) else describe(state, X, lambda _: labels, model.n_jobs)
+        others = beside(outcomes, labels, model.n_clusters_, weights)
+        table = (
+            None if is_wide(state) else describe(state, X, lambda _: labels, model.n_jobs, weights)
+        )
         return table, figures(others, others.others)
     may_have_others = nw.dependencies.is_into_dataframe(X) or isinstance(X, str | os.PathLike)
     if state.encoding.columns.is_pairwise:
@@ -74,7 +79,7 @@ def tables(model: EvoClust, X: Any, outcomes: Any) -> tuple[Described | None, li
         return None, []
     if is_wide(state) and not (may_have_others if outcomes is None else len(outcomes)):
         return None, []
-    table = describe(state, X, predict, model.n_jobs)
+    table = describe(state, X, predict, model.n_jobs, weights)
     chosen = list(filter(_is_measured, table.others))[:MOST_COLUMNS]
     found = figures(table, chosen if outcomes is None else table.named(outcomes))
     return None if is_wide(state) else table, found
@@ -94,7 +99,7 @@ def segments(
     """The summary's facts, with a description, and a rule or typical rows."""
     found: list[Any] = model.summary().iloc[:, :8].to_dict("records")
     if table is not None and model.n_clusters_ > 1:
-        largest = Described(table.clustered, [], table.labels, min(table.k, MOST_SEGMENTS), 0)
+        largest = replace(table, others=[], k=min(table.k, MOST_SEGMENTS))
         for own, rule in zip(found, rules(largest).to_dict("records"), strict=False):
             own |= rule
     texts = (

@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import sparse
+from scipy import sparse, stats
 
 import evoclust as ec
 from evoclust._estimator import described
-from evoclust._estimator.described import beside
+from evoclust._estimator.described import beside, describe
+from evoclust._estimator.profile import figures, p_value, profile
 from evoclust._estimator.rules import rules
 from evoclust.scale import Stream
 
@@ -218,3 +219,46 @@ def test_a_sparse_matrix_is_described_by_its_top_columns(tmp_path):
     check(model.rules(counts), pd.DataFrame(X).add_prefix("x"), model.labels_)
     ec.plots.report(model, counts, tmp_path / "a.html", outcomes=pd.Series(y, name="topic"))
     assert "topic is 1 for 100% of segment 1" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 1000))
+def test_a_weight_counts_as_the_row_written_so_often(model, seed):
+    rng = np.random.default_rng(seed)
+    frame = FRAME.drop(columns="name")
+    weights = rng.integers(3, size=len(frame)) * np.where(frame["tenure"] > 8, 1, 5)
+    weighted, repeated = (
+        describe(model._state, X, model.predict, 1, w)
+        for X, w in ((frame, weights), (frame.loc[frame.index.repeat(weights)], None))
+    )
+    pd.testing.assert_frame_equal(profile(weighted), profile(repeated))
+    ours, theirs = (rules(each, ["tenure", "spend"]) for each in (weighted, repeated))
+    pd.testing.assert_frame_equal(ours.drop(columns="rows"), theirs.drop(columns="rows"))
+    for one, other in zip(*(figures(it, it.others) for it in (weighted, repeated)), strict=True):
+        assert np.log(p_value(one)) == pytest.approx(np.log(p_value(other)))
+
+
+def test_equal_shares_are_no_weights(model):
+    shares = describe(model._state, FRAME, model.predict, 1, np.full(len(FRAME), 1 / len(FRAME)))
+    pd.testing.assert_frame_equal(profile(shares), model.profile(FRAME))
+
+
+def test_a_rule_is_sought_among_the_heavy_rows_of_a_long_table():
+    frame = pd.DataFrame(np.random.default_rng(0).random((60_000, 2)), columns=["light", "heavy"])
+    is_heavy = frame.index < 60
+    labels = np.where(is_heavy, frame["heavy"] > 0.5, frame["light"] > 0.5) * 1
+    found = rules(beside(frame, labels, 2, np.where(is_heavy, 1e6, 1)))
+    assert found["rule"].str.startswith("heavy").all()
+    assert (found[["precision", "coverage"]] > 0.99).all(axis=None)
+
+
+@given(st.integers(0, 1000))
+def test_p_values_are_scipys(seed):
+    rng = np.random.default_rng(seed)
+    labels, numbers, words = rng.integers(3, size=80), rng.poisson(4, 80), rng.choice([*"abc"], 80)
+    table = beside(pd.DataFrame({"number": numbers, "word": words}), labels, 3)
+    expected = (
+        stats.kruskal(*(numbers[labels == cluster] for cluster in range(3))).pvalue,
+        stats.chi2_contingency(pd.crosstab(labels, words)).pvalue,
+    )
+    assert_allclose(list(map(p_value, figures(table, table.others))), expected)

@@ -130,3 +130,13 @@ def test_slices_of_one_body_are_called_so(tmp_path):
         ec.plots.report(ec.EvoClust(3, random_state=0).fit(X), X, tmp_path / "report.html")
         texts = " ".join(Page(tmp_path / "report.html").texts)
         assert ("did not find 3 natural groups" in texts) == is_sliced
+
+
+@pytest.mark.parametrize("outcomes", [None, "frame"])
+def test_the_report_weighs_its_outcomes(tmp_path, outcomes):
+    model = ec.EvoClust(3, "kmeans", random_state=0).fit(FRAME)
+    table = FRAME.assign(churn=np.where(FRAME.index % 2, "Yes", "No"))
+    weights = np.where((model.labels_ == 0) & (table["churn"] == "No"), 0, 1)
+    given = outcomes and table[["churn"]]
+    ec.plots.report(model, table, tmp_path / "page.html", outcomes=given, sample_weight=weights)
+    assert any("Yes for 100% of segment 0" in text for text in Page(tmp_path / "page.html").texts)
