@@ -15,6 +15,7 @@ from evoclust._estimator.typical import typical_rows
 from evoclust._links.leaves import finest_level
 from evoclust._mixture.level import Level
 from evoclust._mixture.solution import Solution
+from evoclust._mixture.validation import validated
 from evoclust._parallel import single_threaded_blas
 from evoclust.scale import Source
 from evoclust.scale._local import copied, held
@@ -41,7 +42,8 @@ def keep_rows(table: Source, sample: Sample, solution: Solution | None = None) -
 def runner_up(state: FittedState, solution: Solution, n_jobs: int | None) -> FittedState:
     """Another solution of the same search, labelled on the rows that `state` kept."""
     assert state.rows is not None
-    bare = replace(solution, alternatives=(), hall_of_fame=())
+    who = f"{type(state.strategy).__name__} returned as a runner-up"
+    bare = validated(replace(solution, alternatives=(), hall_of_fame=()), state.encoding.width, who)
     other = replace(state, solution=bare, runners_up={}, stability=None, typical_rows=None)
     with single_threaded_blas():
         return _estimated(label(other, state.rows, *_encoded(state, n_jobs), n_jobs))

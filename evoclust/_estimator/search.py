@@ -14,7 +14,7 @@ from evoclust._arrays import Floats, read_only
 from evoclust._estimator.selection import choose_k
 from evoclust._estimator.settings import Settings
 from evoclust._mixture.solution import Solution
-from evoclust._mixture.validation import validated
+from evoclust._mixture.validation import validated, well_formed
 from evoclust._strategy import Problem, Strategy
 from evoclust.neurons import Neuron, Prior
 
@@ -72,10 +72,10 @@ def is_resumable(solution: Solution) -> bool:
 
 def _run(strategy: Strategy, method: str, problem: Problem, *earlier: Solution) -> Solution:
     """The method's result, checked so that a fault is blamed on the strategy."""
-    who = f"{type(strategy).__name__}.{method} returned"
-    solution = validated(getattr(strategy, method)(problem, *earlier), problem.X.shape[1], who)
+    who, d = f"{type(strategy).__name__}.{method} returned", problem.X.shape[1]
+    solution = validated(getattr(strategy, method)(problem, *earlier), d, who, False)
     for replicate in solution.replicates:
-        validated(replicate, problem.X.shape[1], f"{who} as a replicate")
+        well_formed(replicate, d, f"{who} as a replicate")
     for setting in ("n_clusters", "max_clusters"):
         limit = getattr(problem, setting)
         if limit is not None and solution.n_clusters > limit:

@@ -10,6 +10,7 @@ import numpy as np
 from evoclust._arrays import Ints, read_only
 from evoclust._estimator.search import count_distinct, search
 from evoclust._mixture.solution import Solution
+from evoclust._mixture.validation import validated
 from evoclust._sampling import draw
 from evoclust._strategy import Problem, Strategy
 from evoclust.evolution import MessyGA
@@ -67,13 +68,17 @@ class Witnesses:
     def labels(self, n_jobs: int) -> list[Ints]:
         """Each witness's cluster of each kept row; empty if there can be no witness."""
         if self._labels is None:
-            others = self.solution.replicates if self._has_replicates else self._reruns(n_jobs)
+            others = self._replicates() if self._has_replicates else self._reruns(n_jobs)
             self._labels = [other.assign(self.problem.X) for other in others]
         return self._labels
 
     @property
     def _has_replicates(self) -> bool:
         return len(self.solution.replicates) >= RERUNS
+
+    def _replicates(self) -> list[Solution]:
+        who = f"{type(self.strategy).__name__} returned as a replicate"
+        return [validated(each, self.problem.X.shape[1], who) for each in self.solution.replicates]
 
     def _reruns(self, n_jobs: int) -> list[Solution]:
         strategy, problem = _silenced(self.strategy), replace(self.problem, n_jobs=n_jobs)

@@ -2,20 +2,34 @@
 
 from dataclasses import replace
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
+from evoclust._arrays import Floats
 from evoclust._mixture.solution import Solution
 from evoclust.distances import Distance
 from evoclust.neurons import Neuron, NeuronOrder
 
 
-def validated(solution: object, d: int, who: str) -> Solution:
+def validated(solution: object, d: int, who: str, tries_runners_up: bool = True) -> Solution:
     """The solution with arrays of the usual types, if it and its runners-up can score `d` columns.
 
-    Otherwise a `ValueError` whose message begins with `who`.
+    Otherwise a `ValueError` whose message begins with `who`. To try neurons out takes far longer
+    than to see that they are `well_formed`, so for runners-up it may wait until one is used.
     """
+    solution = well_formed(solution, d, who)
+    for order, tensor in solution.neurons:
+        if fault := _fault_in_use(order, tensor, d):
+            raise ValueError(f"{who} a {type(order).__name__} neuron whose tensor {fault}")
+    if not np.isfinite(solution.centres).all():
+        raise ValueError(f"{who} a neuron whose centre is NaN or infinite")
+    for other in (*solution.alternatives, *solution.hall_of_fame) if tries_runners_up else ():
+        validated(other, d, f"{who} as a runner-up")
+    return solution
+
+
+def well_formed(solution: object, d: int, who: str) -> Solution:
+    """`validated`, as far as can be told without using a neuron."""
     if not isinstance(solution, Solution):
         raise ValueError(f"{who} {type(solution).__name__}, not an evoclust.Solution")
     if not len(solution.neurons) or not all(
@@ -23,9 +37,8 @@ def validated(solution: object, d: int, who: str) -> Solution:
         for neuron in solution.neurons
     ):
         raise ValueError(f"{who} a solution whose neurons are not one or more evoclust.Neuron")
-    for order, tensor in solution.neurons:
-        if fault := _tensor_fault(order, tensor, d):
-            raise ValueError(f"{who} a {type(order).__name__} neuron whose tensor {fault}")
+    if found := _tensor_fault(solution.neurons, d):
+        raise ValueError(f"{who} a {type(found[0]).__name__} neuron whose tensor {found[1]}")
     weights, clusters = np.asarray(solution.weights, np.float64), np.asarray(solution.clusters)
     if weights is not solution.weights or getattr(solution.clusters, "dtype", None) != np.int64:
         clusters = clusters.astype(np.int64) if clusters.dtype.kind in "iu" else clusters
@@ -33,7 +46,7 @@ def validated(solution: object, d: int, who: str) -> Solution:
     if fault := _fault(solution, d):
         raise ValueError(f"{who} {fault}")
     for other in (*solution.alternatives, *solution.hall_of_fame):
-        validated(other, d, f"{who} as a runner-up")
+        well_formed(other, d, f"{who} as a runner-up")
     return solution
 
 
@@ -42,11 +55,12 @@ def _fault(solution: Solution, d: int) -> str | None:
     for name, array in (("weights", weights), ("clusters", clusters)):
         if array.shape != shape:
             return f"{name} of shape {array.shape}, not {shape}: one per neuron"
-    if not ((weights > 0).all() and solution.background >= 0):
+    shares, numbers = weights.tolist(), clusters.tolist()
+    if not (all(share > 0 for share in shares) and solution.background >= 0):
         return "weights that are NaN, zero or negative"
-    if not abs((total := weights.sum() + solution.background) - 1) < 1e-4:
+    if not abs((total := sum(shares) + solution.background) - 1) < 1e-4:
         return f"weights that, with the background, sum to {total:g} and not 1"
-    if clusters.dtype != np.int64 or not 0 <= clusters.min() <= clusters.max() < shape[0]:
+    if clusters.dtype != np.int64 or not 0 <= min(numbers) <= max(numbers) < shape[0]:
         return "clusters that are not whole numbers from 0 with no gaps"
     if solution.rule not in ("density", "cost", "nearest"):
         return f"the rule {solution.rule!r}, not 'density', 'cost' or 'nearest'"
@@ -56,8 +70,6 @@ def _fault(solution: Solution, d: int) -> str | None:
         box = np.asarray(solution.box if solution.box is not None else (), np.float64)
         if box.shape != (2, d) or not np.isfinite(box).all() or (box[0] > box[1]).any():
             return f"a background without a finite box of shape {(2, d)}"
-    if not np.isfinite(solution.centres).all():
-        return "a neuron whose centre is NaN or infinite"
     for name, extra in solution.extras.items():
         if not isinstance(extra, np.ndarray | np.generic | int | float):
             return f"extras[{name!r}], a {type(extra).__name__} and not an array"
@@ -72,14 +84,20 @@ def _fault(solution: Solution, d: int) -> str | None:
     return None
 
 
-def _tensor_fault(order: NeuronOrder, tensor: Any, d: int) -> str | None:
-    if not (isinstance(tensor, np.ndarray) and tensor.dtype.kind == "f"):
-        return "is not an array of floats"
-    if np.isnan(tensor).any():
-        return "holds NaN"
-    if (size := order.tensor_size(d)) not in (None, tensor.size):
-        return f"has size {tensor.size}, where {d} columns need {size}"
-    if size is not None and tensor.ndim == 1:
+def _tensor_fault(neurons: tuple[Neuron, ...], d: int) -> tuple[NeuronOrder, str] | None:
+    for order, tensor in neurons:
+        if not (isinstance(tensor, np.ndarray) and tensor.dtype.kind == "f"):
+            return order, "is not an array of floats"
+    if np.isnan(np.concatenate([tensor.ravel() for _, tensor in neurons])).any():
+        return next(order for order, tensor in neurons if np.isnan(tensor).any()), "holds NaN"
+    for order, tensor in neurons:
+        if (size := order.tensor_size(d)) not in (None, tensor.size):
+            return order, f"has size {tensor.size}, where {d} columns need {size}"
+    return None
+
+
+def _fault_in_use(order: NeuronOrder, tensor: Floats, d: int) -> str | None:
+    if tensor.ndim == 1 and order.tensor_size(d) is not None:
         return None
     # The layout is the order's own affair, so the only test is to use the tensor.
     try:
