@@ -1,6 +1,6 @@
 """The kind of each column, and the one-hot columns of a category."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -112,16 +112,18 @@ class Kinds:
     @cached_property
     def is_number(self) -> Bools:
         """Which of the D are columns of the table as they stand, and not one-hot."""
-        return ~np.isin(self.sources, list(self.slots))
+        return ~self._among(self.slots)[self.sources]
 
     @cached_property
     def is_discrete(self) -> Bools:
         """Which of the d columns hold levels, which are never imputed."""
-        return np.isin(np.arange(len(self.names)), [*self.slots, *self.pairs])
+        return self._among(self.slots | self.pairs)
 
     @cached_property
     def groups(self) -> Ints:
         """The variable of each of the D, from 0: a set of dummies is one."""
+        if not self.dummies:
+            return self.sources
         firsts = np.arange(len(self.names))
         for own in self.dummies:
             firsts[list(own)] = own[0]
@@ -225,11 +227,18 @@ class Kinds:
             labels += [f"{name}={title}" for title in titles] or [name]
         return Columns(len(labels), tuple(labels), columns.are_names)
 
+    def _among(self, places: Iterable[int]) -> Bools:
+        is_among = np.zeros(len(self.names), dtype=bool)
+        is_among[list(places)] = True
+        return is_among
+
 
 def _by_place(columns: Columns, given: str | dict[str, str]) -> dict[int, str]:
     """One kind for all is for all columns of numbers."""
     if isinstance(given, str):
         return {j: given for j in range(columns.width) if not columns.levels_of(j)}
+    if not given:
+        return {}
     places = {name: j for j, name in enumerate(columns.names)}
     if columns.labels is None:
         places |= {str(j): j for j in range(columns.width)}

@@ -78,13 +78,15 @@ def sampled(
     """The encoding, which is fitted only once, the rows to search, and those rows encoded."""
     encoding, most = earlier.encoding if earlier else None, settings.strategy.max_rows
     before = rng.bit_generator.state
-    if found := _embedded(table, settings, rng, encoding):
+    found = _embedded(table, settings, rng, encoding)
+    if isinstance(found, tuple):
         sample, Z = thinned(*found[1:], most, rng)
         if sample.is_partial and table.in_memory:  # the search has a better use for the memory
             sample = replace(sample, X=sample.X[:0].copy())
         return found[0], sample, Z
     rng.bit_generator.state = before  # as if no projection had been tried
-    sample = gather(table, settings, rng, earlier)
+    encoding = encoding or found
+    sample = gather(table, settings, rng, earlier, encoding.kinds if encoding else None)
     encoding = encoding or Encoding.fit(
         table.columns, settings.normaliser, sample.X, sample.weights, sample.kinds
     )
@@ -93,8 +95,11 @@ def sampled(
 
 def _embedded(
     table: Source, settings: Settings, rng: np.random.Generator, encoding: Encoding | None
-) -> tuple[Encoding, Sample, Floats] | None:
-    """`sampled` for rows that are embedded, which no copy widens or fills; None for others."""
+) -> tuple[Encoding, Sample, Floats] | Encoding | None:
+    """`sampled` for rows that are embedded, which no copy widens or fills.
+
+    For others it is None, or their encoding if that had to be fitted to find out.
+    """
     count, columns = 0, table.columns
     if is_measured := settings.distance.is_embedded:
         check_table(table, settings, encoding is None)
@@ -114,6 +119,8 @@ def _embedded(
             X, weights, rows = X[usable], weights[usable], rows[usable]
     if not (encoding := encoding or projecting(columns, X, weights, settings, count)):
         return None
+    if not encoding.embedding:
+        return encoding if len(rows) == table.n_rows else None
     Z = encoding.encode_table(held(X, None, columns), settings.n_jobs)
     if not (usable := ~np.isnan(Z[:, 0])).any():
         raise ValueError("no row that counts has enough cells to be placed")
@@ -142,7 +149,11 @@ def _usable(gaps: Bools, weights: Floats, needed: Columns | None) -> Bools:
 
 
 def gather(
-    table: Source, settings: Settings, rng: np.random.Generator, earlier: FittedState | None
+    table: Source,
+    settings: Settings,
+    rng: np.random.Generator,
+    earlier: FittedState | None,
+    kinds: Kinds | None,
 ) -> Sample:
     """The whole table or, if that is too long, a survey of it.
 
@@ -162,9 +173,7 @@ def gather(
         X, weights = X[usable], weights[usable]
         rows = np.flatnonzero(usable) if rows is None else rows[usable]
     rows = None if len(X) == table.n_rows else rows
-    kinds = (
-        earlier.encoding.kinds if earlier else told_kinds(table.columns, X, weights, settings.kinds)
-    )
+    kinds = kinds or told_kinds(table.columns, X, weights, settings.kinds)
     if not (has_gaps or is_partial):  # rows outside a survey may have gaps that it has not
         return Sample(X, weights, 1.0, rows, is_partial, kinds, None)
     donors = kinds.expand(X, fill=True)

@@ -1,8 +1,11 @@
 """How the values of a column tell its kind."""
 
+from statistics import median
+
 import numpy as np
 
 from evoclust._arrays import Floats
+from evoclust.normalisers._columns import tallied
 from evoclust.normalisers._tails import glance, long_tails
 from evoclust.scale import Columns
 
@@ -29,30 +32,42 @@ def tell_kinds(
         else:
             free.append(j)
     few, unit = glance(X, weights)
-    is_tied = (np.diff(np.sort(few, axis=0), axis=0) == 0).any(axis=0) | (len(X) < _FEWEST_TO_TELL)
-    for j in (j for j in free if is_tied[j]):
-        names[j] = _of_ties(few[:, j], unit)
+    ordered = np.sort(few.T)
+    is_tied = (ordered[:, 1:] == ordered[:, :-1]).any(axis=1) | (len(X) < _FEWEST_TO_TELL)
+    tallies = {j: _tally(few[:, j], unit) for j in free if is_tied[j]}
+    for j, tally in tallies.items():
+        names[j] = _of_ties(*tally, len(few))
         if names[j] == "binary" and len(few) < len(X):  # a third value may be rare
-            names[j] = _of_ties(X[:, j], weights / min(weights.min(), 1.0))
+            names[j] = _of_ties(*_tally(X[:, j], weights / min(weights.min(), 1.0)), len(X))
     tails = np.array([kind == "amount" for kind in names])
     open_ended = [j for j, kind in enumerate(names) if kind in ("count", "inflated")]
     open_ended += [j for j in free if names[j] == "real"]
     tails[open_ended] = long_tails(few[:, open_ended], unit)
     spiky = [j for j in free if is_tied[j] and names[j] == "real"]
-    if spiky := [j for j in spiky if _spike(few[:, j], unit, tails[j]) >= 1]:
+    if spiky := [j for j in spiky if _spike(tallies[j][1], tails[j]) >= 1]:
         # A pile of rows that are equal throughout inflates no column.
-        distinct = np.unique(np.nan_to_num(few, nan=np.inf), axis=0)
+        distinct = _distinct(few)
         for j in spiky:
-            if _spike(distinct[:, j], np.ones(len(distinct)), tails[j]) >= 0.5:
+            if _spike(_tally(distinct[:, j], np.ones(len(distinct)))[1], tails[j]) >= 0.5:
                 names[j] = "inflated"
     names = ["amount" if k == "real" and long else k for k, long in zip(names, tails, strict=True)]
     return names, tuple(np.flatnonzero(tails).tolist())
 
 
-def _spike(column: Floats, weights: Floats, is_long: bool) -> float:
+def _tally(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The values that a column holds, and the rows that have each."""
+    present = ~np.isnan(column)
+    return tallied(column, weights) if present.all() else tallied(column[present], weights[present])
+
+
+def _distinct(X: Floats) -> Floats:
+    """One of each kind of row. Their bytes are far quicker to sort than their cells."""
+    X = np.ascontiguousarray(np.where(np.isnan(X), np.nan, X + 0.0))  # one NaN and one zero
+    return X[np.unique(X.view(f"V{8 * X.shape[1]}").ravel(), return_index=True)[1]]
+
+
+def _spike(rows: Floats, is_long: bool) -> float:
     """The commonest value's share over that which makes a spike; 0 if it does not stand out."""
-    present = np.isfinite(column)
-    rows = np.bincount(np.unique(column[present], return_inverse=True)[1], weights[present])
     if len(rows) < 3 or rows.sum() < _FEWEST_TO_TELL or rows.max() < _SPIKE * np.sort(rows)[-2]:
         return 0.0
     # A logarithm sets the least value far apart, so a smaller spike counts there.
@@ -61,27 +76,27 @@ def _spike(column: Floats, weights: Floats, is_long: bool) -> float:
     )
 
 
-def _of_ties(column: Floats, weights: Floats) -> str:
-    """The kind that a column's repeated values show."""
-    present = ~np.isnan(column)
-    values, which = np.unique(column[present], return_inverse=True)
-    rows = np.bincount(which, weights[present])
-    if values.tolist() == [0, 1]:
+def _of_ties(values: Floats, rows: Floats, n: int) -> str:
+    """The kind that the repeated values in a column of `n` cells show."""
+    if len(values) == 2 and values.tolist() == [0, 1]:
         return "binary"
-    if len(values) < 2 or min(rows.sum(), 2 * len(column)) < _FEWEST_TO_TELL:
+    if len(values) < 2 or min(rows.sum(), 2 * n) < _FEWEST_TO_TELL:
         return "real"
     if len(values) == 2:
         return "binary"
-    is_whole = (values == np.rint(values)).all()
-    starts_low = values[0] in (0, 1) and np.median(np.diff(values[:_MOST_STEPS])) == 1
+    if (values != np.rint(values)).any():
+        return "real"
+    starts_low = values[0] in (0, 1) and median(np.diff(values[:_MOST_STEPS]).tolist()) == 1
     # A scale stops at its last step, and counts peter out.
-    if is_whole and starts_low and rows[values > 0.9 * values[-1]].sum() < 0.03 * rows.sum():
+    if starts_low and rows[values > 0.9 * values[-1]].sum() < 0.03 * rows.sum():
         return "count"
-    return "ordinal" if is_whole and values[-1] - values[0] < _MOST_STEPS else "real"
+    return "ordinal" if values[-1] - values[0] < _MOST_STEPS else "real"
 
 
 def find_dummies(X: Floats, flags: list[int]) -> tuple[tuple[int, ...], ...]:
     """The sets of 0/1 columns of which every row has exactly one."""
+    if len(flags) < 2:
+        return ()
     B = X[:, flags]
     B = B[~np.isnan(B).any(axis=1)].astype(np.float32)
     if len(B) < _FEWEST_TO_TELL:

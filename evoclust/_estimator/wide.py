@@ -62,7 +62,12 @@ def n_components(columns: Columns, settings: Settings) -> int:
 def projecting(
     columns: Columns, X: Any, weights: Floats, settings: Settings, most: int
 ) -> Encoding | None:
-    """The encoding of rows of any type; None if they are better searched as they are."""
+    """The encoding of rows of any type.
+
+    If they are better searched as they are, it has no embedding; or it is None, unless it is just
+    what `Encoding.fit` would give for all these rows.
+    """
+    n, plain = len(X), None
     if len(X) > _MOST_ROWS:
         rows, weights = draw(weights, _MOST_ROWS, np.random.default_rng(0))
         X = X[rows]
@@ -74,21 +79,23 @@ def projecting(
         is_wide = columns.width - sum(map(bool, columns.levels)) > most
         kinds = told_kinds(columns, few, shares, settings.kinds, is_projected=is_wide)
         numbers = np.delete(kinds.sources, list(beside := _beside(kinds, most)))
+        gaps = np.isnan(few) & ~kinds.is_discrete
+        fitted = partial(Encoding.fit, columns, settings.normaliser, weights=shares, kinds=kinds)
+        if not is_wide and len(few) == n <= _TELLING_CELLS // columns.width and not gaps.any():
+            plain = fitted(few)
         if len(numbers) <= most:
             # Noise in many columns hides a thin shape in the others. Counts and scales have
             # neurons of their own.
             allowed = int(_TELLING_SHARE * len(numbers))
             is_plain = {kinds.names[j] for j in numbers} <= {"real", "amount"}
             if len(numbers) <= _MOST_AMID_NOISE or len(X) <= 2 * allowed + 1 or not is_plain:
-                return None
-        if (gaps := np.isnan(few) & ~kinds.is_discrete).any():
-            few = np.where(gaps, _medians(few), few)
-        encoding = Encoding.fit(columns, settings.normaliser, few, shares, kinds)
+                return plain
+        encoding = plain or fitted(np.where(gaps, _medians(few), few) if gaps.any() else few)
         encoding = replace(encoding, beside=beside)
     # Angles are taken about the origin, which must therefore stay where it is.
     fit = partial(Components.fit, is_centred=not settings.distance.is_angular)
     components = fit(X, weights, encoding.to_embed, most, n_jobs=settings.n_jobs)
-    return replace(encoding, embedding=components) if components.shape[1] <= allowed else None
+    return replace(encoding, embedding=components) if components.shape[1] <= allowed else plain
 
 
 def _telling(X: np.ndarray, weights: Floats) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from evoclust.normalisers._affine import affine
 from evoclust.normalisers._base import State
 from evoclust.normalisers._bent import Bent, bent
 from evoclust.normalisers._columns import extremes, quantiles, ranked
-from evoclust.normalisers._tails import best_bend, glance, long_tails
+from evoclust.normalisers._tails import best_bends, glance, long_tails
 from evoclust.normalisers._units import FEW, Units
 
 # Values are wild when an empty stretch of this many times the range of the others cuts them
@@ -44,10 +44,9 @@ class Auto(Bent):
             bends, (few, shares) = np.zeros((2, X.shape[1])), glance(X, weights)
             if (together := tails & _in_one_unit(X, weights)).sum() > FEW:
                 probes, alone = _probes(few, together), tails & ~together
-                pooled = best_bend(probes.ravel(), shares.repeat(probes.shape[1]))
-                bends[:, together] = np.transpose([pooled[:2]])
-            for j in np.flatnonzero(alone):
-                bends[:, j] = best_bend(few[:, j], shares)[:2]
+                pooled = best_bends(probes.reshape(-1, 1), shares.repeat(probes.shape[1]))
+                bends[:, together] = pooled[:2]
+            bends[:, alone] = best_bends(few[:, alone], shares)[:2]
             state = {"origin": bends[0], "knee": bends[1]}
         low, high = _tame_ranges(X := bent(X, state), weights)
         shift, scale = low, high - low
@@ -74,9 +73,10 @@ def have_long_tails(X: Floats, weights: Floats, columns: Bools) -> bool:
         return False
     few, shares = glance(X, weights)
     probes = _probes(few, columns)
-    ordered, span = np.sort(probes, axis=0), max(1, int(_COMMON * len(probes)))
-    is_spread = ~(ordered[span:] == ordered[:-span]).any(axis=0)
-    return 2 * int(long_tails(probes[:, is_spread], shares).sum()) > probes.shape[1]
+    ordered, span = np.sort(probes.T), max(1, int(_COMMON * len(probes)))
+    is_spread = ~(ordered[:, span:] == ordered[:, :-span]).any(axis=1)
+    needed = probes.shape[1] // 2 + 1
+    return int(long_tails(probes[:, is_spread], shares, needed).sum()) >= needed
 
 
 def _in_one_unit(X: Floats, weights: Floats) -> Bools:
@@ -88,8 +88,8 @@ def _in_one_unit(X: Floats, weights: Floats) -> Bools:
 def _probes(X: Floats, columns: Bools) -> Floats:
     """A few of the `columns`, from the narrowest to the widest, wherever they stand."""
     places = np.flatnonzero(columns)
-    ranges = (np.fmax.reduce(X) - np.fmin.reduce(X))[places]
-    places = places[np.argsort(ranges, kind="stable")]
+    low, high = extremes(X)
+    places = places[np.argsort((high - low)[places], kind="stable")]
     return X[:, places[len(places) // (2 * _PROBES) :: max(1, len(places) // _PROBES)]]
 
 

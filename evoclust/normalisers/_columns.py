@@ -19,12 +19,12 @@ def _fold(X: Floats) -> tuple[Floats, Floats, int]:
 
 
 def extremes(X: Floats) -> tuple[Floats, Floats]:
-    """The least and the greatest value of each column."""
+    """The least and the greatest value of each column, which may have missing cells."""
     lines, rest, _ = _fold(X)
     if len(lines):
-        ends = np.array([lines.min(axis=0), lines.max(axis=0)])
+        ends = np.array([np.fmin.reduce(lines), np.fmax.reduce(lines)])
         rest = np.vstack([ends.reshape(-1, X.shape[1]), rest])
-    return rest.min(axis=0), rest.max(axis=0)
+    return np.fmin.reduce(rest), np.fmax.reduce(rest)
 
 
 def shifted_and_scaled(X: Floats, shift: Floats, scale: Floats) -> Floats:
@@ -52,14 +52,27 @@ def quantiles(X: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
     step = max(1, _SORTED_AT_ONCE // len(X))
     for start in range(0, X.shape[1], step):
         values, ends = ranked(X.T[start : start + step], weights)
-        for i, place in enumerate(places):
-            # The mean of the sorted values over one unit of weight, which spans at most two rows.
-            first = np.minimum((ends <= place).sum(axis=1, keepdims=True), len(X) - 1)
-            low = np.take_along_axis(values, first, 1)
-            high = np.take_along_axis(values, np.minimum(first + 1, len(X) - 1), 1)
-            overlap = np.maximum((place + unit - np.take_along_axis(ends, first, 1)) / unit, 0)
-            result[i, start : start + step] = (low + overlap * (high - low))[:, 0]
+        # The mean of the sorted values over one unit of weight, which spans at most two rows.
+        first = np.array([own.searchsorted(places, "right") for own in ends]).clip(max=len(X) - 1)
+        lines = np.arange(len(values))[:, None]
+        low, high = values[lines, first], values[lines, np.minimum(first + 1, len(X) - 1)]
+        overlap = np.maximum((places + unit - ends[lines[: len(ends)], first]) / unit, 0)
+        result[:, start : start + step] = (low + overlap * (high - low)).T
     return result
+
+
+def tallied(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The distinct values of a column with no missing cell, rising, and the weight of each."""
+    if (weights == weights[:1]).all():
+        values = np.sort(column)
+    else:
+        order = column.argsort(kind="stable")
+        values, weights = column[order], weights[order]
+    is_new = np.ones(len(values), dtype=bool)
+    np.not_equal(values[1:], values[:-1], out=is_new[1:])
+    if is_new.all():
+        return values, weights
+    return values[is_new], np.bincount(is_new.cumsum() - 1, weights).astype(np.float64, copy=False)
 
 
 def resolution(X: Floats) -> Floats:

@@ -1,8 +1,11 @@
 """Long tails: how to tell one from a far cluster, and the logarithm that draws it in."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from evoclust._arrays import Bools, Floats
+from evoclust.normalisers._columns import tallied
 
 #: Shares of the rows at which one bell may end and the next begin.
 _BREAKS = (1 - np.cos(np.linspace(0, np.pi, 42)[1:])) / 2
@@ -15,77 +18,130 @@ _LOPSIDED = 2.0
 _WORTHWHILE = 0.1
 _GLANCE = 4000
 # Where the logarithm may take over from a straight line, as a share of the way to the median.
-_KNEES = 4.0 ** np.arange(-3, 2)
+# The last gives way to a knee that is as good as straight.
+_KNEES, _STRAIGHT = 4.0 ** np.arange(-3, 3), 1e6
+_MARKS = np.array([0.01, 0.5, 0.99])
+# The end and the start of every run between breaks, and the columns whose runs fit in the cache.
+_RUNS, _AT_ONCE = np.tril_indices(len(_BREAKS) + 1, -1), 8
 
 
 def glance(X: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Enough of the rows to tell a column's shape by, and weights of which the least is 1."""
-    rows = np.arange(len(X))
-    if len(X) > _GLANCE:
-        rows = np.random.default_rng(0).choice(len(X), _GLANCE, replace=False)
-    return X[rows], weights[rows] / min(weights.min(), 1.0)
+    unit = min(weights.min(), 1.0)
+    if len(X) <= _GLANCE:
+        return X, weights / unit
+    rows = np.random.default_rng(0).choice(len(X), _GLANCE, replace=False)
+    return X[rows], weights[rows] / unit
 
 
-def long_tails(X: Floats, weights: Floats) -> Bools:
-    """Which columns a logarithm describes clearly better. They may have missing cells."""
+def long_tails(X: Floats, weights: Floats, needed: int = 1) -> Bools:
+    """Which columns a logarithm describes clearly better. They may have missing cells.
+
+    None is tried if there can be no `needed` number of them.
+    """
     found = np.zeros(X.shape[1], dtype=bool)
-    if len(X):
-        ordered, last = np.sort(X, axis=0), np.maximum((~np.isnan(X)).sum(axis=0) - 1, 0)
-        places = np.outer([0.01, 0.5, 0.99], last).round().astype(np.int64)
-        with np.errstate(all="ignore"):
-            sides = np.diff(np.take_along_axis(ordered, places, 0), axis=0)
-            is_lopsided = sides.max(axis=0) > _LOPSIDED * sides.min(axis=0)
-            for j in np.flatnonzero(is_lopsided):
-                present = ~np.isnan(X[:, j])
-                column = X[present, j]
-                is_squashed = 10 * np.ptp(np.quantile(column, [0.1, 0.9])) < np.ptp(column)
-                found[j] = best_bend(column, weights[present])[2] > _WORTHWHILE / (1 + is_squashed)
+    if not X.size:
+        return found
+    ordered, last = np.sort(X.T), np.maximum((~np.isnan(X)).sum(axis=0) - 1, 0)
+    places = (_MARKS[:, None] * last).round().astype(np.int64)
+    with np.errstate(all="ignore"):
+        low, middle, high = ordered[np.arange(len(last)), places]
+        below, above = middle - low, high - middle
+        lopsided = np.flatnonzero(np.maximum(below, above) > _LOPSIDED * np.minimum(below, above))
+        if len(lopsided) >= needed:
+            savings = best_bends(X[:, lopsided], weights)[2]
+            found[lopsided] = savings > _WORTHWHILE
+            for j in lopsided[(savings > _WORTHWHILE / 2) & ~found[lopsided]]:
+                column = ordered[j, : last[j] + 1]
+                found[j] = 10 * np.ptp(np.quantile(column, [0.1, 0.9])) < np.ptp(column)
     return found
 
 
-def best_bend(column: Floats, weights: Floats) -> tuple[float, float, float]:
-    """The best origin and knee for ``log(1 + |x - origin| / knee)``, and the nats a row saved.
+def best_bends(X: Floats, weights: Floats) -> Floats:
+    """For each column, the best origin and knee for ``log(1 + |x - origin| / knee)``, and the
+    nats a row saved: of shape (3, d). Missing cells are left out.
 
-    Either way the column may be several bells, so that a far cluster is not taken for a tail.
+    Either way a column may be several bells, so that a far cluster is not taken for a tail.
     A value that is repeated stands for the gap around it.
     """
-    values, which = np.unique(column, return_inverse=True)
-    shares = np.bincount(which, weights / weights.sum())
-    n, ends = min(weights.sum() / min(weights.min(), 1.0), _MOST_ROWS), np.cumsum(shares)
-    low, middle, high = values[ends.searchsorted([0.01, 0.5, 0.99])]
+    found = np.empty((3, X.shape[1]))
+    for first in range(0, X.shape[1], _AT_ONCE):
+        trials = [_trial(column, weights) for column in X.T[first : first + _AT_ONCE]]
+        origins, knees, sums, stretches, n = map(np.array, zip(*trials, strict=True))
+        lengths = _length_as_bells(sums, n) + stretches
+        best = np.arange(len(trials)), lengths[:, :-1].argmin(axis=1)
+        savings = np.where(
+            sums.any(axis=(1, 2, 3)), lengths[:, -1] - lengths[best] - np.log(n) / n, 0
+        )
+        found[:, first : first + _AT_ONCE] = origins, knees[best], savings
+    return found
+
+
+class _Trial(NamedTuple):
+    """A column under each of some knees, of which the last is a straight line.
+
+    `sums` (4, knees, breaks) runs over the rows: their share, their first and second moments, and
+    the variance of their gaps. It is 0 if there are too few values to bend. `stretches` is the
+    nats a row by which each knee flatters them, and `n` the rows that bells are priced in.
+    """
+
+    origin: float
+    knees: Floats
+    sums: Floats
+    stretches: Floats
+    n: float
+
+
+def _trial(column: Floats, weights: Floats) -> _Trial:
+    if (gaps := np.isnan(column)).any():
+        column, weights = column[~gaps], weights[~gaps]
+    total = weights.sum()
+    values, shares = tallied(column, weights / total)
+    n, ends = min(total / min(weights.min(), 1.0), _MOST_ROWS), shares.cumsum()
+    low, middle, high = values[ends.searchsorted(_MARKS)]
     is_rising = high / 2 - middle / 2 >= middle / 2 - low / 2
     tame = values[(values >= low - (middle - low)) & (values <= high + (high - middle))]
     origin = float(tame[0] if is_rising else tame[-1])
     unit = float(values[-1] / 2 - values[0] / 2) or 1.0
+    sums = np.zeros((4, len(_KNEES), len(_BREAKS) + 1))
     if len(values) < 3:
-        return origin, unit, 0.0
-    steps, gaps = values / unit - origin / unit, np.gradient(values / unit)
+        return _Trial(origin, np.full(len(_KNEES), unit), sums, np.zeros(len(_KNEES)), n)
+    scaled = values / unit
+    steps, widths = scaled - origin / unit, np.empty(len(values))
+    widths[1:-1] = (scaled[2:] - scaled[:-2]) / 2
+    widths[0], widths[-1] = scaled[1] - scaled[0], scaled[-1] - scaled[-2]
     offsets = np.abs(steps)
-    typical = offsets[offsets > 0][np.cumsum(c := shares[offsets > 0]).searchsorted(c.sum() / 2)]
-    # No knee is sharper than the column's first step. The last is a straight line.
-    knees = np.append(
-        np.maximum(typical * _KNEES, min(offsets[offsets > 0].min(), typical / 2)), 1e6
-    )
-    knees = knees[:, None]
-    slopes = 1 / (knees + offsets)
-    lengths = _length_as_bells(np.sign(steps) * np.log1p(offsets / knees), gaps * slopes, shares, n)
-    lengths -= np.log(slopes) @ shares
-    best = lengths[:-1].argmin()
-    return origin, float(knees[best, 0] * unit), float(lengths[-1] - lengths[best] - np.log(n) / n)
+    others, theirs = offsets[offsets > 0], shares[offsets > 0]
+    typical = others[theirs.cumsum().searchsorted(theirs.sum() / 2)]
+    # No knee is sharper than the column's first step.
+    knees = np.maximum(typical * _KNEES, min(others.min(), typical / 2))
+    knees[-1] = _STRAIGHT
+    logs = np.log1p(offsets / knees[:, None])
+    points = np.sign(steps) * logs
+    points -= points @ shares[:, None]
+    terms = np.empty((4, *points.shape))
+    terms[0], terms[1], terms[2] = 1, points, points**2
+    terms[3] = (widths / (knees[:, None] + offsets)) ** 2 / 12
+    terms *= shares
+    # Where one value spans several breaks, the runs between them are empty.
+    starts = np.append(0, ends.searchsorted(_BREAKS[:-1]))
+    is_run = np.append(starts[:-1] < starts[1:], True)
+    sums[..., 1:] = (np.add.reduceat(terms, starts, axis=2) * is_run).cumsum(axis=2)
+    return _Trial(origin, knees * unit, sums, logs @ shares + np.log(knees), n)
 
 
-def _length_as_bells(points: Floats, gaps: Floats, shares: np.ndarray, n: float) -> Floats:
-    """For each line of sorted points, the least nats a row to state it as runs of Gaussians."""
-    points = points - points @ shares[:, None]
-    terms = np.array([np.ones(points.shape), points, points**2, gaps**2 / 12]) * shares
-    starts = np.unique(np.r_[0, np.cumsum(shares).searchsorted(_BREAKS[:-1])])
-    sums = np.add.reduceat(terms, starts, axis=2).cumsum(axis=2)
-    sums = np.concatenate([np.zeros((4, len(points), 1)), sums], axis=2)
-    runs, firsts, seconds, floors = sums[:, :, :, None] - sums[:, :, None, :]
+def _length_as_bells(sums: Floats, n: Floats) -> Floats:
+    """For each column and knee, the least nats a row to state its points as runs of Gaussians."""
+    sums = np.ascontiguousarray(sums.transpose(1, 3, 2, 0))
+    stops, starts = _RUNS
     with np.errstate(all="ignore"):
+        runs, firsts, seconds, floors = (
+            each.take(stops, 0) - each.take(starts, 0) for each in (sums[0, :, :1], *sums[1:])
+        )
         variances = (np.abs(seconds - firsts**2 / runs) + floors) / runs + 1e-300
-        costs = runs * (np.log(variances) / 2 - np.log(runs)) + 1.5 * np.log(n) / n
-    least = np.zeros(sums.shape[1:])
-    for stop in range(1, len(starts) + 1):
-        least[:, stop] = (least[:, :stop] + costs[:, stop, :stop]).min(axis=1)
-    return least[:, -1]
+        costs = np.log(variances) * (runs / 2) + (1.5 * np.log(n) / n - runs * np.log(runs))
+    costs = np.where(runs > 0, costs, np.inf)
+    least, at = np.zeros(sums.shape[1:]), 0
+    for stop in range(1, len(least)):
+        np.minimum.reduce(least[:stop] + costs[at : (at := at + stop)], out=least[stop])
+    return least[-1].T
