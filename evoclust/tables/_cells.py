@@ -37,6 +37,7 @@ def _grammar(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
 def text(cell: str) -> str:
@@ -62,6 +63,8 @@ def parse(cell: str, marks: str = ".,") -> tuple[float, str] | None:
 
     The first of the decimal marks under which the cell is a number is used.
     """
+    if marks[0] == "." and _PLAIN_NUMBER.fullmatch(cell):  # as most are
+        return float(cell), ""
     written = text(cell)
     if written.lower() in MISSING:
         return nan, ""

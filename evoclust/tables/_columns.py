@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,27 +52,38 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+|#", spaced.casefold())
 
 
-def find(name: str, names: Sequence[str]) -> int | None:
-    """The column of that name; failing that, the only one that differs in case or punctuation."""
-    if name in names:
-        return names.index(name)
-    key = "".join(_words(name))
-    alike = [j for j, other in enumerate(names) if "".join(_words(other)) == key]
-    return alike[0] if key and len(alike) == 1 else None
+class _Finder:
+    """Gives the column of a name, or else the only one that differs in case or punctuation."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+
+    @cached_property
+    def exact(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
+
+    @cached_property
+    def _alike(self) -> dict[str, int | None]:
+        places: dict[str, int | None] = {"": None}
+        for j, key in enumerate("".join(_words(name)) for name in self.names):
+            places[key] = None if key in places else j
+        return places
+
+    def __call__(self, name: str) -> int | None:
+        return self.exact[name] if name in self.exact else self._alike.get("".join(_words(name)))
 
 
 def select(requests: Iterable[str], names: Sequence[str]) -> list[int]:
     """The columns asked for: each request is a name, a position from 1, or a list with commas."""
     chosen: list[int] = []
+    find = _Finder(names)
     for request in requests:
-        for part in [request] if request in names else request.split(","):
-            chosen += _one(part.strip(), names)
+        for part in [request] if request in find.exact else request.split(","):
+            chosen += [j] if (j := find(part.strip())) is not None else _span(part.strip(), names)
     return list(dict.fromkeys(chosen))
 
 
-def _one(request: str, names: Sequence[str]) -> Sequence[int]:
-    if (j := find(request, names)) is not None:
-        return [j]
+def _span(request: str, names: Sequence[str]) -> range:
     if span := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", request):
         first, last = int(span[1]), int(span[2] or span[1])
         if 1 <= first <= last <= len(names):
@@ -83,7 +95,7 @@ def _one(request: str, names: Sequence[str]) -> Sequence[int]:
 
 def expected(expect: Sequence[str], names: Sequence[str]) -> list[int]:
     """The columns that a model needs."""
-    found = [find(name, names) for name in expect]
+    found = list(map(_Finder(names), expect))
     absent = [name for name, j in zip(expect, found, strict=True) if j is None]
     if absent or len(set(found)) < len(found):
         raise ValueError(
@@ -101,14 +113,14 @@ def earlier_results(names: Sequence[str]) -> set[int]:
 
 
 def kind_of_numbers(
-    header: str | None, is_first: bool, cells: Sequence[str], values: Floats
+    header: str | None, is_first: bool, cells: Iterable[str], values: Floats
 ) -> str | None:
     """Why a column of numbers is no measurement: a row number, an identifier or a date."""
     values = values[np.isfinite(values)]
     words = _words(header or "")
     if _DATE_WORDS.intersection(words) and _are_dates(values):
         return "date"
-    if not len(values) or (values % 1).any():
+    if not len(values) or (values != np.floor(values)).any():
         return None
     enough = len(values) >= _ENOUGH_ROWS
     steps, n_distinct = np.diff(values), len(np.unique(values))

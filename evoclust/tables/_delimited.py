@@ -11,6 +11,7 @@ import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -26,7 +27,11 @@ from evoclust.tables._layout import HEAD_ROWS
 from evoclust.tables._options import Options
 from evoclust.tables._sheet import TEXT
 
-COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+COMPRESSED: dict[str, Callable[..., Any]] = {
+    ".gz": partial(gzip.open, compresslevel=6),  # gzip's own default: 9 takes thrice as long
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 #: The longest cell, in characters; an unclosed quote would otherwise swallow a whole large file.
 LONGEST_CELL = 2**24
 #: Characters of the head from which the separator is found, beside 20 lines of any length.
@@ -131,10 +136,14 @@ class Delimited(Grid):
         joined += "" if joined.endswith("\n") else "\n"
         if sep != " " and not self._spaced:
             return joined
+        if sep == " ":
+            joined = joined.replace("\t", " ")
+            squeezed = _squeezed(joined)
+            if not (self.options.quotes and '"' in joined) or len(squeezed) == len(joined):
+                return squeezed
         kept = f'{_OPEN_QUOTE}"?' if self.options.quotes else ""
         padding = rf'(?<![^{re.escape(sep)}\r\n])(?=[ "]) *+({kept})?'
-        if sep == " ":
-            joined, padding = joined.replace("\t", " "), padding + r"| ++(?=[\r\n])"
+        padding += r"| ++(?=[\r\n])" * (sep == " ")
         return "".join(filter(None, re.split(padding, joined)))
 
     def _whole_rows(self, rows: str) -> str:
@@ -180,6 +189,17 @@ class Delimited(Grid):
         if byte != sep:
             return pa.table([pc.replace_substring(cells, byte, sep) for cells in table], names)
         return table
+
+
+def _squeezed(lines: str) -> str:
+    """Whole lines with one space for each run of them, and none at either end of a line."""
+    codes = np.frombuffer(b"\n" + lines.encode(), np.uint8)
+    for step in (1, -1):  # each space after a gap or a line's end, and then each before one
+        is_space = codes == ord(" ")
+        is_gap = is_space | (codes == ord("\n")) | (codes == ord("\r"))
+        if (is_spare := is_space & np.roll(is_gap, step)).any():
+            codes = codes[~is_spare]
+    return codes[1:].tobytes().decode()
 
 
 def _fitted(cells: list[str], sep: str, width: int) -> list[str]:

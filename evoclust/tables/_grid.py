@@ -12,7 +12,7 @@ from evoclust._arrays import Bools, Ints
 from evoclust.tables import _sheet as sheet
 from evoclust.tables._cells import count, filled, is_word, text
 from evoclust.tables._layout import COMMENT, HEAD_ROWS, Layout, Row
-from evoclust.tables._sheet import ASIDE, DATA, EMPTY, Chunk, Sheet
+from evoclust.tables._sheet import ASIDE, DATA, EMPTY, Chunk, Sheet, chunk_rows
 
 #: The most rows at the end that can be totals and footnotes.
 FOOT_ROWS = 20
@@ -64,16 +64,28 @@ class Grid(Sheet):
         self.asides.clear()
         held: list[Batch] = []
         # Rows are held back until enough follow to show that they are not the table's foot.
-        for batch in self.batches(max(sheet.CHUNK_CELLS // self.width, 2 * FOOT_ROWS), self.width):
+        for batch in self.batches(max(chunk_rows(self.width), 2 * FOOT_ROWS), self.width):
             near = max(FOOT_ROWS - sum(len(each.lines) for each in held[1:]), 0)
             later = (pc.utf8_trim_whitespace(column[near:]) for column in batch.table)
             if held and any(pc.any(pc.not_equal(column, "")).as_py() for column in later):
                 yield from self._marked([held.pop(0)], batch.lines[0], {})
             held.append(batch)
-        rows = [row for batch in held for row in batch.rows(batch.lines >= self.layout.start)]
-        while rows and not filled(rows[-1][1]):
-            rows.pop()
+        rows = self._tail(held)
         yield from self._marked(held, rows[-1][0] if rows else 0, self._foot(rows))
+
+    def _tail(self, batches: list[Batch]) -> list[Row]:
+        """The last rows that hold anything: a few, or many if a foot must be told from data."""
+        lines = np.concatenate([[self.layout.start], *(batch.lines for batch in batches)])
+        for n in (FOOT_ROWS, 4 * FOOT_ROWS + sheet.CHUNK_CELLS // self.width, len(lines)):
+            first = max(lines[-n:][0], self.layout.start)
+            rows = [row for batch in batches for row in batch.rows(batch.lines >= first)]
+            while rows and not filled(rows[-1][1]):
+                rows.pop()
+            words = filled(rows[-1][1]) if rows else []
+            is_data = len(words) > (self.width > 1) and not _SUMMARY.fullmatch(words[0])
+            if is_data or n >= len(lines) or len(rows) > max(n // 2, FOOT_ROWS):
+                break
+        return rows
 
     def _foot(self, rows: list[Row]) -> dict[int, str]:
         """The totals and footnotes that end the table, by line."""

@@ -1,8 +1,9 @@
 """Columns of cells as columns of floats. Arrow parses bare numbers, and `parse` the rest."""
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from contextlib import suppress
+from itertools import chain
 from math import nan
 
 import numpy as np
@@ -20,6 +21,14 @@ _WITNESSES = 4000
 _BOTH_WAYS = r"^[^\d.,]*[1-9]\d?\d?[%s]\d{3}\D*$"
 #: Stands for the unit of a cell that is no number.
 _WORD = "?"
+#: Cells on which a cast is tried before it is tried on a long column of text.
+_PROBE = 20
+
+
+def _first_cells(column: Column) -> Iterator[str]:
+    """Those that may be padded with zeros. They are only looked for if they are asked for."""
+    cells = as_text(column[:1000])
+    yield from cells.filter(pc.match_substring_regex(cells, r"^[^!-~]*0|[^\x00-\x7f]")).to_pylist()
 
 
 class Converter:
@@ -36,6 +45,9 @@ class Converter:
         """Each cell's value and unit."""
         for mark in self.decimal or marks:
             with suppress(pa.ArrowInvalid):
+                # Arrow words an error for every cell that it refuses, which is slow.
+                if column.type == TEXT and len(column) > 10 * _PROBE:
+                    self._bare(column[:_PROBE], mark)
                 return self._bare(column, mark).to_numpy(False), np.full(len(column), "")
         encoded = column.dictionary_encode()
         parsed = [
@@ -62,14 +74,15 @@ class Converter:
         numbers, words = (pc.filter(column, mask) for mask in (~np.isnan(values), units == _WORD))
         # One word typed again and again, such as "unknown", does not make a column text.
         if len(numbers) < len(words) and len(numbers.unique()) <= 2 * len(words.unique()):
-            dates = [bool(DATE.fullmatch(text(cell))) for cell in words[:1000].to_pylist()]
-            return "date" if sum(dates) * 2 > len(dates) else "text"
+            cells, counts = words[:1000].value_counts().flatten()
+            are_dates = [bool(DATE.fullmatch(text(cell))) for cell in cells.to_pylist()]
+            return "date" if counts.to_numpy() @ are_dates * 2 > len(words[:1000]) else "text"
         if len(words) and are_truths([*numbers.unique()[:9], *words.unique()[:9]]):
             return "text"
         if not len(numbers):
             return "empty"
         header = str(self.sheet.header[j]) if self.sheet.header else None
-        return kind_of_numbers(header, j == 0, as_text(column[:1000]).to_pylist(), values)
+        return kind_of_numbers(header, j == 0, _first_cells(column), values)
 
     def floats(
         self, chunk: Chunk, columns: dict[int, Column], optional: Container[int]
@@ -93,11 +106,14 @@ class Converter:
                 # Up to n that cannot read both ways, n with a point that may, and n with a comma.
                 both = [pc.match_substring_regex(column, _BOTH_WAYS % mark) for mark in ".,"]
                 rest = pc.and_not(pc.match_substring_regex(column, "[.,]"), pc.or_(*both))
-                for cell in (c for m in (rest, *both) for c in column.filter(m).unique()[:n]):
-                    marks = [mark for mark in ".," if parse(str(cell), mark)]
-                    if text(str(cell)).lower() not in self.missing:
-                        votes.update(marks if len(marks) == 1 else ())
-                        doubts += [(j, str(cell))] * (len(marks) == 2)
+                kinds = (column.filter(mask).unique()[:n].to_pylist() for mask in (rest, *both))
+                for cell in chain(*kinds):
+                    marks = [mark for mark in ".," if parse(cell, mark)]
+                    if text(cell).lower() in self.missing:
+                        continue
+                    if len(marks) == 1:
+                        votes[marks[0]] += 1
+                    doubts += [(j, cell)] * (len(marks) == 2)
         if votes or not doubts:
             return max(votes, key=votes.__getitem__, default=None)
         # Where commas or spaces separate cells, 1.234 has a decimal point.

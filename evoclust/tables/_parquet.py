@@ -13,9 +13,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from evoclust.tables import _sheet as sheet
 from evoclust.tables._options import Options
-from evoclust.tables._sheet import ASIDE, DATA, Chunk, Sheet, as_text, is_period
+from evoclust.tables._sheet import ASIDE, DATA, Chunk, Sheet, as_text, chunk_rows, is_period
 
 # Numbers need no strings, and a chunk becomes a row group of the labelled copy.
 _LARGER = 4
@@ -95,7 +94,7 @@ class Parquet(Sheet):
 
     def chunks(self) -> Iterator[Chunk]:
         self.asides.clear()
-        start, size = 1, max(_LARGER * sheet.CHUNK_CELLS // self.width, 20)
+        start, size = 1, max(chunk_rows(self.width, _LARGER), 20)
         for part in self.files:
             with self._open(part) as (file, keys):
                 for batch in file.iter_batches(size, use_threads=False):

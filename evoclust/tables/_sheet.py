@@ -17,6 +17,8 @@ from evoclust.tables._options import Options
 
 #: Cells in one chunk: enough to spread the cost of each call to Arrow, and a few MB in all.
 CHUNK_CELLS = 200_000
+# Most calls are for one column, so beyond this many a chunk keeps its length, up to a limit.
+_WIDE, _MOST_CHUNKS = 100, 20
 TEXT = pa.large_string()
 # Not times with a zone, for which Arrow needs a database that some systems lack.
 _PRINTED_BY_ARROW = re.compile(r"u?int|float|double|decimal|date|(large_)?string$|time(?!.*tz=)")
@@ -93,6 +95,11 @@ class Sheet:
         return ValueError(f"{where}: {quote(chunk.columns[j][i])} {flaw}")
 
 
+def chunk_rows(width: int, larger: int = 1) -> int:
+    """The rows in a chunk of this width, in a format that can afford `larger` ones."""
+    return int(CHUNK_CELLS * min(max(width / _WIDE, larger), _MOST_CHUNKS) / width)
+
+
 def is_period(kind: Any) -> bool:
     return getattr(kind, "extension_name", "") == "pandas.period"
 
@@ -112,6 +119,8 @@ def as_values(column: Column) -> list[Any]:
 
 def as_text(column: Column) -> Column:
     """The column as Arrow strings, each as Python would print it."""
+    if column.type == TEXT and not column.null_count:
+        return column
     if pa.types.is_dictionary(column.type):
         return as_text(column.dictionary).take(column.indices).fill_null("")
     if pa.types.is_boolean(column.type):

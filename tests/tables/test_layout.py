@@ -303,3 +303,19 @@ def test_the_foot_is_found_under_rows_of_many_lines(load, small_chunks):
     rows = "".join(f'"a{chr(10) * 7}b",{i}.5,{i % 7}\n' for i in range(100))
     table = load(f"{HEADER}\n{rows}Total,1,2\n" + "Source: the survey\n" * 15)
     assert_array_equal(table.frame()["length"], np.arange(100) + 0.5)
+
+
+@given(
+    st.lists(st.text(" a\u00e9\u00a0\x0b", max_size=9), min_size=1), st.sampled_from(["\n", "\r\n"])
+)
+def test_only_the_spaces_that_align_are_dropped(lines, end):
+    expected = (" ".join(filter(None, line.split(" "))) + end for line in lines)
+    assert delimited._squeezed(end.join([*lines, ""])) == "".join(expected)
+
+
+@pytest.mark.parametrize("n_empty", [0, 19, 30, 5000])
+def test_the_foot_is_found_above_any_number_of_empty_rows(load, monkeypatch, n_empty):
+    monkeypatch.setattr(sheet, "CHUNK_CELLS", 3000)
+    rows = "".join(f"a,{i}.5,{i % 7}\n" for i in range(1500))
+    table = load(f"{HEADER}\n{rows}Total,1,2\nSource: the survey\n" + ",,\n" * n_empty)
+    assert_array_equal(table.frame()["length"], np.arange(1500) + 0.5)
