@@ -141,10 +141,15 @@ class Results(TransformerMixin, Attributes):
             labelled(self._state, self.n_jobs)
         return summarise(self._state, self.n_jobs)
 
-    def profile(self, X: Any) -> pd.DataFrame:
+    def profile(self, X: Any, sample_weight: Any = None) -> pd.DataFrame:
         """Every column of `X` by cluster, beside the figure for all its rows.
 
         Columns that were not clustered are included, but for dates and free or unique text.
+
+        Parameters
+        ----------
+        sample_weight : array of shape (n,), optional
+            A weight of 2 counts as the row written twice. Those of the fit are not remembered.
 
         Returns
         -------
@@ -153,9 +158,11 @@ class Results(TransformerMixin, Attributes):
             the ``overall`` value, and whether the column was ``clustered``. The statistics are
             "q1", "median", "q3" and "mean", or the "share" of a level, and the share "missing".
         """
-        return profile(describe(self._state, X, self.predict, self.n_jobs))
+        return profile(describe(self._state, X, self.predict, self.n_jobs, sample_weight))
 
-    def rules(self, X: Any, columns: Any = None, max_conditions: int = 3) -> pd.DataFrame:
+    def rules(
+        self, X: Any, columns: Any = None, max_conditions: int = 3, sample_weight: Any = None
+    ) -> pd.DataFrame:
         """A short rule for each cluster, such as "contract is Two year and tenure > 12".
 
         Parameters
@@ -164,6 +171,8 @@ class Results(TransformerMixin, Attributes):
             The columns of `X` that a rule may use; by default those that were clustered.
         max_conditions : int, default 3
             The most columns in one rule.
+        sample_weight : array of shape (n,), optional
+            As for `profile`. ``rows`` still counts each row once, unless its weight is 0.
 
         Returns
         -------
@@ -172,7 +181,8 @@ class Results(TransformerMixin, Attributes):
             of those that are in the cluster (``precision``), and the share of the cluster that
             they are (``coverage``).
         """
-        return rules(describe(self._state, X, self.predict, self.n_jobs), columns, max_conditions)
+        table = describe(self._state, X, self.predict, self.n_jobs, sample_weight)
+        return rules(table, columns, max_conditions)
 
     def normalise(self, X: Any) -> Floats:
         """Rows in the space of `solution_`, with categories one-hot. A missing number stays NaN."""

@@ -238,6 +238,14 @@ def test_a_weight_counts_as_the_row_written_so_often(model, seed):
         assert np.log(p_value(one)) == pytest.approx(np.log(p_value(other)))
 
 
+def test_the_methods_take_weights(model):
+    is_kept = FRAME.index % 3 > 0
+    for method in (model.profile, model.rules):
+        pd.testing.assert_frame_equal(method(FRAME, sample_weight=is_kept), method(FRAME[is_kept]))
+        with pytest.raises(ValueError, match="sample_weight has shape"):
+            method(FRAME, sample_weight=[1, 2])
+
+
 def test_equal_shares_are_no_weights(model):
     shares = describe(model._state, FRAME, model.predict, 1, np.full(len(FRAME), 1 / len(FRAME)))
     pd.testing.assert_frame_equal(profile(shares), model.profile(FRAME))
