@@ -24,36 +24,53 @@ def _ignore(step: dict[str, Any]) -> None:
 
 @dataclass(frozen=True)
 class Problem:
-    """Everything that a strategy is given. Derive a variant with `dataclasses.replace`.
+    """Everything that a strategy is given.
 
-    Attributes
+    Derive a variant with ``dataclasses.replace``, to call another strategy's `~Strategy.search` on.
+
+    Parameters
     ----------
     X : ndarray of shape (n, d)
         Normalised, finite rows. Read only.
     weights : ndarray of shape (n,)
-        Positive; a weight of 2 counts as the row written twice.
+        Positive; a weight of 2 counts as the row written twice. Read only.
     rng : numpy.random.Generator
         The only source of randomness.
-    n_clusters : int or None
-        If None, the strategy chooses from `min_clusters` to `max_clusters`.
-    n_jobs : int
-        Threads that the strategy may use. The result must not depend on it.
-    rows : ndarray of shape (n,), or None
+    n_clusters : int, optional
+        If None, the strategy chooses it.
+    min_clusters, max_clusters : int, optional
+        The bounds on that choice; by default 1 and None.
+    distance : Distance, optional
+        The estimator's, if the strategy `~Strategy.uses` it.
+    orders : tuple of NeuronOrder, optional
+        Likewise.
+    n_jobs : int, default=1
+        Threads that the strategy may use, as by `thread_map`. The result must not depend on it.
+    rows : ndarray of shape (n,), optional
         Where each row of `X` stood in the user's table; None if `X` is the whole table.
-    n_table_rows : int or None
+    n_table_rows : int, optional
         The length of the user's table; None if `X` is the whole table.
-    normalise, denormalise : callable
-        From the user's units to those of `X`, and back.
-    report : callable
+    normalise, denormalise : callable, optional
+        From the user's units to those of `X`, as for an ``init`` array, and back.
+    report : callable, optional
         Takes a row of history as the search goes, to show progress.
-    variables : Variables or None
+    variables : Variables, optional
         Which columns of `X` are one-hot, counts and so on; None if all are real numbers.
-    min_share : float
+    min_share : float, default=0.0
         The least share of the weight in a cluster. Failing the strategy, the estimator sees to it.
-    constraints : Constraints or None
-        The user's must-links, cannot-links and known labels, if the strategy `uses` them.
-    observe : callable or None
+    constraints : object, optional
+        What the user knows, if the strategy uses it: the rows ``X``, the ``groups`` that must-links
+        make of them, and the pairs of groups that are ``apart``.
+    observe : callable, optional
         Returns `X` with NaN in the cells that were imputed. Use `as_observed`.
+
+    Examples
+    --------
+    >>> from dataclasses import replace
+    >>> X = np.array([[0.0], [1.0], [8.0], [9.0]])
+    >>> problem = ec.Problem(X, np.ones(4), np.random.default_rng(0), n_clusters=2)
+    >>> replace(problem, n_clusters=3).n_clusters
+    3
     """
 
     X: Floats
@@ -76,32 +93,63 @@ class Problem:
     observe: Callable[[], Floats] | None = None
 
     def as_observed(self) -> Floats:
-        """The rows as they will be labelled: with their missing cells, unless `X` is a sample."""
+        """The rows as they will be labelled.
+
+        Returns
+        -------
+        ndarray of shape (n, d)
+            `X` with NaN in its missing cells, unless it is a sample.
+
+        Examples
+        --------
+        >>> X = np.array([[0.0], [1.0], [8.0], [9.0]])
+        >>> problem = ec.Problem(X, np.ones(4), np.random.default_rng(0), n_clusters=2)
+        >>> problem.as_observed().shape
+        (4, 1)
+        """
         observed = self.observe() if self.observe else self.X
         return observed if observed.shape == self.X.shape else self.X
 
 
 class Strategy(Component):
-    """A way to search for a `Solution`.
+    """The base class of a clustering algorithm: a way to search for a `Solution`.
+
+    Only `search` is required; prediction, plots and saving then work. A subclass sets the
+    attributes below with no annotation, since they are not settings.
+
+    Unless its solution has ``replicates`` and the strategy chose k itself, `EvoClust.stability_`
+    calls `search` three more times, with any setting named ``callback`` or ``checkpoint`` None.
 
     Attributes
     ----------
     uses : frozenset of str
-        Which of the estimator's "distance" and "orders" the strategy honours. The estimator
-        refuses a non-default value of the others, and likewise the "constraints" of `fit`.
+        Which of "distance", "orders" and "constraints" the strategy honours; by default none. The
+        estimator refuses the others, and makes `EvoClust.labels_` comply with constraints.
     needs_k : bool
         If true, `search` always gets ``problem.n_clusters``: where the user gave none, the
-        estimator chooses it by the shared selection rule.
+        estimator chooses it. By default false.
     online : bool
-        If true, the strategy defines `resume`, and the estimator has `partial_fit`.
+        If true, the strategy defines `resume`, and has `EvoClust.partial_fit`. By default false.
     max_rows : int or None
-        Above this many rows, `search` gets a sample and the neurons are then refined on all
-        rows. None means every row of a table that is in memory.
+        Above this many rows, `search` gets a weighted sample, and the mixture is then refined on
+        all rows. None, the default, means every row of a table that is in memory.
     max_columns : int or None
         Above this many columns of numbers, `search` gets at most so many principal components.
-        None means every column of a dense table, and 64 components of a sparse one.
+        None, the default, means every column of a dense table, and 64 components of a sparse one.
     recruits : bool
-        If true, refinement may add clusters that were too rare for the sample.
+        If true, and the solution has a ``prior``, refinement may add clusters that were too rare
+        for the sample. By default false.
+
+    Examples
+    --------
+    >>> from sklearn.cluster import AgglomerativeClustering
+    >>> class Ward(ec.Strategy):
+    ...     needs_k = True
+    ...     def search(self, problem):
+    ...         labels = AgglomerativeClustering(problem.n_clusters).fit_predict(problem.X)
+    ...         return ec.Solution.from_labels(problem, labels)
+    >>> ec.EvoClust(2, Ward()).fit_predict([[0.0], [1.0], [2.0], [9.0]])
+    array([0, 0, 0, 1])
     """
 
     uses: ClassVar[frozenset[str]] = frozenset()
@@ -122,25 +170,132 @@ class Strategy(Component):
         return False
 
     def renumber(self, solution: Solution, numbers: Ints) -> Solution:
-        """Make cluster i ``numbers[i]``. Extend it if the solution's extras name clusters."""
+        """Renumber a solution's clusters. Extend it if the solution's extras name clusters.
+
+        Parameters
+        ----------
+        solution : Solution
+            One that `search` returned.
+        numbers : ndarray of int
+            Cluster i becomes ``numbers[i]``.
+
+        Returns
+        -------
+        Solution
+            A renumbered copy.
+
+        Examples
+        --------
+        >>> solution = ec.Solution.from_prototypes(np.eye(2), ec.Minkowski(), np.ones(2), 1.0)
+        >>> ec.Strategy().renumber(solution, np.array([1, 0])).clusters
+        array([1, 0])
+        """
         return replace(solution, clusters=numbers[solution.clusters])
 
     def previewing(self, as_model: Callable[[Solution], Any]) -> Self:
-        """This strategy, with any solution that it shows on the way put through `as_model`."""
+        """The strategy to run, for one that shows solutions on the way.
+
+        Parameters
+        ----------
+        as_model : callable
+            Makes a fitted estimator of a `Solution`.
+
+        Returns
+        -------
+        Strategy
+            By default itself.
+
+        Examples
+        --------
+        >>> from dataclasses import replace
+        >>> class Watched(ec.Strategy):
+        ...     callback: object = print
+        ...     def previewing(self, as_model):
+        ...         return replace(self, callback=lambda found: self.callback(as_model(found)))
+        >>> Watched().previewing(lambda found: "a model").callback("a solution")
+        a model
+        """
         return self
 
     def scouting(self) -> Self:
-        """The variant that tries each k if the estimator chooses it. It may be quicker."""
+        """The variant that tries each k, if the estimator chooses it. It may be quicker.
+
+        Returns
+        -------
+        Strategy
+            By default itself. The strategy itself then runs with the chosen k.
+
+        Examples
+        --------
+        >>> from evoclust_plugins import ESOM
+        >>> ESOM().scouting().generations < ESOM().generations
+        True
+        """
         return self
 
     def cluster_limits(self) -> tuple[int, int | None]:
-        """The least and most clusters that these settings can make."""
+        """The numbers of clusters that these settings can make, within which k is chosen.
+
+        Returns
+        -------
+        least : int
+            By default 1.
+        most : int or None
+            By default None, for no limit.
+
+        Examples
+        --------
+        >>> from evoclust_plugins import SOM
+        >>> SOM(shape=(2, 3)).cluster_limits()
+        (1, 6)
+        """
         return 1, None
 
     def search(self, problem: Problem) -> Solution:
-        """Find clusters in ``problem.X``."""
+        """Find the clusters.
+
+        Parameters
+        ----------
+        problem : Problem
+            The rows, and what is asked.
+
+        Returns
+        -------
+        Solution
+            In the space of ``problem.X``.
+
+        Examples
+        --------
+        >>> from evoclust_plugins import KMeans
+        >>> X = np.array([[0.0], [1.0], [8.0], [9.0]])
+        >>> problem = ec.Problem(X, np.ones(4), np.random.default_rng(0), n_clusters=2)
+        >>> np.sort(KMeans().search(problem).centres.ravel())
+        array([0.5, 8.5])
+        """
         raise NotImplementedError(f"{type(self).__name__} must define search")
 
     def resume(self, problem: Problem, solution: Solution) -> Solution:
-        """Carry on from `solution` with a further batch of rows."""
+        """Learn from a further batch of rows. Only an online strategy defines it.
+
+        Parameters
+        ----------
+        problem : Problem
+            The batch.
+        solution : Solution
+            That of the batches before it.
+
+        Returns
+        -------
+        Solution
+            A new one.
+
+        Examples
+        --------
+        >>> from evoclust_plugins import NeuralGas
+        >>> X = np.array([[0.0], [1.0], [8.0], [9.0]])
+        >>> problem = ec.Problem(X, np.ones(4), np.random.default_rng(0), n_clusters=2)
+        >>> gas = NeuralGas(steps=1000)
+        >>> gas.resume(problem, gas.search(problem)).counts
+        array([4., 4.])
+        """
         raise NotImplementedError(f"{type(self).__name__} is not online")

@@ -121,13 +121,35 @@ _registry = Registry()
 
 
 def register(plugin: object) -> None:
-    """Add the components of a module or object whose hooks are marked with `hookimpl`.
+    """Name the classes of a plugin, so that settings, the shell and saved models find them.
+
+    An installed package needs no call: an entry point in the group ``evoclust`` names its module.
+
+    Parameters
+    ----------
+    plugin : module or object
+        With hooks that are marked ``@ec.hookimpl`` and return ``{name: class}``: any of
+        ``evoclust_distances``, ``evoclust_normalisers``, ``evoclust_neuron_orders`` and
+        ``evoclust_strategies``.
 
     Raises
     ------
     ValueError
         If it has no hook, a hook is misspelt or answers wrongly, or a name is already taken.
         Nothing is then registered.
+
+    Examples
+    --------
+    >>> class Mine(ec.Minkowski):
+    ...     p: float = 3.0
+    >>> class Plugin:
+    ...     @ec.hookimpl
+    ...     def evoclust_distances(self):
+    ...         return {"mine": Mine}
+    >>> ec.register(plugin := Plugin())
+    >>> "mine" in ec.available()["distances"]
+    True
+    >>> ec.unregister(plugin)
     """
     named = plugin if ismodule(plugin) or isinstance(plugin, type) else type(plugin)
     _registry.discover()
@@ -136,7 +158,26 @@ def register(plugin: object) -> None:
 
 
 def unregister(plugin: object) -> None:
-    """Remove a plugin that was given to `register`. Fitted models keep their components."""
+    """Remove a plugin's names. Fitted models keep what they use.
+
+    Parameters
+    ----------
+    plugin : module or object
+        One that was given to `register`.
+
+    Examples
+    --------
+    >>> class Mine(ec.Minkowski):
+    ...     p: float = 3.0
+    >>> class Plugin:
+    ...     @ec.hookimpl
+    ...     def evoclust_distances(self):
+    ...         return {"mine": Mine}
+    >>> ec.register(plugin := Plugin())
+    >>> ec.unregister(plugin)
+    >>> "mine" in ec.available()["distances"]
+    False
+    """
     with _registry.lock:
         if not _registry.manager.is_registered(plugin):
             raise ValueError(f"{plugin!r} is not a registered plugin")
@@ -144,7 +185,18 @@ def unregister(plugin: object) -> None:
 
 
 def available() -> dict[str, list[str]]:
-    """The sorted names of the distances, normalisers, neuron_orders and strategies."""
+    """List the registered names, those of plugins included.
+
+    Returns
+    -------
+    dict of list of str
+        Sorted, under "distances", "normalisers", "neuron_orders" and "strategies".
+
+    Examples
+    --------
+    >>> "kmeans" in ec.available()["strategies"]
+    True
+    """
     return {kind: sorted(_registry.providers(kind)) for kind in KINDS}
 
 

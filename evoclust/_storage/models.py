@@ -18,15 +18,45 @@ _READERS = {1: Version1, VERSION: Unpacker}
 
 
 def save(model: EvoClust, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model to one file of arrays and JSON, atomically.
+    """Write a fitted model to one file of arrays and JSON, with no pickle.
 
-    A strategy's setting that is code, such as a callback, is recorded only by its name. The
-    loaded model predicts all the same, and asks for that setting if it is fitted again.
+    The loaded model predicts the same to the bit, and has every attribute, `EvoClust.summary`,
+    `EvoClust.cut` and `EvoClust.partial_fit`. So `EvoClust.stability_` and the levels are worked
+    out first, if need be.
+
+    Parameters
+    ----------
+    model : EvoClust
+        Fitted, and not a subclass. Use ``pickle`` for that, or for a ``Pipeline``.
+    path : str or path
+        Any name. A failed or killed write leaves the old file whole.
 
     Raises
     ------
     ValueError
-        If the model is not fitted, or uses a component that is not registered.
+        If the model is not fitted, uses a class that is not registered, or has a function among
+        the settings of its distance, normaliser or orders.
+
+    Notes
+    -----
+    These are not in the file:
+
+    - The training table, though a centre or a column's range may equal some of its values. Every
+      level of each category is there; precomputed distances keep each row's coordinates, and
+      `Solution.from_labels` some rows.
+    - Lazy Dask labels, and the unread labels of a runner-up on over 20,000 rows: use ``predict``.
+    - A plugin's code: only its registered name and its settings.
+    - A strategy's callback, operator or other live object: only its name. The loaded model asks for
+      that setting if it is fitted again.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(random_state=0).fit(X)
+    >>> ec.save(model, "blobs.evoclust")
+    >>> ec.load("blobs.evoclust").n_clusters_
+    3
     """
     if not isinstance(model, EvoClust):
         raise TypeError(f"save takes a fitted EvoClust and a path, not a {type(model).__name__}")
@@ -44,10 +74,29 @@ def save(model: EvoClust, path: str | os.PathLike[str]) -> None:
 def load(path: str | os.PathLike[str]) -> EvoClust:
     """Read a model that `save` wrote. Nothing in the file is run, and nothing is imported by it.
 
+    Parameters
+    ----------
+    path : str or path
+        The file, from this release or an earlier one.
+
+    Returns
+    -------
+    EvoClust
+        Fitted.
+
     Raises
     ------
+    OSError
+        If the file cannot be opened.
     ValueError
-        If the file is damaged, is of a newer version, or needs a plugin that is not registered.
+        If it is damaged, is no saved model, or is of a newer version; or if it needs a plugin that
+        is not registered, or whose settings have changed. The message says which.
+
+    Examples
+    --------
+    >>> ec.save(ec.EvoClust(2, "kmeans").fit([[0.0], [1.0], [9.0]]), "line.evoclust")
+    >>> ec.load("line.evoclust").predict([[8.0]])
+    array([1])
     """
     name = os.fspath(path)
     match tree := archive.read_tagged(path):

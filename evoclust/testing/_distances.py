@@ -8,14 +8,23 @@ from evoclust.testing._checker import Checker, scattered, whole_weights
 
 
 def check_distance(distance: Distance | type[Distance], n_columns: int | None = None) -> None:
-    """Raise an `AssertionError` that says what to fix, unless the distance keeps its contract.
-
-    The triangle inequality is required only of a distance whose `is_metric` is true.
+    """Raise an `AssertionError` that says what to fix, unless a distance keeps its contract.
 
     Parameters
     ----------
+    distance : Distance, or its class
+        The triangle inequality is required only if its `~evoclust.Distance.is_metric` is true.
     n_columns : int, optional
         For a distance that suits one width only, such as one with a weight for each column.
+
+    Examples
+    --------
+    >>> class Signed(ec.Distance):
+    ...     def pairwise(self, X, Y):
+    ...         return (X[:, None] - Y).sum(axis=2)
+    >>> ec.testing.check_distance(Signed)
+    Traceback (most recent call last):
+    AssertionError: Signed...
     """
     check = Checker(distance, Distance)
     widths = (3, 1, 12) if n_columns is None else (n_columns,)

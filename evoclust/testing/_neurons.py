@@ -8,12 +8,18 @@ from evoclust.testing._checker import Checker, whole_weights
 
 
 def check_neuron_order(order: NeuronOrder | type[NeuronOrder], X: Floats | None = None) -> None:
-    """Raise an `AssertionError` that says what to fix, unless the order keeps its contract.
+    """Raise an `AssertionError` that says what to fix, unless an order keeps its contract.
 
     Parameters
     ----------
+    order : NeuronOrder, or its class
+        The family of mixture components to check.
     X : ndarray of shape (n, 2), optional
-        Rows that one neuron describes, for an order that declines the default: a thick arc.
+        Rows that one component describes, for an order that declines the default: a thick arc.
+
+    Examples
+    --------
+    >>> ec.testing.check_neuron_order(ec.Ball)
     """
     check = Checker(order, NeuronOrder)
     rng = np.random.default_rng(0)

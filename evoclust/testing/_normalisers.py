@@ -9,7 +9,18 @@ from evoclust.testing._checker import Checker, scattered, whole_weights
 
 
 def check_normaliser(normaliser: Normaliser | type[Normaliser]) -> None:
-    """Raise an `AssertionError` that says what to fix, unless the normaliser keeps its contract."""
+    """Raise an `AssertionError` that says what to fix, unless a normaliser keeps its contract.
+
+    Parameters
+    ----------
+    normaliser : Normaliser, or its class
+        The one to check.
+
+    Examples
+    --------
+    >>> from evoclust.normalisers import ZScore
+    >>> ec.testing.check_normaliser(ZScore)
+    """
     check = Checker(normaliser, Normaliser)
     X = scattered(40, 3) * [1, 50, 8] + [2, 100, -4]
     state = _fit(check, X, "ordinary rows")

@@ -21,6 +21,21 @@ def check_plugin(plugin: object) -> None:
     """Check that a module or object registers, and then each class that its hooks return.
 
     One `AssertionError` lists the first fault of every class. The registry is left as it was.
+
+    Parameters
+    ----------
+    plugin : module or object
+        As for `~evoclust.register`.
+
+    Examples
+    --------
+    >>> class Mine(ec.Minkowski):
+    ...     p: float = 3.0
+    >>> class Plugin:
+    ...     @ec.hookimpl
+    ...     def evoclust_distances(self):
+    ...         return {"mine": Mine}
+    >>> ec.testing.check_plugin(Plugin())
     """
     before = registry.available()
     try:

@@ -17,9 +17,17 @@ from evoclust.testing._checker import Checker, three_blobs
 
 
 def check_strategy(strategy: Strategy | type[Strategy]) -> None:
-    """Raise an `AssertionError` that says what to fix, unless the strategy keeps its contract.
+    """Raise an `AssertionError` that says what to fix, unless a strategy keeps its contract.
 
-    It runs about ten searches on ninety rows.
+    Parameters
+    ----------
+    strategy : Strategy, or its class
+        It runs about ten searches on ninety rows.
+
+    Examples
+    --------
+    >>> from evoclust_plugins import KMeans
+    >>> ec.testing.check_strategy(KMeans(n_init=2))
     """
     check = Checker(strategy, Strategy)
     uses = check.component.uses
