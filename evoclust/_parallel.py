@@ -6,12 +6,13 @@ threads, which leaves nothing behind for a fork or a concurrent caller to trip o
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, lru_cache
 from itertools import repeat
 from numbers import Integral
 from typing import Any
@@ -148,7 +149,7 @@ def _ordered[T, R](
 def _allowed_threads() -> int:
     if _in_worker.get():
         return 1
-    limits = [joblib.cpu_count()]
+    limits = [_cores(os.process_cpu_count(), int(time.monotonic()))]
     limits += [library.num_threads for library in _libraries("openmp")]
     for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
         value = os.environ.get(variable, "").partition(",")[0].strip()
@@ -162,6 +163,12 @@ def _allowed_threads() -> int:
     if backend.nesting_level and not (in_main_thread and "OMP_NUM_THREADS" in os.environ):
         return 1
     return max(1, min(limits))
+
+
+@lru_cache(1)
+def _cores(affinity: int | None, second: int) -> int:
+    """The CPU quota is read from files, which is too slow to do more than once a `second`."""
+    return joblib.cpu_count()
 
 
 @cache

@@ -22,7 +22,7 @@ def blas_threads():
 
 @pytest.fixture
 def eight_cores(monkeypatch):
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 8)
+    monkeypatch.setattr("evoclust._parallel._cores", lambda *_: 8)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
     n_threads(None)

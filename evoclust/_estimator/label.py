@@ -56,7 +56,7 @@ def label_batch(
         return _renumbered(*count(_fenced(state, Z, weights), table, n_jobs))
     solution = state.strategy.renumber(state.solution, numbering.as_before(state.solution, earlier))
     if len(Z) < _FEWEST_IN_A_BATCH and solution.n_clusters == earlier.n_clusters:
-        state = replace(state, solution=replace(solution, fences=earlier.fences))
+        state = replace(state, solution=solution._with(fences=earlier.fences))
     else:
         state = _fenced(replace(state, solution=solution), Z, weights)
     return count(state, table, n_jobs)[0]
@@ -99,11 +99,11 @@ def _fenced(state: FittedState, Z: Floats, weights: Floats) -> FittedState:
     """The state with a fence for each cluster, unless its background tells the outliers."""
     solution, k = state.solution, state.solution.n_clusters
     if solution.background_cost < np.inf:
-        return replace(state, solution=replace(solution, fences=None))
+        return replace(state, solution=solution._with(fences=None))
     Z, weights = subsample(Z, weights, _FENCE_ROWS)
     labels, remoteness = score(solution, Z, "labels", "remoteness")
     if not (usable := np.isfinite(remoteness)).any():
-        return replace(state, solution=replace(solution, fences=np.full(k, np.inf)))
+        return replace(state, solution=solution._with(fences=np.full(k, np.inf)))
     labels, remoteness, weights = labels[usable], remoteness[usable], weights[usable]
     ranked = remoteness.argsort()  # and then by cluster: small integers sort in linear time
     ranked = ranked[labels[ranked].astype(np.min_scalar_type(k)).argsort(kind="stable")]
@@ -118,7 +118,7 @@ def _fenced(state: FittedState, Z: Floats, weights: Floats) -> FittedState:
     sure = (np.bincount(labels, minlength=k) >= _FEWEST_IN_A_CLUSTER) & (upper > lower)
     widest = fences[sure].max() if sure.any() else np.inf
     own = np.where(totals > 0, np.maximum(fences, widest), widest)
-    return replace(state, solution=replace(solution, fences=np.where(sure, fences, own)))
+    return replace(state, solution=solution._with(fences=np.where(sure, fences, own)))
 
 
 def _without_empty(state: FittedState, occupied: Bools) -> Solution:
@@ -157,7 +157,7 @@ def _renumbered(state: FittedState, numbers: Ints) -> FittedState:
         return state
     solution, order = state.strategy.renumber(state.solution, numbers), np.argsort(numbers)
     if solution.fences is not None:
-        solution = replace(solution, fences=solution.fences[order])
+        solution = solution._with(fences=solution.fences[order])
     statistics = ClusterStatistics(*(each[order] for each in vars(state.statistics).values()))
     if state.encoding.columns.is_pairwise and state.medoids is not None:
         state = replace(state, medoids=state.medoids[order])

@@ -1,7 +1,7 @@
 """What a mixture says about rows. All of it follows from `Scores.cluster_costs`."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -53,6 +53,19 @@ def score(solution: Solution, X: Floats, *names: str) -> tuple[Any, ...]:
     return results
 
 
+class Pools(NamedTuple):
+    """The k clusters that have neurons, in the order of their first ones.
+
+    `log_weights` (k, 1) are those of the first neurons. `linked` gives the place and the neurons
+    of each cluster that has several.
+    """
+
+    clusters: Ints
+    firsts: Ints
+    log_weights: Floats
+    linked: list[tuple[int, Ints]]
+
+
 class Scores:
     """A block of n rows under K neurons in k clusters. Only what is read is worked out.
 
@@ -63,20 +76,19 @@ class Scores:
         self.solution, self.X, self.gaps = solution, X, gaps
 
     def get(self, names: tuple[str, ...]) -> tuple[Any, ...]:
-        return tuple(getattr(self, name) for name in names)
+        return tuple([getattr(self, name) for name in names])
 
     @cached_property
     def cluster_costs(self) -> Floats:
         """How far each row is from each cluster by the solution's rule, of shape (k, n)."""
-        return self._pooled(self._distances if self.solution.rule == "nearest" else self._costs)
+        return self._by_number(self._pooled_costs)
 
     @cached_property
     def labels(self) -> Ints:
         """The cluster of least cost. A tie goes by the neurons' order, which renumbering keeps."""
         if self.solution.rule == "nearest":
             return self.solution.clusters[self._nearest[0]]
-        clusters = np.array(list(self.solution.members))
-        return clusters[self.cluster_costs[clusters].argmin(axis=0)]
+        return self.solution._pools.clusters[_first_at(self._pooled_costs, self._least)]
 
     @property
     def costs(self) -> Floats:
@@ -90,10 +102,10 @@ class Scores:
         if solution.rule != "nearest":
             costs = self.cluster_costs
         elif solution.is_density:
-            costs = self._pooled(self._costs)
+            costs = self._by_number(self._pooled(self._costs))
         else:  # such balls differ at the centre, and only the distance may count
             peaks = [order.checked_cost(order.centre(t)[None], t) for order, t in solution.neurons]
-            costs = self._pooled(self._costs - peaks)
+            costs = self._by_number(self._pooled(self._costs - peaks))
         costs = self._untied(costs)
         is_known = solution.rule == "density" and costs is self.cluster_costs
         return (self._softmax if is_known else _softmax(costs))[0].T
@@ -124,9 +136,15 @@ class Scores:
 
     @property
     def outliers(self) -> Bools:
-        fences = self.solution.fences
-        limit = self.solution.background_cost if fences is None else fences[self.labels]
-        return self.remoteness > limit
+        solution, fences = self.solution, self.solution.fences
+        limit = solution.background_cost if fences is None else fences[self.labels]
+        if fences is not None or solution.rule != "density" or limit == np.inf:
+            return self.remoteness > limit
+        # All clusters together cost a row less than its own, which thus clears nearly all rows.
+        limits = np.broadcast_to(limit - self._log_missing_volume, len(self.X))
+        if (far := self._least > limits).any():
+            far[far] = _softmax(self._pooled_costs[:, far])[1] > limits[far]
+        return far
 
     @property
     def imputed(self) -> Floats:
@@ -175,6 +193,14 @@ class Scores:
         )
 
     @cached_property
+    def _pooled_costs(self) -> Floats:
+        return self._pooled(self._distances if self.solution.rule == "nearest" else self._costs)
+
+    @cached_property
+    def _least(self) -> Floats:
+        return self._pooled_costs.min(axis=0)
+
+    @cached_property
     def _softmax(self) -> tuple[Floats, Floats]:
         return _softmax(self.cluster_costs)
 
@@ -195,22 +221,38 @@ class Scores:
     def _costs_under(self, neurons: tuple[Neuron, ...]) -> Floats:
         """Each neuron's cost of the rows as it would complete them."""
         X, costs = self._by_column, np.empty((len(neurons), len(self.X)))
+
+        def rows(neuron: Neuron) -> Floats:
+            return X if self.gaps is None else np.asfortranarray(completed(neuron, X, self.gaps))
+
+        # One look at all costs is quicker than a check of each neuron's, which names the culprit.
         for i, neuron in enumerate(neurons):
-            rows = X if self.gaps is None else np.asfortranarray(completed(neuron, X, self.gaps))
-            costs[i] = neuron.order.checked_cost(rows, neuron.tensor)
+            cost = neuron.order.cost(rows(neuron), neuron.tensor)
+            costs[i] = cost if getattr(cost, "shape", None) == (len(X),) else np.nan
+        if not costs.min(initial=0.0) > -np.inf:
+            for i in np.flatnonzero(~(costs > -np.inf).all(axis=1)):
+                costs[i] = neurons[i].order.checked_cost(rows(neurons[i]), neurons[i].tensor)
         return costs
 
     def _pooled(self, costs: Floats) -> Floats:
-        """From the neurons' costs to the clusters': densities add up, and else the least counts."""
-        solution = self.solution
-        result = np.full((solution.n_clusters, len(self.X)), np.inf)
-        for cluster, own in solution.members.items():
-            if solution.rule != "density":
-                result[cluster] = costs[own].min(axis=0)
-            elif len(own) == 1:
-                result[cluster] = costs[own[0]] - np.log(solution.weights[own[0]])
+        """From the neurons' costs to the clusters': densities add up, and else the least counts.
+
+        The clusters are in the order of their first neurons.
+        """
+        solution, pools = self.solution, self.solution._pools
+        result = costs[pools.firsts] if pools.linked else costs
+        if solution.rule == "density":
+            result = result - pools.log_weights
+        for place, own in pools.linked:
+            if solution.rule == "density":
+                result[place] = _softmax(costs[own], solution.weights[own])[1]
             else:
-                result[cluster] = _softmax(costs[own], solution.weights[own])[1]
+                result[place] = costs[own].min(axis=0)
+        return result
+
+    def _by_number(self, pooled: Floats) -> Floats:
+        result = np.full((self.solution.n_clusters, len(self.X)), np.inf)
+        result[self.solution._pools.clusters] = pooled
         return result
 
     def _untied(self, costs: Floats) -> Floats:
@@ -223,6 +265,14 @@ class Scores:
             costs = np.maximum(costs, limit)
             costs.put(own, least)
         return costs
+
+
+def _first_at(costs: Floats, least: Floats) -> Ints:
+    """``costs.argmin(axis=0)``, for which NumPy would transpose the costs."""
+    if costs.shape[1] < 256:
+        return costs.argmin(axis=0)
+    ranks = np.arange(len(costs), 0, -1, dtype=np.min_scalar_type(len(costs)))
+    return len(costs) - ((costs == least) * ranks[:, None]).max(axis=0).astype(np.int64)
 
 
 def _softmax(costs: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """What every strategy returns: neurons that cost rows, and the cluster of each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
@@ -10,7 +10,7 @@ import numpy as np
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._mixture.condensing import condense, spread
 from evoclust._mixture.em import Gene
-from evoclust._mixture.scoring import score
+from evoclust._mixture.scoring import Pools, score
 from evoclust.distances import Distance
 from evoclust.neurons import Ball, Ellipsoid, Neuron, Prior
 
@@ -97,7 +97,7 @@ class Solution:
             By default each centre is a cluster.
         """
         ball = Ball(distance)
-        neurons = tuple(Neuron(ball, ball.about(centre, spread)) for centre in centres)
+        neurons = tuple(Neuron(ball, tensor) for tensor in _balls(ball, centres, spread))
         shares = np.maximum(counts / np.sum(counts), 1e-12)
         clusters = np.arange(len(centres)) if clusters is None else np.asarray(clusters, np.int64)
         return cls(neurons, shares / shares.sum(), clusters, "nearest", distance, **fields)
@@ -160,6 +160,13 @@ class Solution:
             labels[rows[own] - start] = self.clusters[neurons[own]]
         return labels
 
+    def _with(self, **changes: Any) -> Self:
+        """`replace`, for all but the neurons, whose centres need not be worked out again."""
+        changed = replace(self, **changes)
+        if "centres" in vars(self):
+            vars(changed)["centres"] = self.centres
+        return changed
+
     def __getattr__(self, name: str) -> np.ndarray:
         try:
             return self.__dict__["extras"][name]
@@ -183,9 +190,17 @@ class Solution:
     @cached_property
     def members(self) -> dict[int, Ints]:
         """The neurons of each cluster, with the clusters in the order of their first neurons."""
-        return {
-            c: np.flatnonzero(self.clusters == c) for c in dict.fromkeys(self.clusters.tolist())
-        }
+        members: dict[int, list[int]] = {}
+        for neuron, cluster in enumerate(self.clusters.tolist()):
+            members.setdefault(cluster, []).append(neuron)
+        return {cluster: np.array(own) for cluster, own in members.items()}
+
+    @cached_property
+    def _pools(self) -> Pools:
+        """The `members` as scoring takes them."""
+        firsts = np.array([own[0] for own in self.members.values()])
+        linked = [(place, own) for place, own in enumerate(self.members.values()) if len(own) > 1]
+        return Pools(self.clusters[firsts], firsts, np.log(self.weights[firsts, None]), linked)
 
     @cached_property
     def is_density(self) -> bool:
@@ -230,3 +245,13 @@ class Solution:
     def judge(self, X: Floats) -> Verdict:
         """Labels, probabilities, log densities and outliers."""
         return Verdict(*score(self, X, *Verdict._fields))
+
+
+def _balls(ball: Ball, centres: Floats, spread: float) -> Iterable[Floats]:
+    """The tensor about each centre. Under a norm they differ in nothing else."""
+    if not (ball.is_density and spread > 0 and len(centres)):
+        return (ball.about(centre, spread) for centre in centres)
+    tensors = np.tile(ball.about(centres[0], spread), (len(centres), 1))
+    for tensor, centre in zip(tensors, centres, strict=True):
+        ball.centre(tensor)[:] = centre
+    return tensors

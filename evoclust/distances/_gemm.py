@@ -2,7 +2,7 @@
 
 ``|x - c|^2 = |x|^2 - 2 x.c + |c|^2`` is several times faster than taking differences, but it
 rounds badly. So it is a filter: a row whose winner leads by more than rounding could explain is
-settled, and the caller measures the few others in full.
+settled, and the few others are measured in full.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from numba import types
 from evoclust._arrays import Floats, Ints
 from evoclust._parallel import single_threaded_blas
 from evoclust.compiling import kernel
-from evoclust.distances._kernels import SAFE_HIGH, SAFE_LOW
+from evoclust.distances._kernels import SAFE_HIGH, SAFE_LOW, euclidean
 from evoclust.distances._sweeps import INDEX, MATRIX, ROWS, VECTOR, entry
 
 _ROUNDING = 2.0**-24
@@ -21,16 +21,11 @@ _CONTIGUOUS_ROWS = ROWS.copy(layout="C")
 
 
 def winners(X: Floats, rows: Ints, centres: Floats) -> tuple[Ints, Floats]:
-    """For each of ``X[rows]``, a centre and a margin. It is the nearest if that is positive."""
-    index, margins = np.zeros_like(rows), np.zeros(len(rows))
-    # Rounding grows with distance from the origin, and a median ignores a wild centre.
-    origin = np.sort(centres, axis=0)[len(centres) // 2].copy()
-    offsets = np.ascontiguousarray(centres - origin)
-    unit = float(np.abs(offsets).max())
-    if 1e-300 < unit < 1e300:
-        sweep = entry(_winners, _layout(X), INDEX, MATRIX, VECTOR, types.float64, INDEX, VECTOR)
-        with single_threaded_blas():
-            sweep(X, rows, offsets, origin, unit, index, margins)
+    """For each of ``X[rows]``, its nearest centre and a margin; or -1, if a distance is NaN."""
+    index, margins = np.empty(len(rows), np.int64), np.empty(len(rows))
+    sweep = entry(_winners, _layout(X), INDEX, MATRIX, INDEX, VECTOR)
+    with single_threaded_blas():
+        sweep(X, rows, np.ascontiguousarray(centres), index, margins)
     return index, margins
 
 
@@ -48,23 +43,68 @@ def _layout(X: Floats) -> types.Array:
 
 
 @kernel
-def _winners(
+def _winners(X: Floats, rows: Ints, centres: Floats, index: Ints, margins: Floats) -> None:
+    k, d = centres.shape
+    # Rounding grows with distance from the origin. The centre nearest the mean is no wild one.
+    mean, middle, least, unit = np.zeros(d), 0, np.inf, 0.0
+    for c in range(k):
+        for i in range(d):
+            mean[i] += centres[c, i] / k
+    for c in range(k):
+        total = 0.0
+        for i in range(d):
+            total += abs(centres[c, i] - mean[i])
+        if total < least:
+            middle, least = c, total
+        unit += total / k
+    is_filtered = 1e-300 < unit < 1e300
+    if is_filtered:
+        _filter(X, rows, centres, centres[middle], unit, index, margins)
+    columns, x, found = np.empty((d, k)), np.empty(d), np.empty(k)
+    is_laid_out = False
+    for j in range(len(rows)):
+        if is_filtered and margins[j] > 0:
+            continue
+        if not is_laid_out:
+            is_laid_out = True
+            for c in range(k):
+                for i in range(d):
+                    columns[i, c] = centres[c, i]
+        for i in range(d):
+            x[i] = X[rows[j], i]
+        euclidean(x, columns, mean, found)
+        winner, one, two = 0, np.inf, np.inf
+        for c in range(k):
+            if found[c] != found[c]:
+                winner = -1
+                break
+            if found[c] < one:
+                winner, one, two = c, found[c], one
+            elif found[c] < two:
+                two = found[c]
+        index[j], margins[j] = winner, two - one if two > one else 0.0
+
+
+@kernel
+def _filter(
     X: Floats,
     rows: Ints,
-    offsets: Floats,
+    centres: Floats,
     origin: Floats,
     unit: float,
     index: Ints,
     margins: Floats,
 ) -> None:
-    k, d = offsets.shape
+    """A centre and a margin for each row. It is the nearest if that is positive."""
+    k, d = centres.shape
     factors, squares = np.empty((k, d), np.float32), np.empty(k, np.float32)
     scale = 1 / unit
     for c in range(k):
         total = 0.0
         for i in range(d):
-            factors[c, i] = -2 * scale * offsets[c, i]
-            total += (scale * offsets[c, i]) ** 2
+            value = (centres[c, i] - origin[i]) * scale
+            factors[c, i] = -2 * value
+            total += value * value
         squares[c] = total
     # A squared distance s is off by at most (d + 5) roundings of (|x| + |c|)^2 <= 8 |x|^2 + 2 s.
     slack = (d + 5) * _ROUNDING

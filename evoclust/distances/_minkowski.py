@@ -86,7 +86,7 @@ class _Norm(Distance):
 
     def nearest(self, X: Floats, centres: Floats) -> tuple[Ints, Floats]:
         X, centres = tables(X, centres)
-        if len(centres) >= 12 and self._suits_gemm(len(X), centres):
+        if len(centres) >= 12 and self.is_euclidean and len(X) * centres.size >= _GEMM_WORK:
             index = self.winners(X, centres)[0]
             return index, self.paired(X, centres, index)
         index, distances = super().nearest(X, centres)
@@ -97,15 +97,15 @@ class _Norm(Distance):
     def winners(
         self, X: Floats, centres: Floats, rows: Ints | None = None, n_jobs: int = 1
     ) -> tuple[Ints, Floats]:
-        X, centres = tables(X, centres)
-        rows = row_numbers(X, rows)
-        if not self._suits_gemm(len(rows), centres):
+        if not self.is_euclidean:
             return super().winners(X, centres, rows, n_jobs)
+        X, centres = tables(X, centres)
+        require_count(1, len(centres))
         index, margins = in_parts(
-            lambda part: gemm.winners(X, part, centres), rows, centres, n_jobs
+            lambda part: gemm.winners(X, part, centres), row_numbers(X, rows), centres, n_jobs
         )
-        if len(close := np.flatnonzero(margins == 0)):
-            index[close], margins[close] = super().winners(X, centres, rows[close], n_jobs)
+        if index.min(initial=0) < 0:
+            self._refuse_nan(np.array(np.nan))
         return index, margins
 
     def paired(self, X: Floats, centres: Floats, index: Ints) -> Floats:
@@ -113,9 +113,6 @@ class _Norm(Distance):
             return super().paired(X, centres, index)
         X, centres = tables(X, centres)
         return gemm.distances_to(X, centres, pairing(X, centres, index))
-
-    def _suits_gemm(self, n: int, centres: Floats) -> bool:
-        return self.is_euclidean and n * centres.size >= _GEMM_WORK
 
     def closest(self, X: Floats, Y: Floats, k: int, n_jobs: int = 1) -> tuple[Ints, Floats]:
         X, Y = tables(X, Y)

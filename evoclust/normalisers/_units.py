@@ -49,8 +49,12 @@ class Units:
         """For dense or sparse rows, with these ends to their columns."""
         shares = weights / weights.sum()
         if not sparse.issparse(X):
-            zeros = np.einsum("i,ij->j", shares, X == 0)
-            return cls(low, high, zeros, (np.rint(X) == X).all(0), (shares @ X).clip(low, high))
+            zeros, is_whole = np.zeros(len(low)), (np.rint(X[:8]) == X[:8]).all(axis=0)
+            if (is_zero := X == 0).any():
+                zeros = np.einsum("i,ij->j", shares, is_zero)
+            if is_whole.any():
+                is_whole = (np.rint(X) == X).all(axis=0)
+            return cls(low, high, zeros, is_whole, (shares @ X).clip(low, high))
         cells = sparse.csr_array(X)
         broken = np.bincount(cells.indices[np.rint(cells.data) != cells.data], minlength=len(low))
         return cls(low, high, 1 - shares @ (cells != 0), broken == 0, shares @ cells)

@@ -30,8 +30,8 @@ class Columns:
 
     @classmethod
     def labelled(cls, labels: Sequence[Any]) -> Self:
-        are_names = all(isinstance(label, str) for label in labels)
-        return cls(len(labels), tuple(str(label) for label in labels), are_names)
+        are_names = all(issubclass(kind, str) for kind in set(map(type, labels)))
+        return cls(len(labels), tuple(map(str, labels)), are_names)
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -18,6 +18,8 @@ def opened(X: Any, as_frame: bool = False) -> tuple[Any, Columns]:
 
     If it must be read `as_frame`, its cells may be levels, and so may those of an array.
     """
+    if type(X) is np.ndarray and X.dtype.kind in "fiub" and not as_frame:
+        return (X := _array(X)), Columns(X.shape[1])
     if hasattr(type(X), "var_names"):  # AnnData
         if X.X is None:
             raise ValueError("this AnnData has no X: pass one of its layers, or of its obsm")
@@ -60,10 +62,21 @@ def read(
     X: Any, wanted: Columns | None, categories: Collection[str] = ()
 ) -> tuple[np.ndarray, Columns]:
     """The `numbers` in the `wanted` columns, or in all that can be clustered, and those columns."""
-    X, found = opened(X, as_frame=wanted is not None and bool(wanted.levels))
+    as_frame = wanted is not None and bool(wanted.levels)
+    if not as_frame and _is_plain_frame(X):
+        X, found = _array(X.to_numpy()), Columns.labelled(X.columns.tolist())
+    else:
+        X, found = opened(X, as_frame)
     wanted = wanted or with_levels(found, tally(X), categories)
     columns, places = found.select(wanted)
     return numbers(X, places, columns), columns
+
+
+def _is_plain_frame(X: Any) -> bool:
+    """Whether it is a pandas frame of NumPy's numbers, which needs no look at each column."""
+    if not nw.dependencies.is_pandas_dataframe(X) or X.empty:
+        return False
+    return all(isinstance(t, np.dtype) and t.kind in "fiu" for t in set(X.dtypes.values))
 
 
 def _has_text(X: Any) -> bool:

@@ -160,7 +160,9 @@ def _count(column: nw.Series[Any]) -> Counter[Level] | str:
     if column.dtype.is_temporal() or pd.api.types.infer_dtype(cells) in _TIMES:
         return "it holds dates or times"
     is_declared = column.dtype in (nw.Categorical, nw.Enum)
-    if not is_declared and not all(isinstance(cell, str | Real) for cell in cells.dropna()[:100]):
+    if not is_declared and not all(
+        isinstance(cell, str | Real) for cell in cells.dropna()[:100].tolist()
+    ):
         return "it holds neither numbers nor text"
     codes, levels = _factorised(column)
     if len(levels) > MOST_LEVELS:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from evoclust._arrays import Floats, Ints, read_only
-from evoclust._parallel import thread_stream
+from evoclust._parallel import single_threaded_blas, thread_stream
 from evoclust.scale._columns import Columns
 from evoclust.scale._sparse import SparseRows, first_cell, stacked, stored
 
@@ -92,7 +92,7 @@ class Source:
 
     def map[R](self, function: Callable[[Chunk], R], n_jobs: int | None = None) -> Iterator[R]:
         """The result of `function` for each chunk, in order."""
-        if self.n_rows <= _CHUNK_ROWS and self.n_rows * self.columns.width <= _CHUNK_CELLS:
+        if self._is_small:
             n_jobs = 1  # starting threads would take longer than the work
         return thread_stream(
             lambda piece: function(as_chunk(*piece, self.columns)), self._pieces(), n_jobs
@@ -110,6 +110,10 @@ class Source:
         self, function: Callable[[Chunk], tuple[Arrays, Arrays]], n_jobs: int | None = None
     ) -> tuple[Arrays, Arrays]:
         """`apply` for the first of a function's two results, and `total` for the second."""
+        if self.in_memory and self._is_small:
+            with single_threaded_blas():
+                parts, terms = function(self.whole())
+            return tuple(map(np.ascontiguousarray, parts)), terms
         wholes: Arrays = ()
         sums: Arrays = ()
         start = 0
@@ -119,6 +123,11 @@ class Source:
                 whole[start : start + len(part)] = part
             start, sums = start + len(parts[0]), add_up([sums, terms])
         return wholes, sums
+
+    @property
+    def _is_small(self) -> bool:
+        """Whether all rows fit in one chunk."""
+        return self.n_rows <= _CHUNK_ROWS and self.n_rows * self.columns.width <= _CHUNK_CELLS
 
     def _pieces(self) -> Iterator[tuple[Any, Floats | None, int]]:
         start = 0

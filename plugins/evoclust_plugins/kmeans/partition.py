@@ -17,7 +17,7 @@ class Partition:
     def __init__(self, problem: ec.Problem, centres: Floats) -> None:
         self._problem, self._X = problem, read_only(problem.X)
         self._weights = read_only(problem.weights)
-        self._stale = np.empty(len(self._X), bool)
+        self._stale = np.empty(len(self._X), np.int64)
         self._begin(centres)
 
     def _begin(self, centres: Floats) -> None:
@@ -34,9 +34,8 @@ class Partition:
         self._peak_masses = self._masses.copy()
 
     def means(self) -> Floats:
-        if (self._masses < 1e-6 * self._peak_masses).any():  # what is left may be mostly rounding
+        if _have_shrunk(self._masses, self._peak_masses):  # what is left may be mostly rounding
             self.recount()
-        np.maximum(self._peak_masses, self._masses, out=self._peak_masses)
         return self._sums / self._masses[:, None]
 
     def members(self) -> list[Ints]:
@@ -47,11 +46,9 @@ class Partition:
         distance = self._problem.distance
         if distance.is_metric and len(centres) > 1:
             steps = distance.paired(self.centres, centres, np.arange(len(centres)))
-            runner_up, longest = np.sort(steps)[-2:]
-            self._travelled += steps + np.where(steps == longest, runner_up, longest)
-            limits = self._travelled * (1 + 1e-12)
-            _fall_due(self.labels, self._due, limits, self._stale)
-            rows = self._stale.nonzero()[0]
+            rows = self._stale[
+                : _fall_due(steps, self._travelled, self.labels, self._due, self._stale)
+            ]
         else:
             rows = np.arange(len(self._X))
         self.centres = centres
@@ -93,10 +90,30 @@ def _add_up(
 
 
 @ec.kernel
-def _fall_due(labels: Ints, due: Floats, limits: Floats, stale: np.ndarray) -> None:
+def _have_shrunk(masses: Floats, peaks: Floats) -> bool:
+    """Whether some cluster has lost nearly all of its peak mass. The `peaks` are kept up."""
+    found = False
+    for c in range(len(masses)):
+        found |= masses[c] < 1e-6 * peaks[c]
+        peaks[c] = max(peaks[c], masses[c])
+    return found
+
+
+@ec.kernel
+def _fall_due(steps: Floats, travelled: Floats, labels: Ints, due: Floats, stale: Ints) -> int:
+    """Add the centres' `steps` to the totals, list the rows that fall due, and count them."""
+    longest = runner_up = 0.0
+    for step in steps:
+        longest, runner_up = max(longest, step), max(runner_up, min(longest, step))
+    limits, count = np.empty(len(steps)), 0
+    for c in range(len(steps)):
+        travelled[c] += steps[c] + (runner_up if steps[c] == longest else longest)
+        limits[c] = travelled[c] * (1 + 1e-12)
+    # No branch: an entry is overwritten unless it counts. An unsigned index spares a test too.
     for row in range(len(labels)):
-        # An unsigned index spares the test for a negative one.
-        stale[row] = not due[row] > limits[np.uint64(labels[row])]
+        stale[np.uint64(count)] = row
+        count += not due[row] > limits[np.uint64(labels[row])]
+    return count
 
 
 @ec.kernel
