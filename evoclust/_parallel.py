@@ -42,10 +42,29 @@ def n_threads(n_jobs: int | None) -> int:
 def thread_map[T, R](
     function: Callable[[T], R], items: Iterable[T], n_jobs: int | None = None
 ) -> list[R]:
-    """``[function(item) for item in items]``, on `n_jobs` threads.
+    """``[function(item) for item in items]``, on threads.
 
     BLAS runs on one thread meanwhile, whatever `n_jobs` is, so results do not depend on it.
     A map within a threaded map runs in the thread that calls it.
+
+    Parameters
+    ----------
+    function : callable
+        It gains only if it releases the GIL, as NumPy and an `evoclust.kernel` do.
+    items : iterable
+        Its arguments.
+    n_jobs : int, optional
+        Threads, as for `EvoClust`.
+
+    Returns
+    -------
+    list
+        The results, in the order of the items.
+
+    Examples
+    --------
+    >>> ec.thread_map(abs, [-1, 2, -3], n_jobs=2)
+    [1, 2, 3]
     """
     items = list(items)
     threads = min(n_threads(n_jobs), len(items))

@@ -36,74 +36,75 @@ def _is_online(model: EvoClust) -> bool:
 class EvoClust(ClusterMixin, Results):
     """Find the clusters in a table: their number, their shapes, and the rows in each.
 
-    A component is given by name, as ``"name:setting=value"``, or as an object.
-    `evoclust.available` lists the names.
+    The model is a mixture, whose components are called neurons; one cluster may be several. A
+    strategy, order, distance or normaliser is given by name, as ``"name:setting=value"``, or as an
+    object, whose settings are nested parameters. `evoclust.available` lists the names. In text, a
+    value is a number, ``true``, ``false``, ``none`` or a tuple (``"som:shape=4,4"``) if it spells
+    one, and otherwise a string. Each setting is honoured, or refused by name in `fit`.
+
+    A method that takes `X` takes whatever `fit` does, and needs no training rows. After a fit on a
+    frame, it matches a frame's columns by name and ignores extra ones; an array goes by position.
+    Given a Dask collection it returns Dask arrays.
 
     Parameters
     ----------
     n_clusters : int, optional
-        By default it is found, and may be 1.
-    strategy : str or Strategy, default "messy_ga"
-        How to search. It refuses a `distance` or `orders` that it would not use.
-    orders : sequence of int, str or NeuronOrder, default (1, 2, 3)
-        The neurons to build clusters from: 1 is a ball, 2 an ellipsoid, 3 and up a curve.
-    distance : str or Distance, default "euclidean"
-        Governs seeding, neighbours and neurons of order 1. Under "precomputed" `X` holds the
-        distances to the training rows, and under "haversine" latitude and longitude in degrees.
-    normaliser : str or Normaliser, default "auto"
-        Puts the columns on one scale. Results come back in the user's units.
-    min_clusters : int, default 1
+        By default it is found, and may be 1. It is never exceeded; if fewer clusters get rows, a
+        ``ConvergenceWarning`` says so. More than there are distinct rows is an error.
+    strategy : str or Strategy, default="messy_ga"
+        How to search: `MessyGA`, `Growing`, or a plugin such as "kmeans". It refuses a `distance`
+        or `orders` that it would not use.
+    orders : sequence of int, str or NeuronOrder, default=(1, 2, 3)
+        The kinds of component: 1 is a `Ball`, 2 an `Ellipsoid`, 3 and up a `Curve`.
+    distance : str or Distance, default="euclidean"
+        Governs seeding, neighbours and balls. Also "manhattan", "chebyshev", "minkowski:p=0.5",
+        "cosine" and "gower". Under "precomputed" `X` holds the distances to the training rows, and
+        under "haversine" latitude and longitude in degrees.
+    normaliser : str or Normaliser, default="auto"
+        Puts the columns on one scale; results come back in the user's units. Also "minmax",
+        "range", "zscore", "robust", "log", "quantile" and "none".
+    min_clusters : int, default=1
+        The fewest clusters to find.
     max_clusters : int, optional
+        The most.
     random_state : int, Generator or RandomState, optional
-        A number fixes the result, whatever `n_jobs` is.
+        A number fixes the result, whatever `n_jobs` is. The global generators are never used.
     n_jobs : int, optional
-        Threads; by default all that the process may use.
-    verbose : bool, default False
+        Threads. None and -1 are all that the process may use, -2 all but one, and so on.
+    verbose : bool, default=False
         Show progress on standard error.
     kinds : str or mapping, optional
         The kind of some columns, by name or number, in place of what their values show: "real",
         "amount", "count", "inflated", "ordinal", "binary" or "category". One kind alone is for
         all columns of numbers.
     min_cluster_size : int or float, optional
-        The fewest rows in a cluster, or below 1 their least share.
+        The fewest rows in a cluster, or below 1 their least share; weights count as rows. A
+        smaller cluster joins the one that its rows would go to, and if that would leave fewer than
+        `n_clusters`, borders are moved instead. It is refused if there is no room, and together
+        with `partial_fit` or constraints.
 
     Attributes
     ----------
-    labels_ : ndarray of shape (n,)
-        From 0, largest cluster first; -1 for a row with under half of its cells.
     n_clusters_ : int
-    outliers_ : ndarray of bool, of shape (n,)
-    orders_ : list of tuple
-        For each cluster, the orders of its neurons.
-    cluster_centers_ : ndarray of shape (n_clusters_, d)
-        For a category, the place of the commonest level in `categories_`.
-    medoid_indices_ : ndarray of shape (n_clusters_,)
-        Only under "precomputed": the training row that is each centre.
-    kinds_ : dict
-        The kind of each column.
-    categories_ : dict
-        The levels of each column that holds text or is a category.
-    feature_importances_ : ndarray of shape (d,)
-    fitness_ : float
-        Lower is better.
-    stability_ : float
-        From 0 to 1: the adjusted Rand index to expect with a fit from another seed.
-    history_ : DataFrame
-    alternatives_, hall_of_fame_ : list of EvoClust
-        Fitted models with other numbers of clusters, and the fittest individuals.
-    pareto_front_ : list of EvoClust
-    objectives_ : ndarray
-        Only after a search with a list of objectives: its front, and this model's value of each.
-    finest_level_ : int
-        The most clusters that `cut` gives.
-    linkage_ : ndarray of shape (finest_level_ - 1, 4)
+        The number of clusters. `labels_` and the other fitted attributes follow the methods.
     solution_ : Solution
-        The neurons, in normalised space, and whatever else the strategy learned.
+        The mixture, in normalised space, and whatever else the strategy learned.
     strategy_, distance_, normaliser_ : Component
+        Those settings as objects.
     normaliser_state_ : dict of ndarray
+        What the normaliser learned.
     n_features_in_ : int
+        The number of columns.
     feature_names_in_ : ndarray of str
-        Only if the columns had names.
+        Their names, if they had any.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(random_state=0).fit(X)
+    >>> model.n_clusters_, np.bincount(model.labels_)
+    (3, array([34, 33, 33]))
     """
 
     def __init__(
@@ -149,18 +150,35 @@ class EvoClust(ClusterMixin, Results):
         Parameters
         ----------
         X : table of shape (n, d)
-            An array, a SciPy sparse matrix, a pandas or Polars frame, an AnnData, a memory map, a
-            Dask array or DataFrame, or the path of a file. NaN is a missing cell. Text is taken as
-            categories; dates and free or unique text are left out, with a warning.
-        y : ignored
+            An array, a SciPy sparse matrix, a pandas, Polars or Arrow frame, an AnnData, a memory
+            map, a Dask array or DataFrame, a `Stream`, or the path of a file. NaN, None and nulls
+            are missing cells; infinity is refused. Text is taken as categories; dates and free or
+            unique text are left out, with a warning.
+        y : None
+            Ignored.
         sample_weight : array of shape (n,), optional
             A weight of 2 counts as the row written twice. A row of weight 0 is only labelled.
         must_link, cannot_link : pairs of row positions, optional
             Rows that belong together, and apart. They shape the clusters, and `labels_` honours
-            them even where `predict` does not.
+            them even where `predict` does not. Of the built-in strategies only `MessyGA` takes
+            them, and not with an ``objective`` or ``fitness``.
         partial_labels : array of shape (n,), optional
-            Likewise the classes of some rows, with -1 or a missing value for the others. They fix
-            the grouping, not the clusters' numbers.
+            Likewise the classes of some rows: numbers or text, with -1 or a missing value for the
+            others, in up to 300 classes. They fix the grouping, not the clusters' numbers.
+
+        Returns
+        -------
+        EvoClust
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> X, y = make_blobs(random_state=42)
+        >>> i, j = np.flatnonzero(y == 0)[0], np.flatnonzero(y == 1)[0]
+        >>> labels = ec.EvoClust(2, random_state=0).fit(X, must_link=[(i, j)]).labels_
+        >>> print(labels[i] == labels[j])
+        True
         """
         self._learn(X, sample_weight, None, False, (must_link, cannot_link, partial_labels))
         setting = "min_clusters" if self.n_clusters is None else "n_clusters"
@@ -177,9 +195,28 @@ class EvoClust(ClusterMixin, Results):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from one more batch of rows. Only an online strategy has this method.
 
-        The first batch fixes the normaliser and, for a strategy that needs it, the number of
-        clusters. `labels_`, `outliers_` and `summary` describe the latest batch, which need not
-        have rows in every cluster.
+        The first batch is a whole fit, which fixes the normaliser and, for a strategy that needs
+        it, the number of clusters. `labels_`, `outliers_` and `summary` describe the latest batch,
+        which need not have rows in every cluster. Between batches the strategy's own settings may
+        change, but not its class, `n_clusters`, `distance`, `normaliser` or `kinds`.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        EvoClust
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> X, _ = make_blobs(random_state=42)
+        >>> model = ec.EvoClust(3, "neural_gas:steps=1000", random_state=0)
+        >>> model.partial_fit(X[:60]).partial_fit(X[60:]).labels_.shape
+        (40,)
         """
         earlier = self._state if self.__sklearn_is_fitted__() else None
         return self._learn(X, sample_weight, earlier, is_batch=True)

@@ -26,37 +26,52 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A mixture of K neurons in normalised space, grouped into clusters.
+    """What a strategy returns: a mixture of K components (neurons), and the cluster of each.
 
-    Attributes
+    It is in normalised space. `from_labels` and `from_prototypes` are the short ways to make one.
+
+    Parameters
     ----------
     neurons : tuple of Neuron
+        The components.
     weights : ndarray of shape (K,)
-        Each neuron's positive share of the rows. With `background` they sum to 1.
+        Each one's positive share of the rows. With `background` they sum to 1.
     clusters : ndarray of shape (K,)
-        Each neuron's cluster, from 0 with no gaps. Neurons of one cluster are *linked*.
-    rule : {"density", "cost", "nearest"}
-        A row joins the cluster of highest summed density, that of the neuron of lowest cost,
-        or that of the nearest centre by `distance`.
-    background : float
+        Each one's cluster, from 0 with no gaps. Those of one cluster are *linked*.
+    rule : {"density", "cost", "nearest"}, default="density"
+        A row joins the cluster of highest summed density, that of the component of lowest cost,
+        or that of the nearest centre.
+    distance : Distance, optional
+        For the rule "nearest".
+    background : float, default=0.0
         The share of rows that are noise, spread evenly over `box`.
-    box : ndarray of shape (2, d), or None
+    box : ndarray of shape (2, d), optional
         The lower and upper corner of the background.
-    fitness : float
+    fitness : float, optional
         The strategy's own objective; lower is better.
-    extras : mapping of str to ndarray
-        Whatever else the strategy learned, such as a graph or a grid. Also read as attributes.
-    history : tuple of dict
+    extras : mapping of str to ndarray, optional
+        Whatever else the strategy learned, such as a graph or a grid. It is saved with the model,
+        and also read as attributes.
+    history : tuple of dict, optional
         A row of numbers for each generation or step.
-    alternatives, hall_of_fame : tuple of Solution
+    alternatives, hall_of_fame : tuple of Solution, optional
         Good answers with another number of clusters, and the fittest individuals.
-    replicates : tuple of Solution
-        The answers of independent searches, by which the estimator tells how stable this one is.
-    prior : Prior or None
-        What the neurons were fitted under, and are fitted under again when they are refined.
-    fences : ndarray of shape (n_clusters,), or None
+    prior : Prior, optional
+        What the components were fitted under, and are fitted under again when they are refined.
+    fences : ndarray of shape (n_clusters,), optional
         Without a background, how remote a row of each cluster must be to be an outlier. The
         estimator sets them.
+    replicates : tuple of Solution, optional
+        The answers of independent searches. Three or more give `EvoClust.stability_` with no
+        reruns. They are not saved.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(random_state=0).fit(X)
+    >>> model.solution_.n_clusters, model.solution_.rule
+    (3, 'density')
     """
 
     neurons: tuple[Neuron, ...]
@@ -85,16 +100,34 @@ class Solution:
         clusters: Ints | None = None,
         **fields: Any,
     ) -> Self:
-        """The solution in which a row joins its nearest centre.
+        """Make the solution in which a row joins its nearest centre.
 
         Parameters
         ----------
+        centres : ndarray of shape (K, d)
+            In normalised space.
+        distance : Distance
+            What "nearest" means.
         counts : ndarray of shape (K,)
             The weight of the rows that each centre wins.
         spread : float
             The root mean square distance of rows from their nearest centre.
         clusters : ndarray of shape (K,), optional
-            By default each centre is a cluster.
+            Each centre's cluster. By default each is its own.
+        **fields
+            Other arguments of `Solution`, such as ``fitness`` and ``extras``.
+
+        Returns
+        -------
+        Solution
+            With a `Ball` at each centre.
+
+        Examples
+        --------
+        >>> centres = np.array([[0.0], [10.0]])
+        >>> solution = ec.Solution.from_prototypes(centres, ec.Minkowski(), np.ones(2), spread=1.0)
+        >>> solution.n_clusters, solution.rule
+        (2, 'nearest')
         """
         ball = Ball(distance)
         neurons = tuple(Neuron(ball, tensor) for tensor in _balls(ball, centres, spread))
@@ -104,16 +137,32 @@ class Solution:
 
     @classmethod
     def from_labels(cls, problem: Any, labels: Any, **fields: Any) -> Self:
-        """The solution that gives the rows of a `Problem` exactly these labels.
+        """Make the solution that gives the rows of a problem exactly these labels.
 
-        A new row joins the nearest of a few prototypes of each cluster, which lie closest
-        together where clusters meet.
+        A new row joins the nearest of a few prototypes of each cluster: some means, and the
+        training rows that those would mislabel, which a saved model therefore holds.
 
         Parameters
         ----------
+        problem : Problem
+            The rows.
         labels : array of shape (n,)
             Whole numbers. A row with a negative one is noise: it has no say, and is labelled as a
             new row would be.
+        **fields
+            Other arguments of `Solution`.
+
+        Returns
+        -------
+        Solution
+            It predicts those labels, renumbered from 0, but for equal rows that they part.
+
+        Examples
+        --------
+        >>> X = np.array([[0.0], [1.0], [2.0], [3.0]])
+        >>> problem = ec.Problem(X, np.ones(4), np.random.default_rng(0))
+        >>> ec.Solution.from_labels(problem, [5, 7, 7, 5]).assign(X)
+        array([0, 1, 1, 0])
         """
         X, weights, labels = problem.X, problem.weights, np.asarray(labels)
         if labels.shape != (len(X),) or labels.dtype.kind not in "iub":
@@ -175,6 +224,7 @@ class Solution:
 
     @cached_property
     def n_clusters(self) -> int:
+        """The number of clusters."""
         return int(self.clusters.max()) + 1
 
     @cached_property
@@ -226,24 +276,93 @@ class Solution:
         return float(np.log(self.box[1] - self.box[0]).sum() - np.log(self.background))
 
     def costs(self, X: Floats) -> Floats:
-        """Each neuron's cost of each whole row, of shape (K, n)."""
+        """Each component's `~evoclust.NeuronOrder.cost` of each row.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            Normalised rows, with no missing cell.
+
+        Returns
+        -------
+        ndarray of shape (K, n)
+            Without the components' weights.
+
+        Examples
+        --------
+        >>> centres = np.array([[0.0], [10.0]])
+        >>> solution = ec.Solution.from_prototypes(centres, ec.Minkowski(), np.ones(2), spread=1.0)
+        >>> solution.costs(np.zeros((3, 1))).shape
+        (2, 3)
+        """
         X = np.asfortranarray(X)
         return np.array([order.checked_cost(X, tensor) for order, tensor in self.neurons])
 
     def cluster_costs(self, X: Floats) -> Floats:
-        """How far each row is from each cluster by `rule`, of shape (n, n_clusters).
+        """How far each row is from each cluster by the solution's rule.
 
-        The least entry of a row is its cluster. Here, as in `assign` and `judge`, NaN is a
-        missing cell, and a row with under half of its cells has no cluster.
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            Normalised rows. NaN is a missing cell.
+
+        Returns
+        -------
+        ndarray of shape (n, n_clusters)
+            The least entry of a row is its cluster: of two that tie, the one that it does not join
+            is raised by one part in 10 ** 12.
+
+        Examples
+        --------
+        >>> centres = np.array([[0.0], [10.0]])
+        >>> solution = ec.Solution.from_prototypes(centres, ec.Minkowski(), np.ones(2), spread=1.0)
+        >>> solution.cluster_costs(np.array([[3.0]]))
+        array([[3., 7.]])
         """
         return score(self, X, "costs")[0]
 
     def assign(self, X: Floats) -> Ints:
-        """The cluster of each row, or -1."""
+        """Label rows.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            Normalised rows. NaN is a missing cell.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The cluster of each; -1 for a row with under half of its cells.
+
+        Examples
+        --------
+        >>> centres = np.array([[0.0], [10.0]])
+        >>> solution = ec.Solution.from_prototypes(centres, ec.Minkowski(), np.ones(2), spread=1.0)
+        >>> solution.assign(np.array([[3.0], [8.0], [np.nan]]))
+        array([ 0,  1, -1])
+        """
         return score(self, X, "labels")[0]
 
     def judge(self, X: Floats) -> Verdict:
-        """Labels, probabilities, log densities and outliers."""
+        """Score rows in every way at once.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            Normalised rows. NaN is a missing cell.
+
+        Returns
+        -------
+        namedtuple
+            ``labels``, ``probabilities``, ``log_density`` in normalised space, and ``outliers``.
+
+        Examples
+        --------
+        >>> centres = np.array([[0.0], [10.0]])
+        >>> solution = ec.Solution.from_prototypes(centres, ec.Minkowski(), np.ones(2), spread=1.0)
+        >>> solution.judge(np.array([[5.0]])).probabilities
+        array([[0.5, 0.5]])
+        """
         return Verdict(*score(self, X, *Verdict._fields))
 
 

@@ -18,10 +18,21 @@ _SHORT_CUTS = ("kernel", "is_euclidean", "is_metric", "nearest", "winners", "pai
 
 
 class Distance(Component):
-    """How far apart two rows are. Only `pairwise` is required.
+    """The base class of a distance between rows. Only `pairwise`, or else `kernel`, is required.
 
-    `centre`, `log_unit_volume`, `kernel` and the properties are optional. The other methods are
-    built on those, and wherever they meet equal distances the lower index comes first.
+    It must be symmetric, and finite for zeros and negative values. `centre`, `log_unit_volume`
+    and the properties are optional. The other methods are built on those: they hold no n x n
+    array, raise an error that names the distance if it gives NaN, and of equal distances put the
+    lower index first.
+
+    Examples
+    --------
+    >>> class Lorentzian(ec.Distance):
+    ...     scale: float = 0.1
+    ...     def pairwise(self, X, Y):
+    ...         return np.log1p(np.abs(X[:, None] - Y) / self.scale).sum(axis=2)
+    >>> Lorentzian().nearest([[0.0], [8.0]], [[1.0], [9.0]])[0]
+    array([0, 1])
     """
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -34,6 +45,7 @@ class Distance(Component):
 
     @property
     def is_euclidean(self) -> bool:
+        """Whether it is the straight-line distance, which some strategies insist on."""
         return False
 
     @property
@@ -57,33 +69,134 @@ class Distance(Component):
         return 2.0
 
     def pairwise(self, X: Floats, Y: Floats) -> Floats:
-        """The distance from each row of `X` (n, d) to each row of `Y` (m, d), of shape (n, m)."""
+        """Measure from each row of one table to each row of another.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            The rows.
+        Y : ndarray of shape (m, d)
+            The other rows.
+
+        Returns
+        -------
+        ndarray of shape (n, m)
+            The distances.
+
+        Examples
+        --------
+        >>> ec.Minkowski(2).pairwise([[0, 0]], [[3, 4], [0, 1]])
+        array([[5., 1.]])
+        """
         if self.kernel() is None:
             raise NotImplementedError(f"{type(self).__name__} must define pairwise")
         return sweep_pairs(*self._kernel(), X, Y)
 
     def centre(self, X: Floats, weights: Floats) -> Floats:
-        """The point that best stands for the rows under this distance; by default their mean."""
+        """The point that best stands for some rows: where K-means moves a centre.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            The rows.
+        weights : ndarray of shape (n,)
+            Their weights.
+
+        Returns
+        -------
+        ndarray of shape (d,)
+            By default their mean.
+
+        Examples
+        --------
+        >>> ec.Minkowski(1).centre(np.array([[0.0], [1.0], [9.0]]), np.ones(3))  # the median
+        array([1.])
+        """
         return weights @ X / weights.sum()
 
     def log_unit_volume(self, d: int) -> float | None:
-        """The log volume of the unit ball in `d` dimensions, if the distance is a norm."""
+        """The log volume of a norm's unit ball, which gives a `Ball` an exact density.
+
+        Parameters
+        ----------
+        d : int
+            The number of columns.
+
+        Returns
+        -------
+        float or None
+            None, the default, if the distance is not a norm.
+
+        Examples
+        --------
+        >>> print(np.exp(ec.Minkowski(2).log_unit_volume(2)).round(4))
+        3.1416
+        """
         return None
 
     def kernel(self) -> tuple[Measure, Floats] | None:
-        """A compiled form of a symmetric distance, and a vector of parameters for it.
+        """A compiled form of the distance, which makes searches and training loops compiled too.
 
-        The function is an `evoclust.kernel`. Called as ``measure(x, columns, parameters, out)``,
-        it sets ``out[j]`` to the distance from `x` (d,) to column j of `columns` (d, m).
+        Returns
+        -------
+        tuple or None
+            An `evoclust.kernel` and a vector of parameters for it; by default None. Called as
+            ``measure(x, columns, parameters, out)``, the kernel sets ``out[j]`` to the distance
+            from ``x`` (d,) to column j of ``columns`` (d, m).
+
+        Examples
+        --------
+        >>> @ec.kernel
+        ... def first_gap(x, columns, parameters, out):
+        ...     for j in range(len(out)):
+        ...         out[j] = abs(x[0] - columns[0, j]) * parameters[0]
+        >>> class FirstColumn(ec.Distance):
+        ...     def kernel(self):
+        ...         return first_gap, np.array([10.0])
+        >>> FirstColumn().pairwise([[0, 0]], [[3, 4]])
+        array([[30.]])
         """
         return None
 
     def with_groups(self, groups: Ints) -> Self:
-        """This distance on a table whose columns make up these variables; most do not mind."""
+        """This distance on a table with categories.
+
+        Parameters
+        ----------
+        groups : ndarray of shape (d,)
+            Each column's variable, from 0. The one-hot columns of a category share one.
+
+        Returns
+        -------
+        Distance
+            By default itself.
+
+        Examples
+        --------
+        >>> ec.Gower().with_groups(np.array([0, 1, 1]))
+        Gower(groups=(0, 1, 1))
+        """
         return self
 
     def checked_pairwise(self, X: Floats, Y: Floats) -> Floats:
-        """`pairwise`, or an error that names the distance if its result is unusable."""
+        """Call `pairwise`, and raise an error that names the distance if its result is unusable.
+
+        Parameters
+        ----------
+        X, Y
+            As for `pairwise`.
+
+        Returns
+        -------
+        ndarray of shape (n, m)
+            With no NaN.
+
+        Examples
+        --------
+        >>> ec.Minkowski().checked_pairwise([[0.0]], [[np.nan]])
+        Traceback (most recent call last):
+        ValueError: Minkowski... returned NaN
+        """
         result = np.asarray(self.pairwise(X, Y), dtype=np.float64)
         if result.shape != (len(X), len(Y)):
             raise ValueError(
@@ -94,14 +207,58 @@ class Distance(Component):
         return result
 
     def nearest(self, X: Floats, centres: Floats) -> tuple[Ints, Floats]:
-        """For each row, the index of its nearest centre and the distance to it."""
+        """Find each row's nearest centre.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            The rows.
+        centres : ndarray of shape (m, d)
+            The centres.
+
+        Returns
+        -------
+        index : ndarray of shape (n,)
+            Its position in `centres`.
+        distances : ndarray of shape (n,)
+            The distance to it.
+
+        Examples
+        --------
+        >>> ec.Minkowski(1).nearest([[0], [4], [9]], [[1], [9]])
+        (array([0, 0, 1]), array([1., 3., 0.]))
+        """
         X, centres = tables(X, centres)
         return self._best_two(X, np.arange(len(X)), centres)[:2]
 
     def winners(
         self, X: Floats, centres: Floats, rows: Ints | None = None, n_jobs: int = 1
     ) -> tuple[Ints, Floats]:
-        """For each of ``X[rows]``, its nearest centre and a margin that it wins by at least."""
+        """Find each row's nearest centre, and a margin that it wins by at least.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            The rows.
+        centres : ndarray of shape (m, d)
+            The centres.
+        rows : ndarray of int, optional
+            Only ``X[rows]``; by default all.
+        n_jobs : int, default=1
+            Threads.
+
+        Returns
+        -------
+        index : ndarray of int
+            Its position in `centres`.
+        margins : ndarray of float
+            A lower bound on how much farther the next centre is.
+
+        Examples
+        --------
+        >>> ec.Minkowski(1).winners([[0], [4], [9]], [[1], [9]])[0]
+        array([0, 0, 1])
+        """
         X, centres = tables(X, centres)
 
         def contest(part: Ints) -> tuple[Ints, Floats]:
@@ -111,7 +268,27 @@ class Distance(Component):
         return in_parts(contest, row_numbers(X, rows), centres, n_jobs)
 
     def paired(self, X: Floats, centres: Floats, index: Ints) -> Floats:
-        """The distance of each row from the centre that `index` gives it."""
+        """Measure each row from one given centre.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            The rows.
+        centres : ndarray of shape (m, d)
+            The centres.
+        index : ndarray of shape (n,)
+            Each row's position in `centres`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The distances.
+
+        Examples
+        --------
+        >>> ec.Minkowski(1).paired([[0], [4]], [[1], [9]], [0, 1])
+        array([1., 5.])
+        """
         X, centres = tables(X, centres)
         index, out = pairing(X, centres, index), np.empty(len(X))
         if self.kernel() is not None:
@@ -125,7 +302,31 @@ class Distance(Component):
         return out
 
     def closest(self, X: Floats, Y: Floats, k: int, n_jobs: int = 1) -> tuple[Ints, Floats]:
-        """For each row of `X`, the `k` nearest rows of `Y` and their distances, both (n, k)."""
+        """Find each row's nearest rows in another table.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            The rows.
+        Y : ndarray of shape (m, d)
+            The rows to search.
+        k : int
+            How many, from 1 to m.
+        n_jobs : int, default=1
+            Threads.
+
+        Returns
+        -------
+        index : ndarray of shape (n, k)
+            Their positions in `Y`, nearest first.
+        distances : ndarray of shape (n, k)
+            The distances to them.
+
+        Examples
+        --------
+        >>> ec.Minkowski(1).closest([[4]], [[0], [5], [9]], 2)
+        (array([[1, 0]]), array([[1., 4.]]))
+        """
         X, Y = tables(X, Y)
         require_count(k, len(Y))
 
@@ -144,7 +345,29 @@ class Distance(Component):
         return in_parts(search, np.arange(len(X)), Y, n_jobs)
 
     def neighbours(self, X: Floats, k: int, n_jobs: int = 1) -> tuple[Ints, Floats]:
-        """Each row's `k` nearest other rows and their distances, both (n, k), nearest first."""
+        """Find each row's nearest other rows.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            The rows.
+        k : int
+            How many, from 1 to n - 1.
+        n_jobs : int, default=1
+            Threads.
+
+        Returns
+        -------
+        index : ndarray of shape (n, k)
+            Their positions in `X`, nearest first.
+        distances : ndarray of shape (n, k)
+            The distances to them.
+
+        Examples
+        --------
+        >>> ec.Minkowski(1).neighbours([[0], [5], [9]], 1)[0].ravel()
+        array([1, 2, 1])
+        """
         require_count(k, len(X) - 1)
         index, distances = self.closest(X, X, k + 1, n_jobs)
         others = index != np.arange(len(X))[:, None]
@@ -152,10 +375,31 @@ class Distance(Component):
         return index[others].reshape(-1, k), distances[others].reshape(-1, k)
 
     def run(self, loop: Any, *arguments: Any) -> Any:
-        """Call the `evoclust.kernel` ``loop(measure, parameters, *arguments)``.
+        """Run a training loop under this distance.
 
         With a `kernel` the loop runs compiled. Without one, the same source runs in Python and
-        `measure` calls `pairwise`.
+        ``measure`` calls `pairwise`.
+
+        Parameters
+        ----------
+        loop : callable
+            An `evoclust.kernel`, called as ``loop(measure, parameters, *arguments)``.
+        *arguments
+            Numbers and arrays.
+
+        Returns
+        -------
+        object
+            What the loop returns.
+
+        Examples
+        --------
+        >>> @ec.kernel
+        ... def loop(measure, parameters, x, columns, out):
+        ...     measure(x, columns, parameters, out)
+        ...     return out[0]
+        >>> ec.Minkowski(1).run(loop, np.zeros(2), np.array([[3.0], [4.0]]), np.empty(1))
+        7.0
         """
         if self.kernel() is not None:
             return sweeps.compiled(loop, *map(numba.typeof, arguments))(*self._kernel(), *arguments)

@@ -10,11 +10,16 @@ from evoclust.distances._sweeps import Measure
 
 
 class Cosine(Distance):
-    """One minus the cosine of the angle between two rows, from 0 to 2.
+    """One minus the cosine of the angle between two rows, from 0 to 2. Name: "cosine".
 
     A row of zeros has no direction: it is at 0 from another such row and at 1 from all else.
     Angles are taken about the origin of the normalised space, so to compare the directions of
-    the rows as given, use ``normaliser="none"``.
+    the rows as given, use ``normaliser="none"``. Its centre is the mean direction.
+
+    Examples
+    --------
+    >>> ec.Cosine().pairwise([[1, 0]], [[5, 0], [0, 1], [-1, 0]])
+    array([[0., 1., 2.]])
     """
 
     @property

@@ -11,7 +11,20 @@ from evoclust.distances._sweeps import Measure
 
 
 class Precomputed(Distance):
-    """The table holds the distances themselves: all of them, or a sparse neighbour graph."""
+    """The table holds the distances themselves. Name: "precomputed".
+
+    `EvoClust.fit` takes a square matrix or a sparse neighbour graph, and `EvoClust.predict` the
+    distances from new rows to the training rows.
+
+    Examples
+    --------
+    >>> from sklearn.metrics import pairwise_distances
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(distance="precomputed", random_state=0).fit(pairwise_distances(X))
+    >>> model.medoid_indices_.shape
+    (3,)
+    """
 
     @property
     def is_embedded(self) -> bool:
@@ -22,13 +35,21 @@ class Precomputed(Distance):
 
 
 class Haversine(Distance):
-    """The angle in radians between places, given as latitude and longitude in degrees.
+    """The angle in radians between places. Name: "haversine".
+
+    Rows are latitude and longitude in degrees. Its centre is the place above the centre of mass.
 
     Parameters
     ----------
-    on_map : bool
+    on_map : bool, default=False
         The estimator sets it for a strategy, whose rows are places on Lambert's azimuthal
         equal-area map of the unit sphere.
+
+    Examples
+    --------
+    >>> paris, london = [48.857, 2.352], [51.507, -0.128]
+    >>> (6371 * ec.Haversine().pairwise([paris], [london])).round()  # kilometres
+    array([[343.]])
     """
 
     on_map: bool = False

@@ -13,15 +13,22 @@ from evoclust.distances._sweeps import Measure
 
 
 class Gower(Distance):
-    """The mean over variables of the absolute difference, which is 1 between two levels.
+    """A distance for numbers and categories together. Name: "gower".
 
-    It is Gower's coefficient if the normaliser scales numbers by their range.
+    It is the mean over variables of the absolute difference, which is 1 between two levels:
+    Gower's coefficient, if the normaliser scales numbers by their range. Its centre is the median
+    of each number and the commonest level of each category, so K-means becomes k-prototypes.
 
     Parameters
     ----------
     groups : tuple of int, optional
         The variable of each column, from 0; the one-hot columns of a category share one. By
         default they are those of the table.
+
+    Examples
+    --------
+    >>> ec.Gower(groups=(0, 1, 1)).pairwise([[0.0, 1, 0]], [[0.5, 0, 1]])
+    array([[0.75]])
     """
 
     groups: tuple[int, ...] = ()

@@ -142,14 +142,24 @@ class _Norm(Distance):
 
 
 class Minkowski(_Norm):
-    """``(sum |x - y| ** p) ** (1 / p)``.
+    """``(sum |x - y| ** p) ** (1 / p)``. Name: "minkowski".
+
+    Its centre is the point of least summed ``distance ** p``. For p < 1 each coordinate of that is
+    one of the column's values: up to 64 distinct values are all tried, and among more the search
+    may settle on one that is not quite the best.
 
     Parameters
     ----------
-    p : float
+    p : float, default=2.0
         Any positive number, or infinity for the largest difference. Below 1 the triangle
         inequality fails. A distance too large for a float, as with p = 0.01 and over a thousand
-        columns, is given as the largest float, and `nearest` still finds the right centre.
+        columns, is given as the largest float: `Distance.nearest` still finds the right centre,
+        but training cannot tell such distances apart.
+
+    Examples
+    --------
+    >>> ec.Minkowski(p=0.5).pairwise([[0, 0]], [[1, 4]])
+    array([[9.]])
     """
 
     p: float = 2.0
@@ -160,19 +170,40 @@ class Minkowski(_Norm):
 
 
 class Euclidean(_Norm):
-    """The straight-line distance: `Minkowski` with p = 2."""
+    """The straight-line distance, whose centre is the mean. Name: "euclidean".
+
+    Examples
+    --------
+    >>> from evoclust.distances import Euclidean
+    >>> Euclidean().pairwise([[0, 0]], [[3, 4]])
+    array([[5.]])
+    """
 
     p: ClassVar[float] = 2.0
 
 
 class Manhattan(_Norm):
-    """The sum of absolute differences: `Minkowski` with p = 1."""
+    """The sum of absolute differences, whose centre is the median. Name: "manhattan".
+
+    Examples
+    --------
+    >>> from evoclust.distances import Manhattan
+    >>> Manhattan().pairwise([[0, 0]], [[3, 4]])
+    array([[7.]])
+    """
 
     p: ClassVar[float] = 1.0
 
 
 class Chebyshev(_Norm):
-    """The largest absolute difference: `Minkowski` with p = infinity."""
+    """The largest absolute difference, whose centre is the midrange. Name: "chebyshev".
+
+    Examples
+    --------
+    >>> from evoclust.distances import Chebyshev
+    >>> Chebyshev().pairwise([[0, 0]], [[3, 4]])
+    array([[4.]])
+    """
 
     p: ClassVar[float] = inf
 

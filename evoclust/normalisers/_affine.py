@@ -13,7 +13,16 @@ def affine(shift: Floats, scale: Floats) -> State:
 
 
 class MinMax(Normaliser):
-    """``(x - min) / (max - min)``: equation 2 of Doherty, Adams and Davey."""
+    """``(x - min) / (max - min)``. Name: "minmax".
+
+    This is equation 2 of Doherty, Adams and Davey.
+
+    Examples
+    --------
+    >>> X = [[1.0], [2.0], [3.0], [4.0], [9.0]]
+    >>> ec.EvoClust(1, normaliser="minmax").fit(X).normalise(X).ravel()
+    array([0.   , 0.125, 0.25 , 0.375, 1.   ])
+    """
 
     def fit(self, X: Floats, weights: Floats) -> State:
         low, high = extremes(X)
@@ -21,7 +30,16 @@ class MinMax(Normaliser):
 
 
 class Range(Normaliser):
-    """``x / (max - min)``, which keeps the origin: equation 3 of Doherty, Adams and Davey."""
+    """``x / (max - min)``, for when the origin matters, as under the cosine. Name: "range".
+
+    This is equation 3 of Doherty, Adams and Davey.
+
+    Examples
+    --------
+    >>> X = [[1.0], [2.0], [3.0], [4.0], [9.0]]
+    >>> ec.EvoClust(1, normaliser="range").fit(X).normalise(X).ravel()
+    array([0.125, 0.25 , 0.375, 0.5  , 1.125])
+    """
 
     def fit(self, X: Floats, weights: Floats) -> State:
         low, high = extremes(X)
@@ -29,7 +47,14 @@ class Range(Normaliser):
 
 
 class ZScore(Normaliser):
-    """``(x - mean) / standard deviation``."""
+    """``(x - mean) / standard deviation``, for columns of equal variance. Name: "zscore".
+
+    Examples
+    --------
+    >>> X = [[1.0], [5.0]]
+    >>> ec.EvoClust(1, normaliser="zscore").fit(X).normalise(X).ravel()
+    array([-1.,  1.])
+    """
 
     def fit(self, X: Floats, weights: Floats) -> State:
         # Working on [0, 1] keeps squares from overflowing and a constant column exactly flat.
@@ -42,7 +67,16 @@ class ZScore(Normaliser):
 
 
 class Robust(Normaliser):
-    """``(x - median) / interquartile range``; the whole range where the quartiles coincide."""
+    """``(x - median) / interquartile range``, for heavy tails. Name: "robust".
+
+    Where the quartiles coincide, it divides by the whole range.
+
+    Examples
+    --------
+    >>> X = [[1.0], [2.0], [3.0], [4.0], [9.0]]
+    >>> ec.EvoClust(1, normaliser="robust").fit(X).normalise([[3.0]])
+    array([[0.]])
+    """
 
     def fit(self, X: Floats, weights: Floats) -> State:
         lower, median, upper = quantiles(X, weights, (0.25, 0.5, 0.75))
@@ -51,7 +85,14 @@ class Robust(Normaliser):
 
 
 class Identity(Normaliser):
-    """Leaves the values as they are."""
+    """The values as they are, for columns that already share a unit. Name: "none".
+
+    Examples
+    --------
+    >>> X = [[1.0], [2.0], [3.0], [4.0], [9.0]]
+    >>> ec.EvoClust(1, normaliser="none").fit(X).normalise(X).ravel()
+    array([1., 2., 3., 4., 9.])
+    """
 
     def fit(self, X: Floats, weights: Floats) -> State:
         return affine(np.zeros(X.shape[1]), np.ones(X.shape[1]))

@@ -24,11 +24,28 @@ _PROBES, _COMMON = 12, 0.2
 
 
 class Auto(Bent):
-    """Min-max scaling by the range of the values that are not wild, after a logarithm of each
-    column that has a long tail.
+    """The default: min-max scaling that no wild value or long tail can squash. Name: "auto".
 
-    Wild values are not clipped: they land far outside [0, 1], and the map stays invertible.
-    Many columns whose ranges suggest one unit get one scale, and one logarithm or none.
+    The range is that of the values that are not wild, after a logarithm of each column that has a
+    long tail. Many columns whose ranges suggest one unit get one scale, and one logarithm or none.
+    On any other column it equals `MinMax`.
+
+    Notes
+    -----
+    The values at one end of a column are wild if they are at most 3 rows and a tenth of the table,
+    beyond an empty stretch of 10 times the range of the others; or at most 2% of the rows, beyond
+    1,000 times that range. They are not clipped or dropped, and land far outside [0, 1].
+
+    A column has a long tail if it reaches twice as far on one side of its median as on the other,
+    and if ``log(1 + |x - end| / knee)`` describes it better by 0.1 nat a row, or by half that if
+    its middle 80% take under a tenth of the range. Either way it may be several bells, so a far
+    cluster is no tail. ``kinds={name: "real"}`` keeps a column straight, and "amount" bends it.
+
+    Examples
+    --------
+    >>> X = np.append(np.linspace(0, 10, 50), 9999)[:, None]
+    >>> ec.EvoClust(1, kinds="real").fit(X).normalise([[5.0], [9999.0]]).ravel().tolist()
+    [0.5, 999.9]
     """
 
     def fit(self, X: Floats, weights: Floats) -> State:

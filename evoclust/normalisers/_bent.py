@@ -50,9 +50,16 @@ def bent(X: Floats, state: State) -> Floats:
 
 
 class Log(Bent):
-    """Min-max scaling of ``log(x)``, or of ``log(1 + x - min)`` if some value is not above 0.
+    """Min-max scaling of the logarithm, for columns that are all amounts. Name: "log".
 
-    Below the least value that it has seen, the curve is mirrored.
+    It takes ``log(x)``, or ``log(1 + x - min)`` if some value is not above 0. Below the least value
+    that it has seen, the curve is mirrored.
+
+    Examples
+    --------
+    >>> X = [[1.0], [10.0], [100.0]]
+    >>> ec.EvoClust(1, normaliser="log").fit(X).normalise(X).ravel()
+    array([0. , 0.5, 1. ])
     """
 
     def fit(self, X: Floats, weights: Floats) -> State:
@@ -62,9 +69,16 @@ class Log(Bent):
 
 
 class Quantile(Normaliser):
-    """Each value's rank from 0 to 1, by straight lines between the column's percentiles.
+    """Each value's rank from 0 to 1, for when only the order matters. Name: "quantile".
 
-    Equal values share their middle rank. Beyond the ends it carries on as min-max scaling.
+    It draws straight lines between the column's percentiles, which closes the gaps between
+    clusters. Equal values share their middle rank. Beyond the ends it carries on as `MinMax`.
+
+    Examples
+    --------
+    >>> X = [[1.0], [2.0], [100.0]]
+    >>> ec.EvoClust(1, normaliser="quantile").fit(X).normalise([[2.0]]).round(1)
+    array([[0.5]])
     """
 
     def fit(self, X: Floats, weights: Floats) -> State:

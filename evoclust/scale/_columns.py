@@ -12,12 +12,32 @@ WIDEST_MADE_DENSE = 64
 
 @dataclass(frozen=True)
 class Columns:
-    """`labels` holds a frame's labels as text; `are_names` says whether they all were text.
+    """The columns of a `Source`.
 
-    A column that has `levels` is read as each cell's place among them. Those at the places in
-    `ordered` have their levels in an order that means something. If `is_sparse`, the chunks of a
-    sparse matrix stay sparse; otherwise each is made dense in its turn. If `is_pairwise`, each
-    column holds the distances to one training row.
+    Attributes
+    ----------
+    width : int
+        How many there are.
+    names : tuple of str
+        What results call them: a frame's labels as text, or "x0", "x1" and so on.
+    labels : tuple of str, or None
+        A frame's labels as text.
+    are_names : bool
+        Whether those all were text.
+    levels : tuple of tuple
+        A column that has levels is read as each cell's place among them.
+    ordered : tuple of int
+        The columns whose levels are in an order that means something.
+    is_sparse : bool
+        Whether the chunks of a sparse matrix stay sparse, or are each made dense in their turn.
+    is_pairwise : bool
+        Whether each column holds the distances to one training row.
+
+    Examples
+    --------
+    >>> from evoclust.scale import as_source
+    >>> as_source(np.eye(2)).columns.names
+    ('x0', 'x1')
     """
 
     width: int

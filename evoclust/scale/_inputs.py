@@ -19,11 +19,33 @@ def as_source(
     categories: Collection[str] = (),
     is_pairwise: bool = False,
 ) -> Source:
-    """An array, sparse matrix, frame, AnnData, `Stream`, Dask collection or path, as a `Source`.
+    """Open whatever `EvoClust.fit` takes, to go through it in chunks.
 
-    The `wanted` columns, which are those of a fitted model, are found by name if both sides
-    have names. By default all that hold numbers or categories are read, and text that is named
-    among the `categories` is one however it looks. If `is_pairwise`, the cells are distances.
+    Parameters
+    ----------
+    X : table of shape (n, d)
+        An array, sparse matrix, frame, AnnData, `Stream`, Dask collection or path.
+    weights : array of shape (n,), optional
+        Of the rows.
+    wanted : Columns, optional
+        Those of a fitted model, which are found by name if both sides have names. By default all
+        that hold numbers or categories are read.
+    categories : collection of str, optional
+        Columns of text that are categories however they look.
+    is_pairwise : bool, default=False
+        Whether the cells are distances.
+
+    Returns
+    -------
+    Source
+        The rows as floats.
+
+    Examples
+    --------
+    >>> from evoclust.scale import as_source
+    >>> source = as_source([[1.0], [2.0], [3.0]])
+    >>> source.n_rows, source.in_memory
+    (3, True)
     """
     if isinstance(X, str | os.PathLike):
         X = open_file(Path(X), wanted, categories)

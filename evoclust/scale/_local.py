@@ -104,6 +104,15 @@ class Stream(Source):
         By default the rows are counted, in one more pass.
     columns : sequence of str, optional
         By default those of the first block.
+
+    Examples
+    --------
+    >>> from evoclust.scale import Stream
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> stream = Stream(lambda: (X[start : start + 25] for start in range(0, 100, 25)))
+    >>> ec.EvoClust(random_state=0).fit(stream).n_clusters_
+    3
     """
 
     def __init__(

@@ -21,9 +21,24 @@ _CHUNK_CELLS = 2**20
 
 
 class Chunk(NamedTuple):
-    """Consecutive rows, as read-only floats: NaN may be there, infinity is not.
+    """Consecutive rows of a `Source`.
 
-    They are `SparseRows`, with no NaN, only if the table is sparse and its columns say so.
+    Attributes
+    ----------
+    X : ndarray of shape (m, d)
+        Read-only floats: NaN may be there, infinity is not. They are sparse, with no NaN, only
+        if the table is sparse and its columns say so.
+    weights : ndarray of shape (m,)
+        Of the rows.
+    start : int
+        The number of the first row in the whole table.
+
+    Examples
+    --------
+    >>> from evoclust.scale import as_source
+    >>> source = as_source([[1.0], [2.0], [3.0]])
+    >>> source.whole().weights
+    array([1., 1., 1.])
     """
 
     X: Floats
@@ -33,17 +48,29 @@ class Chunk(NamedTuple):
 
 
 class Source:
-    """Rows that can be gone through any number of times.
+    """Rows that can be gone through any number of times. `as_source` makes one.
 
     Chunks are cut, and their results added, in an order that does not depend on `n_jobs`.
 
     Attributes
     ----------
     n_rows : int
+        The length of the table.
     columns : Columns
+        Its columns.
+    shape : tuple of int
+        The numbers of both.
     weights : ndarray of shape (n_rows,), or None
+        Of the rows.
     in_memory : bool
         Whether the rows are already held in memory, all at once.
+
+    Examples
+    --------
+    >>> from evoclust.scale import as_source
+    >>> source = as_source([[1.0], [2.0], [3.0]])
+    >>> source.shape
+    (3, 1)
     """
 
     in_memory = False
@@ -61,19 +88,83 @@ class Source:
         return self.n_rows, self.columns.width
 
     def blocks(self) -> Iterable[np.ndarray]:
-        """All rows in order, in 2-D arrays of any length."""
+        """Go through the rows as they are stored.
+
+        Returns
+        -------
+        iterable of ndarray
+            All rows in order, in 2-D arrays of any length.
+
+        Examples
+        --------
+        >>> from evoclust.scale import as_source
+        >>> source = as_source([[1.0], [2.0], [3.0]])
+        >>> sum(map(len, source.blocks()))
+        3
+        """
         raise NotImplementedError
 
     def whole(self) -> Chunk:
-        """All rows at once, for a table that is `in_memory`."""
+        """All rows at once, for a table that is `in_memory`.
+
+        Returns
+        -------
+        Chunk
+            Which starts at row 0.
+
+        Examples
+        --------
+        >>> from evoclust.scale import as_source
+        >>> source = as_source([[1.0], [2.0], [3.0]])
+        >>> source.whole().X.ravel()
+        array([1., 2., 3.])
+        """
         return as_chunk(stacked(list(self.blocks())), self.weights, 0, self.columns)
 
     def take(self, rows: Ints, n_jobs: int | None = None) -> Any:
-        """The rows of these rising numbers, in a narrower type than float64 where that is exact."""
+        """Read some of the rows.
+
+        Parameters
+        ----------
+        rows : ndarray of int
+            Their numbers, rising.
+        n_jobs : int, optional
+            Threads, as for `EvoClust`.
+
+        Returns
+        -------
+        ndarray or sparse matrix
+            In a narrower type than float64 where that is exact.
+
+        Examples
+        --------
+        >>> from evoclust.scale import as_source
+        >>> source = as_source([[1.0], [2.0], [3.0]])
+        >>> source.take(np.array([0, 2])).tolist()
+        [[1.0], [3.0]]
+        """
         return stacked(self.total(partial(_pick, rows), n_jobs)[0])
 
     def weighted(self, weights: Any) -> Self:
-        """This source with a weight for each row."""
+        """This source with a weight for each row.
+
+        Parameters
+        ----------
+        weights : float or array of shape (n_rows,)
+            Finite, not negative, and not all 0.
+
+        Returns
+        -------
+        Source
+            A copy, which shares the rows.
+
+        Examples
+        --------
+        >>> from evoclust.scale import as_source
+        >>> source = as_source([[1.0], [2.0], [3.0]])
+        >>> source.weighted(2).weights
+        array([2., 2., 2.])
+        """
         weights = np.asarray(weights, dtype=np.float64)
         if weights.ndim == 0:
             weights = np.full(self.n_rows, weights)
@@ -91,7 +182,27 @@ class Source:
         return source
 
     def map[R](self, function: Callable[[Chunk], R], n_jobs: int | None = None) -> Iterator[R]:
-        """The result of `function` for each chunk, in order."""
+        """Call a function on each chunk.
+
+        Parameters
+        ----------
+        function : callable
+            Takes a `Chunk`.
+        n_jobs : int, optional
+            Threads, as for `EvoClust`.
+
+        Returns
+        -------
+        iterator
+            Its results, in order.
+
+        Examples
+        --------
+        >>> from evoclust.scale import as_source
+        >>> source = as_source([[1.0], [2.0], [3.0]])
+        >>> list(source.map(lambda chunk: len(chunk.X)))
+        [3]
+        """
         if self._is_small:
             n_jobs = 1  # starting threads would take longer than the work
         return thread_stream(
@@ -99,17 +210,79 @@ class Source:
         )
 
     def total(self, function: Callable[[Chunk], Arrays], n_jobs: int | None = None) -> Arrays:
-        """The sums over all chunks of the arrays that `function` returns."""
+        """Add up a function's results over the chunks.
+
+        Parameters
+        ----------
+        function : callable
+            Takes a `Chunk`, and returns a tuple of arrays.
+        n_jobs : int, optional
+            Threads, as for `EvoClust`.
+
+        Returns
+        -------
+        tuple of ndarray
+            The sum of each.
+
+        Examples
+        --------
+        >>> from evoclust.scale import as_source
+        >>> source = as_source([[1.0], [2.0], [3.0]])
+        >>> source.total(lambda chunk: (chunk.weights @ chunk.X,))
+        (array([6.]),)
+        """
         return add_up(self.map(function, n_jobs))
 
     def apply(self, function: Callable[[Chunk], Arrays], n_jobs: int | None = None) -> Arrays:
-        """The arrays that `function` returns, each with an entry per row, for all rows."""
+        """Join a function's results for each row over the chunks.
+
+        Parameters
+        ----------
+        function : callable
+            Takes a `Chunk`, and returns a tuple of arrays that each have an entry for every row.
+        n_jobs : int, optional
+            Threads, as for `EvoClust`.
+
+        Returns
+        -------
+        tuple of ndarray
+            Each for all rows.
+
+        Examples
+        --------
+        >>> from evoclust.scale import as_source
+        >>> source = as_source([[1.0], [2.0], [3.0]])
+        >>> source.apply(lambda chunk: (chunk.X[:, 0] > 1,))
+        (array([False,  True,  True]),)
+        """
         return self.apply_and_total(lambda chunk: (function(chunk), ()), n_jobs)[0]
 
     def apply_and_total(
         self, function: Callable[[Chunk], tuple[Arrays, Arrays]], n_jobs: int | None = None
     ) -> tuple[Arrays, Arrays]:
-        """`apply` for the first of a function's two results, and `total` for the second."""
+        """`apply` and `total` in one pass.
+
+        Parameters
+        ----------
+        function : callable
+            Takes a `Chunk`, and returns a tuple for `apply` and a tuple for `total`.
+        n_jobs : int, optional
+            Threads, as for `EvoClust`.
+
+        Returns
+        -------
+        joined : tuple of ndarray
+            As from `apply`.
+        summed : tuple of ndarray
+            As from `total`.
+
+        Examples
+        --------
+        >>> from evoclust.scale import as_source
+        >>> source = as_source([[1.0], [2.0], [3.0]])
+        >>> source.apply_and_total(lambda chunk: ((-chunk.X[:, 0],), (chunk.X.sum(axis=0),)))
+        ((array([-1., -2., -3.]),), (array([6.]),))
+        """
         if self.in_memory and self._is_small:
             with single_threaded_blas():
                 parts, terms = function(self.whole())

@@ -27,25 +27,39 @@ class _Run(NamedTuple):
 
 
 class KMeans(ec.Strategy):
-    """Give each row to its nearest centre, move each centre to its rows, and repeat.
+    """K-means under any distance. Name: "kmeans".
 
-    A centre that loses all its rows takes the row that is farthest from its own centre. A run
-    that comes back to centres it has had before stops at the best state of that cycle.
+    From the same start, Euclidean K-means gives scikit-learn's labels. A centre that loses all its
+    rows takes the row that is farthest from its own centre. A run that comes back to centres it
+    has had before stops at the best state of that cycle.
+
+    `EvoClust.history_` has a row for each start, whose ``stop`` is "converged", "tol", "cycle" or
+    "max_iter". ``solution_.fitness`` is the power mean of the rows' distances to their centres: the
+    root mean square for Euclidean or ``centre="mean"``, the mean for Manhattan and cosine, the
+    largest for Chebyshev.
 
     Parameters
     ----------
-    init : {"k-means++", "random"} or array of shape (n_clusters, d)
-        An array is in the user's units.
+    init : {"k-means++", "random"} or array of shape (n_clusters, d), default="k-means++"
+        An array is in the user's units, and cluster i starts from its row i.
     n_init : int, optional
         The number of starts, of which the fittest is kept. By default 10, or 1 from an array.
-    max_iter : int
+    max_iter : int, default=300
         The most iterations of one start.
-    tol : float
+    tol : float, default=1e-4
         Stop when the centres' squared steps sum to at most this share of the columns' mean
         variance. With 0, stop only when no row changes cluster.
-    centre : {"distance", "mean"}
+    centre : {"distance", "mean"}, default="distance"
         Move a centre by the distance's own rule, such as the median for Manhattan, or to the
         mean whatever the distance.
+
+    Examples
+    --------
+    >>> from evoclust_plugins import KMeans
+    >>> X = [[0.0], [1.0], [5.0], [20.0], [22.0]]
+    >>> model = ec.EvoClust(2, KMeans(), distance="manhattan", normaliser="none", random_state=0)
+    >>> model.fit(X).cluster_centers_.ravel()  # the medians
+    array([ 1., 21.])
     """
 
     uses: ClassVar[frozenset[str]] = frozenset({"distance"})
