@@ -5,6 +5,8 @@ rounds badly. So it is a filter: a row whose winner leads by more than rounding 
 settled, and the few others are measured in full.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import types
 
@@ -17,6 +19,8 @@ from evoclust.distances._sweeps import INDEX, MATRIX, ROWS, VECTOR, entry
 _ROUNDING = 2.0**-24
 _UNDERFLOW = 1e-30
 _TILE_ROWS = 128
+# With fewer columns than this, the loop that loads a tile runs down them and not along a row.
+_FEWEST_TO_VECTORISE = 8
 _CONTIGUOUS_ROWS = ROWS.copy(layout="C")
 
 
@@ -97,7 +101,9 @@ def _filter(
 ) -> None:
     """A centre and a margin for each row. It is the nearest if that is positive."""
     k, d = centres.shape
-    factors, squares = np.empty((k, d), np.float32), np.empty(k, np.float32)
+    # Centres are ranked four at a time, and any that make up the number are infinitely far.
+    padded = (k + 3) // 4 * 4
+    factors, squares = np.empty((k, d), np.float32), np.full(padded, np.inf, np.float32)
     scale = 1 / unit
     for c in range(k):
         total = 0.0
@@ -108,28 +114,41 @@ def _filter(
         squares[c] = total
     # A squared distance s is off by at most (d + 5) roundings of (|x| + |c|)^2 <= 8 |x|^2 + 2 s.
     slack = (d + 5) * _ROUNDING
-    tile = np.zeros((_TILE_ROWS, d), np.float32)
-    products = np.empty((k, _TILE_ROWS), np.float32)
+    is_narrow = d < _FEWEST_TO_VECTORISE
+    tile = np.zeros((d, _TILE_ROWS) if is_narrow else (_TILE_ROWS, d), np.float32)
+    products = np.zeros((padded, _TILE_ROWS), np.float32)
     one, two = np.empty(_TILE_ROWS, np.float32), np.empty(_TILE_ROWS, np.float32)
     winner, lengths = np.empty(_TILE_ROWS, np.int32), np.empty(_TILE_ROWS)
     for start in range(0, len(rows), _TILE_ROWS):
-        m = _TILE_ROWS if start + _TILE_ROWS < len(rows) else len(rows) - start
+        own = rows[start : start + _TILE_ROWS]
+        m = len(own)
         for j in range(m):
-            row, total = np.uint64(rows[start + j]), 0.0
+            lengths[j], winner[j], one[j], two[j] = 0.0, 0, np.inf, np.inf
+        if is_narrow:
             for i in range(d):
-                value = (X[row, i] - origin[i]) * scale
-                tile[j, i] = value
-                total += value * value
-            lengths[j], winner[j], one[j], two[j] = total, 0, np.inf, np.inf
-        np.dot(factors, tile.T, products)
-        for c in range(k):
-            square, number = squares[c], np.int32(c)
+                shift = origin[i]
+                for j in range(m):
+                    value = (X[np.uint64(own[j]), i] - shift) * scale
+                    tile[i, j] = value
+                    lengths[j] += value * value
+            np.dot(factors, tile, products[:k])
+        else:
             for j in range(m):
-                value, least, next_least, held = products[c, j] + square, one[j], two[j], winner[j]
-                loser = least if value < least else value
-                two[j] = loser if loser < next_least else next_least
-                winner[j] = number if value < least else held
-                one[j] = value if value < least else least
+                row, total = np.uint64(own[j]), 0.0
+                for i in range(d):
+                    value = (X[row, i] - origin[i]) * scale
+                    tile[j, i] = value
+                    total += value * value
+                lengths[j] = total
+            np.dot(factors, tile.T, products[:k])
+        for c in range(0, padded, 4):
+            s0, s1, s2, s3 = squares[c], squares[c + 1], squares[c + 2], squares[c + 3]
+            for j in range(m):
+                best = _ranked(one[j], two[j], winner[j], products[c, j] + s0, c)
+                best = _ranked(best[0], best[1], best[2], products[c + 1, j] + s1, c + 1)
+                best = _ranked(best[0], best[1], best[2], products[c + 2, j] + s2, c + 2)
+                best = _ranked(best[0], best[1], best[2], products[c + 3, j] + s3, c + 3)
+                one[j], two[j], winner[j] = best
         found, lead = index[start:], margins[start:]
         for j in range(m):
             error = 8 * slack * lengths[j] + _UNDERFLOW
@@ -137,6 +156,17 @@ def _filter(
             lower = np.sqrt((two[j] + lengths[j] - error) * (1 - 4 * slack))
             found[j] = winner[j]
             lead[j] = (lower - upper) * unit if (lower > upper) & (lengths[j] < 1e30) else 0.0
+
+
+@kernel(forceinline=True)
+def _ranked(one: float, two: float, winner: int, value: float, c: int) -> tuple[Any, Any, Any]:
+    """The two least values and the place of the least, once `value` at `c` is among them."""
+    loser = one if value < one else value
+    return (
+        value if value < one else one,
+        loser if loser < two else two,
+        np.int32(c) if value < one else winner,
+    )
 
 
 @kernel
