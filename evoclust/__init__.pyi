@@ -26,6 +26,7 @@ from .distances import Distance as Distance
 from .distances import Gower as Gower
 from .distances import Haversine as Haversine
 from .distances import Minkowski as Minkowski
+from .distances import Partition as Partition
 from .evolution import Growing as Growing
 from .evolution import MessyGA as MessyGA
 from .neurons import Ball as Ball

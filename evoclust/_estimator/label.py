@@ -11,6 +11,7 @@ from evoclust._estimator import numbering
 from evoclust._estimator.encode import Encoding
 from evoclust._estimator.moments import Moments
 from evoclust._estimator.state import ClusterStatistics, FittedState
+from evoclust._mixture.level import Level
 from evoclust._mixture.scoring import score
 from evoclust._mixture.solution import Solution
 from evoclust._sampling import draw
@@ -30,13 +31,13 @@ def label(
     """Label the table, with fences set by its encoded sample `Z`, and leave no cluster empty."""
     encoding = state.encoding
     columns = Columns(encoding.width) if encoding.embedding else encoding.expanded
-    if _is_plain(state.solution) and not state.strategy.keeps_numbers:
+    if not state.strategy.keeps_numbers and _is_plain(state.solution):
         state = _with_sorted_neurons(state, numbering.foreseen(state.solution, columns))
     state, numbers = count(_fenced(state, Z, weights), table, n_jobs)
     while not (occupied := state.statistics.weights > 0).all():
         state = replace(state, solution=_without_empty(state, occupied))
         state, numbers = count(_fenced(state, Z, weights), table, n_jobs)
-    if _is_plain(state.solution) and _is_new(state, numbers):
+    if _is_new(numbers) and _is_plain(state.solution):
         # Rarely. The order of neurons settles ties, so the rows must be labelled again.
         state = _with_sorted_neurons(state, numbers)
         state, numbers = count(_fenced(state, Z, weights), table, n_jobs)
@@ -63,7 +64,7 @@ def label_batch(
 
 
 def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[FittedState, Ints]:
-    """One pass for the labels and statistics of the solution as it is, and its numbers by size."""
+    """One pass for the labels and statistics of the solution as it is, and its numbers to be."""
     solution, encoding, k = state.solution, state.encoding, state.solution.n_clusters
     # Sums are taken about a point in each cluster, so that a variance does not cancel away.
     centres = np.empty((k, encoding.width))
@@ -75,7 +76,9 @@ def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[Fitted
     work = partial(_count_chunk, encoding, solution, origins, is_sample)
     (labels, outliers), (totals, moments, *bearings) = table.apply_and_total(work, n_jobs)
     means, deviations = moments.means_and_deviations(origins)
-    numbers = _numbers(totals[2], moments, origins, encoding.expanded, means)
+    numbers = np.arange(k)
+    if isinstance(solution, Level) or not state.strategy.keeps_numbers:
+        numbers = _numbers(totals[2], moments, origins, encoding.expanded, means)
     if embedding := encoding.embedding:
         found = bearings[0].means_and_deviations(0 * embedding.bearings(centres))[0]
         found = np.where(np.isnan(found), embedding.bearings(centres), found)
@@ -137,7 +140,9 @@ def _without_empty(state: FittedState, occupied: Bools) -> Solution:
 
 def _is_plain(solution: Solution) -> bool:
     """Whether each cluster is one prototype that nothing refers to, and so can be in its place."""
-    is_one_each = len(solution.neurons) == len(solution.members) == solution.n_clusters
+    is_one_each = (
+        len(solution.neurons) == len(set(solution.clusters.tolist())) == solution.n_clusters
+    )
     return solution.rule != "density" and is_one_each and not solution.extras
 
 
@@ -148,12 +153,12 @@ def _with_sorted_neurons(state: FittedState, numbers: Ints) -> FittedState:
     return replace(state, solution=solution)
 
 
-def _is_new(state: FittedState, numbers: Ints) -> bool:
-    return not state.strategy.keeps_numbers and bool((np.diff(numbers) < 0).any())
+def _is_new(numbers: Ints) -> bool:
+    return bool((numbers[1:] < numbers[:-1]).any())
 
 
 def _renumbered(state: FittedState, numbers: Ints) -> FittedState:
-    if not _is_new(state, numbers):
+    if not _is_new(numbers):
         return state
     solution, order = state.strategy.renumber(state.solution, numbers), np.argsort(numbers)
     if solution.fences is not None:

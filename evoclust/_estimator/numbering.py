@@ -20,16 +20,24 @@ def by_size(weights: Floats, sums: Floats, origins: Floats, columns: Columns) ->
     keys = -np.round(weights / weights.sum(), 12)[:, None]
     if len(set(keys.flat)) < len(keys):
         with np.errstate(all="ignore"):
-            offsets, squares = np.nan_to_num(sums[1:] / sums[0])
+            offsets, squares = _or_zero(sums[1:] / sums[0])
             means, variances = origins + offsets, np.maximum(squares - offsets**2, 0)
             shares = sums[0] / sums[0].sum(axis=0)
             means = means - (shares * means).sum(axis=0)
             noise = 1e-8 * np.abs([origins, offsets]).max(axis=(0, 1))  # as in a constant column
             total = (shares * (variances + means**2)).sum(axis=0) + noise**2
-            figures = np.nan_to_num([means / np.sqrt(total), variances / total]).round(6)
+            figures = _or_zero(np.array([means / np.sqrt(total), variances / total])).round(6)
         by_name = figures[0][:, np.argsort(columns.labels or range(columns.width), kind="stable")]
         keys = np.hstack([keys, *np.sort(figures), by_name])
-    return np.argsort(sorted(range(len(keys)), key=keys.tolist().__getitem__))
+    # The first two keys nearly always decide.
+    order = np.lexsort(keys[:, 1::-1].T)
+    if (keys[order[1:], :2] == keys[order[:-1], :2]).all(axis=1).any():
+        return np.argsort(sorted(range(len(keys)), key=keys.tolist().__getitem__))
+    return np.argsort(order)
+
+
+def _or_zero(values: Floats) -> Floats:
+    return values if np.isfinite(values).all() else np.nan_to_num(values)
 
 
 def foreseen(solution: Solution, columns: Columns) -> Ints:

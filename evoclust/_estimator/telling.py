@@ -5,7 +5,7 @@ from statistics import median
 import numpy as np
 
 from evoclust._arrays import Floats
-from evoclust.normalisers._columns import tallied
+from evoclust.normalisers._columns import by_column, tallied
 from evoclust.normalisers._tails import glance, long_tails
 from evoclust.scale import Columns
 
@@ -32,7 +32,7 @@ def tell_kinds(
         else:
             free.append(j)
     few, unit = glance(X, weights)
-    ordered = np.sort(few.T)
+    ordered = by_column(few)
     is_tied = (ordered[:, 1:] == ordered[:, :-1]).any(axis=1) | (len(X) < _FEWEST_TO_TELL)
     tallies = {j: _tally(few[:, j], unit) for j in free if is_tied[j]}
     for j, tally in tallies.items():
@@ -42,7 +42,7 @@ def tell_kinds(
     tails = np.array([kind == "amount" for kind in names])
     open_ended = [j for j, kind in enumerate(names) if kind in ("count", "inflated")]
     open_ended += [j for j in free if names[j] == "real"]
-    tails[open_ended] = long_tails(few[:, open_ended], unit)
+    tails[open_ended] = long_tails(few[:, open_ended], unit, ordered[open_ended])
     spiky = [j for j in free if is_tied[j] and names[j] == "real"]
     if spiky := [j for j in spiky if _spike(tallies[j][1], tails[j]) >= 1]:
         # A pile of rows that are equal throughout inflates no column.

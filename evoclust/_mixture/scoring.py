@@ -230,7 +230,7 @@ class Scores:
             cost = neuron.order.cost(rows(neuron), neuron.tensor)
             costs[i] = cost if getattr(cost, "shape", None) == (len(X),) else np.nan
         if not costs.min(initial=0.0) > -np.inf:
-            for i in np.flatnonzero(~(costs > -np.inf).all(axis=1)):
+            for i in np.flatnonzero(~(costs > -np.inf).all(axis=1)).tolist():
                 costs[i] = neurons[i].order.checked_cost(rows(neurons[i]), neurons[i].tensor)
         return costs
 

@@ -5,6 +5,7 @@ from evoclust.distances._cosine import Cosine
 from evoclust.distances._embedded import Haversine, Precomputed
 from evoclust.distances._gower import Gower
 from evoclust.distances._minkowski import Chebyshev, Euclidean, Manhattan, Minkowski
+from evoclust.distances._partition import Partition
 
 BUILT_IN: dict[str, type[Distance]] = {
     "minkowski": Minkowski,
@@ -27,5 +28,6 @@ __all__ = [
     "Haversine",
     "Manhattan",
     "Minkowski",
+    "Partition",
     "Precomputed",
 ]

@@ -472,7 +472,7 @@ def row_numbers(X: Floats, rows: Ints | None) -> Ints:
     return rows
 
 
-def pairing(X: Floats, centres: Floats, index: Ints) -> Ints:
+def pairing(X: np.ndarray, centres: Floats, index: Ints) -> Ints:
     if len(index) != len(X):
         raise ValueError(f"{len(X)} rows need as many centre numbers, not {len(index)}")
     return row_numbers(centres, index)
@@ -483,13 +483,18 @@ def require_count(k: int, available: int) -> None:
         raise ValueError(f"cannot find the {k!r} nearest of {available} rows")
 
 
+def threads_for(n: int, others: Floats, n_jobs: int) -> int:
+    """How many of `n_jobs` threads it repays to measure `n` rows against `others`."""
+    # Beside its differences, each pair and each row has a fixed cost.
+    work = n * (len(others) + 8) * (others.shape[1] + 16)
+    return max(1, min(n_jobs, n, work // _THREAD_WORK))
+
+
 def in_parts(
     function: Callable[[Ints], tuple[Ints, Floats]], rows: Ints, others: Floats, n_jobs: int
 ) -> tuple[Ints, Floats]:
     """`function`, which measures rows against `others`, on as many threads as that repays."""
-    # Beside its differences, each pair and each row has a fixed cost.
-    work = len(rows) * (len(others) + 8) * (others.shape[1] + 16)
-    n_parts = min(n_jobs, len(rows), work // _THREAD_WORK)
+    n_parts = threads_for(len(rows), others, n_jobs)
     if n_parts < 2:
         return function(rows)
     index, values = zip(*thread_map(function, np.array_split(rows, n_parts), n_jobs), strict=True)

@@ -25,18 +25,19 @@ _CONTIGUOUS_ROWS = ROWS.copy(layout="C")
 
 
 def winners(X: Floats, rows: Ints, centres: Floats) -> tuple[Ints, Floats]:
-    """For each of ``X[rows]``, its nearest centre and a margin; or -1, if a distance is NaN."""
+    """For each of ``X[rows]``, its nearest centre and a margin that it wins by at least."""
     index, margins = np.empty(len(rows), np.int64), np.empty(len(rows))
-    sweep = entry(_winners, _layout(X), INDEX, MATRIX, INDEX, VECTOR)
+    sweep = entry(find_winners, _layout(X), INDEX, MATRIX, INDEX, VECTOR)
     with single_threaded_blas():
-        sweep(X, rows, np.ascontiguousarray(centres), index, margins)
+        if not sweep(X, rows, np.ascontiguousarray(centres), index, margins):
+            raise ValueError("a Euclidean distance is NaN, as a row or a centre is not finite")
     return index, margins
 
 
 def distances_to(X: Floats, centres: Floats, index: Ints) -> Floats:
     """The distance of each row from the centre that `index` gives it."""
     out = np.empty(len(X))
-    sweep = entry(_distances_to, _layout(X), MATRIX, INDEX, VECTOR)
+    sweep = entry(find_distances, _layout(X), MATRIX, INDEX, VECTOR)
     sweep(X, np.ascontiguousarray(centres), index, out)
     return out
 
@@ -47,7 +48,8 @@ def _layout(X: Floats) -> types.Array:
 
 
 @kernel
-def _winners(X: Floats, rows: Ints, centres: Floats, index: Ints, margins: Floats) -> None:
+def find_winners(X: Floats, rows: Ints, centres: Floats, index: Ints, margins: Floats) -> bool:
+    """Fill in `winners`, and say whether that could be done: not if a distance is NaN."""
     k, d = centres.shape
     # Rounding grows with distance from the origin. The centre nearest the mean is no wild one.
     mean, middle, least, unit = np.zeros(d), 0, np.inf, 0.0
@@ -80,13 +82,13 @@ def _winners(X: Floats, rows: Ints, centres: Floats, index: Ints, margins: Float
         winner, one, two = 0, np.inf, np.inf
         for c in range(k):
             if found[c] != found[c]:
-                winner = -1
-                break
+                return False
             if found[c] < one:
                 winner, one, two = c, found[c], one
             elif found[c] < two:
                 two = found[c]
         index[j], margins[j] = winner, two - one if two > one else 0.0
+    return True
 
 
 @kernel
@@ -170,7 +172,7 @@ def _ranked(one: float, two: float, winner: int, value: float, c: int) -> tuple[
 
 
 @kernel
-def _distances_to(X: Floats, centres: Floats, index: Ints, out: Floats) -> None:
+def find_distances(X: Floats, centres: Floats, index: Ints, out: Floats) -> None:
     for row in range(len(X)):
         total, c = 0.0, np.uint64(index[row])
         for i in range(X.shape[1]):

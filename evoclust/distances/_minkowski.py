@@ -101,12 +101,9 @@ class _Norm(Distance):
             return super().winners(X, centres, rows, n_jobs)
         X, centres = tables(X, centres)
         require_count(1, len(centres))
-        index, margins = in_parts(
+        return in_parts(
             lambda part: gemm.winners(X, part, centres), row_numbers(X, rows), centres, n_jobs
         )
-        if index.min(initial=0) < 0:
-            self._refuse_nan(np.array(np.nan))
-        return index, margins
 
     def paired(self, X: Floats, centres: Floats, index: Ints) -> Floats:
         if not self.is_euclidean:

@@ -6,7 +6,7 @@ from evoclust._arrays import Bools, Floats
 from evoclust.normalisers._affine import affine
 from evoclust.normalisers._base import State
 from evoclust.normalisers._bent import Bent, bent
-from evoclust.normalisers._columns import extremes, quantiles, ranked
+from evoclust.normalisers._columns import by_column, extremes, quantiles, ranked
 from evoclust.normalisers._tails import best_bends, glance, long_tails
 from evoclust.normalisers._units import FEW, Units
 
@@ -90,10 +90,10 @@ def have_long_tails(X: Floats, weights: Floats, columns: Bools) -> bool:
         return False
     few, shares = glance(X, weights)
     probes = _probes(few, columns)
-    ordered, span = np.sort(probes.T), max(1, int(_COMMON * len(probes)))
+    ordered, span = by_column(probes), max(1, int(_COMMON * len(probes)))
     is_spread = ~(ordered[:, span:] == ordered[:, :-span]).any(axis=1)
     needed = probes.shape[1] // 2 + 1
-    return int(long_tails(probes[:, is_spread], shares, needed).sum()) >= needed
+    return int(long_tails(probes[:, is_spread], shares, ordered[is_spread], needed).sum()) >= needed
 
 
 def _in_one_unit(X: Floats, weights: Floats) -> Bools:
@@ -113,9 +113,15 @@ def _probes(X: Floats, columns: Bools) -> Floats:
 def _tame_ranges(X: Floats, weights: Floats) -> tuple[Floats, Floats]:
     low, high = extremes(X)
     step = max(1, len(X) // _GLANCE)
-    lower, upper = quantiles(X[::step], weights[::step], (0.2, 0.8))
-    for j in np.flatnonzero((high - low) / WILD_GAP > upper - lower):
-        low[j], high[j] = _tame_range(X[:, j], weights)
+    few, shares, least = X[::step], weights[::step], (high - low) / WILD_GAP
+    # If a quarter of the rows lie on either side of a stretch, the middle 60% span it.
+    with np.errstate(over="ignore", invalid="ignore"):
+        starts = shares @ few / shares.sum() - least / 2
+        sides = np.minimum(shares @ (few <= starts), shares @ (few >= starts + least * 1.001))
+    if len(unsure := np.flatnonzero(sides < shares.sum() / 4 + shares.max())):
+        lower, upper = quantiles(few[:, unsure], shares, (0.2, 0.8))
+        for j in unsure[least[unsure] > upper - lower]:
+            low[j], high[j] = _tame_range(X[:, j], weights)
     return low, high
 
 

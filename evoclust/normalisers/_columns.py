@@ -61,6 +61,13 @@ def quantiles(X: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
     return result
 
 
+def by_column(X: Floats) -> Floats:
+    """Each column sorted, with missing cells last: of shape (d, n)."""
+    ordered = np.array(X.T, order="C")
+    ordered.sort()
+    return ordered
+
+
 def tallied(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The distinct values of a column with no missing cell, rising, and the weight of each."""
     if (weights == weights[:1]).all():
@@ -84,6 +91,6 @@ def resolution(X: Floats) -> Floats:
 def ranked(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Each of `columns` (m, n) sorted, and the running weight: (m, n), or (1, n) if all alike."""
     if weights.min() == weights.max():
-        return np.sort(columns), np.cumsum(weights)[None]
+        return by_column(columns.T), np.cumsum(weights)[None]
     order = np.argsort(columns)
     return np.take_along_axis(columns, order, 1), np.cumsum(weights[order], axis=1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoclust._arrays import Bools, Floats
-from evoclust.normalisers._columns import tallied
+from evoclust.normalisers._columns import by_column, tallied
 
 #: Shares of the rows at which one bell may end and the next begin.
 _BREAKS = (1 - np.cos(np.linspace(0, np.pi, 42)[1:])) / 2
@@ -34,15 +34,17 @@ def glance(X: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return X[rows], weights[rows] / unit
 
 
-def long_tails(X: Floats, weights: Floats, needed: int = 1) -> Bools:
+def long_tails(X: Floats, weights: Floats, ordered: Floats | None = None, needed: int = 1) -> Bools:
     """Which columns a logarithm describes clearly better. They may have missing cells.
 
-    None is tried if there can be no `needed` number of them.
+    `ordered` is ``by_column(X)``. None is tried if there can be no `needed` number of them.
     """
     found = np.zeros(X.shape[1], dtype=bool)
     if not X.size:
         return found
-    ordered, last = np.sort(X.T), np.maximum((~np.isnan(X)).sum(axis=0) - 1, 0)
+    ordered, last = by_column(X) if ordered is None else ordered, np.full(X.shape[1], len(X) - 1)
+    if np.isnan(ordered[:, -1]).any():
+        last = np.maximum((~np.isnan(ordered)).sum(axis=1) - 1, 0)
     places = (_MARKS[:, None] * last).round().astype(np.int64)
     with np.errstate(all="ignore"):
         low, middle, high = ordered[np.arange(len(last)), places]

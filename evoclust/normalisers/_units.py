@@ -124,7 +124,8 @@ class Units:
 
     @cached_property
     def _deciles(self) -> Floats:
-        return np.quantile(self._logs[self._votes], [0.1, 0.5, 0.9])
+        logs = np.sort(self._logs[self._votes])  # `np.quantile` takes ten times as long
+        return np.interp(np.array([0.1, 0.5, 0.9]) * (len(logs) - 1), np.arange(len(logs)), logs)
 
     @cached_property
     def _are_counts(self) -> bool:

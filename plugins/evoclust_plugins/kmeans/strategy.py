@@ -8,7 +8,6 @@ import numpy as np
 
 import evoclust as ec
 from evoclust_plugins import prototypes
-from evoclust_plugins.kmeans.partition import Partition
 from evoclust_plugins.prototypes import Floats
 
 _STARTS = 10
@@ -129,39 +128,43 @@ class KMeans(ec.Strategy):
 
     def _descend(self, problem: ec.Problem, least_shift: float) -> _Run:
         assert problem.n_clusters is not None
-        centres = prototypes.start(self, problem, problem.n_clusters)
-        partition = Partition(problem, centres)
+        partition = _partition(problem, prototypes.start(self, problem, problem.n_clusters))
+        if not problem.distance.is_euclidean:
+            return self._wander(problem, partition, least_shift)
+        iterations, stop = 0, "empty"
+        while stop == "empty":
+            partition = _refilled(problem, partition)
+            count, stop = partition.descend(self.max_iter - iterations, least_shift)
+            iterations += count
+        return self._assess(problem, partition, iterations, stop)
+
+    def _wander(self, problem: ec.Problem, partition: ec.Partition, least_shift: float) -> _Run:
+        """Under another distance an iteration may lose, and so the labels may recur."""
         seen: dict[bytes, int] = {}
         for iteration in range(1, self.max_iter + 1):
-            moved, steps = self._iterate(problem, partition)
-            if not moved:
+            partition = _refilled(problem, partition)
+            before = partition.centres
+            if not partition.move(self._centres(problem, partition)):
                 return self._assess(problem, partition, iteration, "converged")
-            if least_shift and np.square(steps / least_shift).sum() <= 1:
+            if least_shift and np.square((partition.centres - before) / least_shift).sum() <= 1:
                 return self._assess(problem, partition, iteration, "tol")
-            if problem.distance.is_euclidean:  # every iteration gains, so none can recur
-                continue
             # The labels decide all that follows, and unlike the centres they do not round.
             state = blake2b(partition.labels.data, digest_size=16).digest()
             if period := iteration - seen.setdefault(state, iteration):
                 cycle = []
                 for _ in range(period):
-                    self._iterate(problem, partition)
+                    partition = _refilled(problem, partition)
+                    partition.move(self._centres(problem, partition))
                     cycle.append(self._assess(problem, partition, iteration, "cycle"))
                 return _fittest(cycle)
         return self._assess(problem, partition, self.max_iter, "max_iter")
 
-    def _iterate(self, problem: ec.Problem, partition: Partition) -> tuple[int, Floats]:
-        """Move the centres once; returns how many rows changed cluster, and the steps."""
-        if not partition.sizes.all():
-            partition.refill()
-        before, after = partition.centres, self._centres(problem, partition)
-        return partition.move(after), after - before
-
-    def _centres(self, problem: ec.Problem, partition: Partition) -> Floats:
+    def _centres(self, problem: ec.Problem, partition: ec.Partition) -> Floats:
         X, distance = problem.X, problem.distance
-        if self.centre == "mean" or distance.is_euclidean:
+        if self.centre == "mean":
             return partition.means()
-        centres = [distance.centre(X[rows], problem.weights[rows]) for rows in partition.members()]
+        members = np.split(partition.labels.argsort(kind="stable"), partition.sizes.cumsum()[:-1])
+        centres = [distance.centre(X[rows], problem.weights[rows]) for rows in members]
         if any(np.shape(centre) != X.shape[1:] for centre in centres):
             raise ValueError(f"{type(distance).__name__}.centre must return shape {X.shape[1:]}")
         if not np.isfinite(centres).all():
@@ -169,10 +172,10 @@ class KMeans(ec.Strategy):
         return np.array(centres, dtype=np.float64)
 
     def _assess(
-        self, problem: ec.Problem, partition: Partition, iterations: int, stop: str
+        self, problem: ec.Problem, partition: ec.Partition, iterations: int, stop: str
     ) -> _Run:
         if not partition.sizes.all():
-            partition.fill()
+            partition = _filled(problem, partition)
         gaps, weights = partition.distances(), problem.weights
         power = 2.0 if self.centre == "mean" else problem.distance.centre_power
         spread = prototypes.power_mean(gaps, weights, 2.0)
@@ -181,7 +184,29 @@ class KMeans(ec.Strategy):
         return _Run(partition.centres, counts, spread, fitness, iterations, stop)
 
 
+def _partition(problem: ec.Problem, centres: Floats) -> ec.Partition:
+    return ec.Partition(problem.X, problem.weights, centres, problem.distance, problem.n_jobs)
+
+
+def _refilled(problem: ec.Problem, partition: ec.Partition) -> ec.Partition:
+    """With each empty cluster given one of the rows that are farthest from their centres."""
+    if partition.sizes.all():
+        return partition
+    empty, gaps = np.flatnonzero(partition.sizes == 0), partition.distances()
+    partition.give(farthest := np.argpartition(gaps, -len(empty))[::-1][: len(empty)], empty)
+    is_mended = partition.sizes.all() and gaps[farthest].min() > 0
+    return partition if is_mended else _filled(problem, partition)
+
+
+def _filled(problem: ec.Problem, partition: ec.Partition) -> ec.Partition:
+    """With the centres of empty clusters moved onto rows, or dropped if they win none even so."""
+    centres, index, _ = prototypes.occupy(problem, partition.centres, len(partition.centres))
+    return _partition(problem, centres[np.unique(index)])
+
+
 def _fittest(runs: list[_Run]) -> _Run:
+    if len(runs) == 1:
+        return runs[0]
     return runs[prototypes.first_least(np.array([run.fitness for run in runs]))]
 
 
