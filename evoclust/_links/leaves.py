@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._links.dimension import MANY
 from evoclust._links.neighbours import NEIGHBOURS, bearings, nearest, neighbour_graph
-from evoclust._mixture.level import Level
+from evoclust._mixture.level import Level, nearest_own
 from evoclust._mixture.scoring import score
 from evoclust._mixture.solution import Solution
 from evoclust.distances import Distance
@@ -73,10 +73,11 @@ def finest_level(answer: Solution, Z: Floats, weights: Floats, distance: Distanc
 
 def groups_at(linkage: Floats, k: int) -> Ints:
     """Each leaf's cluster, from 0, when `k` are left."""
-    groups = np.arange(count := len(linkage) + 1)
-    for step, (one, other) in enumerate(linkage[: count - k, :2]):
-        groups[(groups == one) | (groups == other)] = count + step
-    return np.unique(groups, return_inverse=True)[1]
+    count = len(linkage) + 1
+    groups = list(range(2 * count - k))
+    for step, (one, other) in reversed([*enumerate(linkage[: count - k, :2].astype(int).tolist())]):
+        groups[one] = groups[other] = groups[count + step]
+    return np.unique(groups[:count], return_inverse=True)[1]
 
 
 def _means(X: Floats, weights: Floats, labels: Ints, count: int) -> Floats:
@@ -86,9 +87,11 @@ def _means(X: Floats, weights: Floats, labels: Ints, count: int) -> Floats:
 
 def _nearest(Z: Floats, labels: Ints, centres: Floats, owners: Ints, distance: Distance) -> Ints:
     """Each row's nearest of the centres in its own cluster."""
-    cells = np.empty_like(labels)
-    for cluster in np.unique(labels):
-        own, rows = np.flatnonzero(owners == cluster), labels == cluster
+    cells, gaps = np.empty_like(labels), np.isnan(Z)
+    is_whole = ~gaps.any(axis=1)
+    cells[is_whole] = nearest_own(Z[is_whole], labels[is_whole], centres, owners, distance)
+    for cluster in np.unique(labels[~is_whole]):
+        own, rows = np.flatnonzero(owners == cluster), (labels == cluster) & ~is_whole
         prototypes = Solution.from_prototypes(centres[own], distance, np.ones(len(own)), 1.0)
         cells[rows] = own[prototypes.assign(Z[rows])]
     return cells
@@ -96,17 +99,18 @@ def _nearest(Z: Floats, labels: Ints, centres: Floats, owners: Ints, distance: D
 
 def _bisected(X: Floats, weights: Floats, labels: Ints, k: int) -> tuple[Ints, Ints]:
     """Each row's cell and each cell's cluster, from halving the cell that gains most by it."""
-    cells, owners, fresh = labels.copy(), list(range(k)), list(range(k))
-    queue: list[tuple[float, int, Ints]] = []
+    cells, owners = labels.copy(), list(range(k))
+    order = np.argsort(labels, kind="stable")
+    fresh = dict(enumerate(np.split(order, labels[order].searchsorted(np.arange(1, k)))))
+    queue: list[tuple[float, int, Ints, Ints]] = []
     while len(owners) < _PER_CLUSTER * k + _MORE:
-        for cell in fresh:
-            rows = np.flatnonzero(cells == cell)
+        for cell, rows in fresh.items():
             if halves := _halved(X[rows], weights[rows]):
-                heapq.heappush(queue, (-halves[0], cell, rows[halves[1]]))
+                heapq.heappush(queue, (-halves[0], cell, rows[~halves[1]], rows[halves[1]]))
         if not queue:
             break
-        _, cell, rows = heapq.heappop(queue)
-        cells[rows], fresh = len(owners), [cell, len(owners)]
+        _, cell, kept, moved = heapq.heappop(queue)
+        cells[moved], fresh = len(owners), {cell: kept, len(owners): moved}
         owners.append(owners[cell])
     return cells, np.array(owners)
 
@@ -127,6 +131,8 @@ def _halved(X: Floats, weights: Floats) -> tuple[float, Bools] | None:
         one, other = weights * side @ X / ours, weights * ~side @ X / theirs
         found = float(np.square(one - other).sum() * ours * theirs / (ours + theirs)), side
         side = (X - (one + other) / 2) @ (one - other) > 0
+        if (side == found[1]).all():
+            break
     return found
 
 
@@ -146,31 +152,34 @@ def _ward(centres: Floats, shares: Floats, owners: Ints, ties: csr_array) -> Flo
     A join costs the squares that it adds, and less as the `ties` (L, L) are more than chance.
     A height is the root mean square distance from the leaves to the centres of that level.
     """
-    count, centres, shares = len(centres), centres.copy(), shares.copy()
+    count, columns, shares = len(centres), centres.T.copy(), shares.copy()
     names, sizes, linkage = np.arange(count), np.ones(count), np.empty((count - 1, 4))
     is_open, partners, least = np.ones(count, bool), np.zeros(count, int), np.zeros(count)
-    stale, nodes = np.arange(count), np.arange(count)
+    stale, nodes, k = np.arange(count), np.arange(count), owners.max() + 1
+    # For each node, the leaves that its own are tied to, and how much.
+    ends, amounts = (np.split(each, ties.indptr[1:-1]) for each in (ties.indices, ties.data))
 
     def squares(one: Any, others: Any) -> Floats:
-        gaps = np.square(centres[others] - centres[one]).sum(axis=-1)
-        return gaps / (1 / shares[others] + 1 / shares[one])
+        gaps = columns.take(others, axis=1) - columns[:, one, None]
+        return np.einsum("ij,ij->j", gaps, gaps) / (1 / shares[others] + 1 / shares[one])
 
     for step in range(count - 1):
-        if count - step == owners.max() + 1:
+        if count - step == k:
             owners, stale = np.zeros_like(owners), np.flatnonzero(is_open)
         for i in stale:
             others = np.flatnonzero(is_open & (owners == owners[i]))
-            own = ties[np.flatnonzero(nodes == i)]
-            tied = np.bincount(nodes[own.indices], own.data, count)[others]
+            tied = np.bincount(nodes[ends[i]], amounts[i], count)[others]
             costs = squares(i, others) / (tied / shares[i] / shares[others] + _UNTIED) ** 2
             costs[others == i] = np.inf
-            partners[i], least[i] = others[costs.argmin()], costs.min()
-        other = partners[one := least.argmin()]
+            partners[i], least[i] = others[at := costs.argmin()], costs[at]
+        other = partners[one := int(least.argmin())]
         pair = [one, other]
-        linkage[step] = *sorted(names[pair]), squares(one, other), sizes[pair].sum()
-        centres[one] = np.average(centres[pair], axis=0, weights=shares[pair])
+        linkage[step] = *sorted(names[pair]), *squares(one, [other]), sizes[pair].sum()
+        columns[:, one] = (columns[:, pair] * shares[pair]).sum(axis=1) / shares[pair].sum()
+        for own in (ends, amounts):
+            own[one], own[other] = np.concatenate([own[one], own[other]]), own[other][:0].copy()
         shares[one], sizes[one], names[one] = shares[pair].sum(), sizes[pair].sum(), count + step
         is_open[other], least[other], nodes[nodes == other] = False, np.inf, one
-        stale = np.flatnonzero(is_open & np.isin(partners, pair))
+        stale = np.flatnonzero(is_open & ((partners == one) | (partners == other)))
     linkage[:, 2] = np.sqrt(np.cumsum(linkage[:, 2]))
     return linkage

@@ -12,6 +12,7 @@ from evoclust._arrays import Bools, Floats, Ints
 from evoclust._mixture.scoring import Scores
 from evoclust._mixture.solution import Solution
 from evoclust._mixture.validation import validated
+from evoclust.distances import Distance
 from evoclust.neurons import Neuron
 
 
@@ -101,6 +102,20 @@ class Level(Solution):
             raise ValueError("its levels are not a tree through its clusters")
 
 
+def nearest_own(X: Floats, labels: Ints, centres: Floats, owners: Ints, distance: Distance) -> Ints:
+    """For whole rows, the first of the nearest centres that each one's cluster owns."""
+    order, counts = np.argsort(owners, kind="stable"), np.bincount(owners)
+    firsts, counts = (counts.cumsum() - counts)[labels], counts[labels]
+    nearest, least = order[firsts], np.full(len(X), np.inf)
+    for turn in range(counts.max(initial=0)):
+        rows = np.flatnonzero(counts > turn)
+        tried = order[firsts[rows] + turn]
+        gaps = distance.paired(X if len(rows) == len(X) else X[rows], centres, tried)
+        is_nearer = gaps < least[rows]
+        nearest[rows[is_nearer]], least[rows[is_nearer]] = tried[is_nearer], gaps[is_nearer]
+    return nearest
+
+
 class _LevelScores(Scores):
     solution: Level
 
@@ -115,8 +130,12 @@ class _LevelScores(Scores):
         own = ("labels", "costs", "probabilities")
         return tuple(getattr(self if name in own else self.answer, name) for name in names)
 
-    @property
+    @cached_property
     def labels(self) -> Ints:
+        leaves = self.solution.leaves
+        if self.gaps is None and leaves.distance is not None:
+            own = leaves.centres, leaves.clusters, leaves.distance
+            return self.solution.groups[nearest_own(self.X, self.answer.labels, *own)]
         is_own = self.solution.leaves.clusters[:, None] == self.answer.labels
         distances = self.leaves._distances.clip(max=1e300)
         return self.solution.groups[np.where(is_own, distances, np.inf).argmin(axis=0)]

@@ -5,13 +5,17 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage, ward
 from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 import evoclust as ec
 from evoclust._links.leaves import _ward
+from evoclust._mixture.level import nearest_own
 
 RNG = np.random.default_rng(0)
 TRUTH = np.arange(3).repeat([160, 120, 80])
@@ -102,6 +106,16 @@ def test_leaves_of_one_cluster_and_equal_weight_join_as_in_scipy():
     ours = _ward(centres, np.full(40, 1 / 40), np.zeros(40, dtype=int), csr_array((40, 40)))
     np.testing.assert_array_equal(ours[:, [0, 1, 3]], ward(centres)[:, [0, 1, 3]])
     assert ours[-1, 2] == pytest.approx(np.sqrt(centres.var(axis=0).sum()))
+
+
+@given(st.integers(0, 1000), st.sampled_from([1, 2]))
+def test_a_row_takes_the_first_of_its_own_clusters_nearest_leaves(seed, p):
+    rng = np.random.default_rng(seed)
+    X, centres = (rng.integers(4, size=(n, 2)) * 1.0 for n in (50, 12))
+    owners, labels = rng.permutation([0, 1, 2, *rng.integers(2, size=9)]), rng.integers(3, size=50)
+    expected = np.where(labels[:, None] == owners, cdist(X, centres, "minkowski", p=p), np.inf)
+    found = nearest_own(X, labels, centres, owners, ec.Minkowski(p))
+    np.testing.assert_array_equal(found, expected.argmin(axis=1))
 
 
 @pytest.mark.parametrize("k", [0, 2.5, "3", True, 10_000])
