@@ -165,4 +165,6 @@ def _without_replicates(solution: Solution) -> Solution:
 def _checksum(table: Source) -> int | None:
     """Enough of an array to notice that it was rescaled, sorted or reused in place."""
     X = stored(getattr(table, "X", None))
-    return hash(X[:: max(1, len(X) // 1024)].tobytes()) if isinstance(X, np.ndarray) else None
+    # The system maps up to megabytes of a file for each row that is touched.
+    rows = 1024 if table.in_memory else 16
+    return hash(X[:: max(1, len(X) // rows)].tobytes()) if isinstance(X, np.ndarray) else None
