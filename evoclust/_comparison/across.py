@@ -22,7 +22,17 @@ class Study:
     runs, skipped : DataFrame
         As in `Comparison`, with ``dataset`` first. `runs` also has each fit's ``method``.
     scores : tuple of str
+        The names of the scores.
     rank_by : str
+        The one that ranks.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> sets = {"a": make_blobs(random_state=42), "b": make_blobs(60, random_state=42)}
+    >>> study = ec.compare(sets, strategies="kmeans", n_clusters=[2, 3], runs=1, n_jobs=1)
+    >>> study["a"].best.n_clusters_
+    3
     """
 
     def __init__(self, parts: Mapping[Hashable, Comparison], has_own_k: bool) -> None:
@@ -43,13 +53,48 @@ class Study:
         return self._parts[name]
 
     def summary(self, by: str | None = None) -> pd.DataFrame:
-        """Each set's `Comparison.summary`, one below the other, with ``dataset`` first."""
+        """Rank the cells on each data set.
+
+        Parameters
+        ----------
+        by : str, optional
+            The score that ranks them; by default `rank_by`.
+
+        Returns
+        -------
+        DataFrame
+            Each set's `Comparison.summary`, one below the other, with ``dataset`` first.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> sets = {"a": make_blobs(random_state=42), "b": make_blobs(60, random_state=42)}
+        >>> study = ec.compare(sets, strategies="kmeans", n_clusters=[2, 3], runs=1, n_jobs=1)
+        >>> study.summary()[["dataset", "k"]].values.tolist()
+        [['a', 3], ['a', 2], ['b', 3], ['b', 2]]
+        """
         return _stacked({name: part.summary(by) for name, part in self._parts.items()})
 
     def table(self, score: str | None = None) -> pd.DataFrame:
-        """Data sets by methods: ``table["mean"]`` over the seeds, and ``table["std"]``.
+        """Tabulate a score, data sets by methods.
 
-        The score is by default `rank_by`. An entry is NaN where a method has none.
+        Parameters
+        ----------
+        score : str, optional
+            One of the result's ``scores``, or "seconds". By default the one that ranks.
+
+        Returns
+        -------
+        DataFrame
+            ``table["mean"]`` and ``table["std"]`` over the seeds; NaN where a method has no score.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> sets = {"a": make_blobs(random_state=42), "b": make_blobs(60, random_state=42)}
+        >>> study = ec.compare(sets, strategies="kmeans", n_clusters=[2, 3], runs=1, n_jobs=1)
+        >>> study.table()["mean"].shape
+        (2, 2)
         """
         runs, methods = self.runs, self.runs["method"].unique()
         places = runs["dataset"].map({name: at for at, name in enumerate(self._parts)})
@@ -61,11 +106,53 @@ class Study:
         return found.reindex(index=range(len(names)), columns=columns).set_axis(names)
 
     def ranks(self, score: str | None = None) -> pd.Series:
-        """Each method's average rank over the data sets, the best first with the lowest."""
+        """Average each method's rank over the data sets.
+
+        Parameters
+        ----------
+        score : str, optional
+            One of the result's ``scores``, or "seconds". By default the one that ranks.
+
+        Returns
+        -------
+        Series
+            The best first, with the lowest. Ties share, and a method with no score on a set is last
+            there.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> sets = {"a": make_blobs(random_state=42), "b": make_blobs(60, random_state=42)}
+        >>> study = ec.compare(sets, strategies="kmeans", n_clusters=[2, 3], runs=1, n_jobs=1)
+        >>> study.ranks().tolist()
+        [1.0, 2.0]
+        """
         return self._ranks(score).mean().sort_values(kind="stable").rename("rank")
 
     def friedman(self, score: str | None = None) -> FriedmanTest:
-        """Whether the methods' ranks differ by more than chance, and by how much two must."""
+        """Test whether the methods' ranks differ by more than chance.
+
+        The chi-squared approximation is rough with fewer than about ten data sets.
+
+        Parameters
+        ----------
+        score : str, optional
+            One of the result's ``scores``, or "seconds". By default the one that ranks.
+
+        Returns
+        -------
+        namedtuple
+            Friedman's ``statistic`` and ``p_value``; Nemenyi's ``critical_difference``, beyond
+            which two average ranks differ at the 5% level; ``n_datasets`` and ``n_methods``.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> sets = {"a": make_blobs(random_state=42), "b": make_blobs(60, random_state=42)}
+        >>> study = ec.compare(sets, strategies="kmeans", n_clusters=[2, 3], runs=1, n_jobs=1)
+        >>> round(study.friedman().p_value, 2)
+        0.16
+        """
         ranks = self._ranks(score)
         if min(ranks.shape) < 2:
             raise ValueError(
@@ -75,9 +162,29 @@ class Study:
         return friedman(ranks.to_numpy())
 
     def to_latex(self, score: str | None = None, digits: int = 3, **options: Any) -> str:
-        """`table` as LaTeX, with each set's best mean in bold and the average ranks last.
+        """Write `table` as LaTeX, with each set's best mean in bold and the average ranks last.
 
-        It needs ``booktabs``. `options`, such as ``caption``, go to pandas' ``Styler.to_latex``.
+        Parameters
+        ----------
+        score : str, optional
+            One of the result's ``scores``, or "seconds". By default the one that ranks.
+        digits : int, default=3
+            Decimals.
+        **options
+            Such as ``caption``, for pandas' ``Styler.to_latex``, which needs the ``plot`` extra.
+
+        Returns
+        -------
+        str
+            A table for ``booktabs``.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> sets = {"a": make_blobs(random_state=42), "b": make_blobs(60, random_state=42)}
+        >>> study = ec.compare(sets, strategies="kmeans", n_clusters=[2, 3], runs=1, n_jobs=1)
+        >>> study.to_latex(digits=1).splitlines()[-3].startswith("average rank & $2.0$ & $1.0$")
+        True
         """
         means, deviations = self._part(score, "mean"), self._part(score, "std")
         ranks = self._ranks(score)

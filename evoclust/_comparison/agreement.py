@@ -19,9 +19,26 @@ from evoclust.scale._local import Array
 
 
 def misassigned(y: ArrayLike, labels: ArrayLike) -> int:
-    """The number of rows outside the best one-to-one match of clusters to classes.
+    """Count the rows outside the best one-to-one match of clusters to classes.
 
-    This is the measure of Ramanathan and Guan. Rows whose class is missing are left out.
+    This is the measure of Ramanathan and Guan.
+
+    Parameters
+    ----------
+    y : array-like of shape (n,)
+        The known classes. Rows whose class is missing are left out.
+    labels : array-like of shape (n,)
+        The clusters.
+
+    Returns
+    -------
+    int
+        0 if the two agree.
+
+    Examples
+    --------
+    >>> ec.misassigned(["a", "a", "b", "b"], [1, 1, 0, 1])
+    1
     """
     table = contingency(*_paired(y, labels))
     # A spare column for each class lets it go unmatched; the added 1 keeps spares as edges.
@@ -31,10 +48,26 @@ def misassigned(y: ArrayLike, labels: ArrayLike) -> int:
 
 
 def class_recovery(y: ArrayLike, labels: ArrayLike) -> float:
-    """The share of rows, from 0 to 1, that belong to the commonest class of their cluster.
+    """The share of rows that belong to the commonest class of their cluster.
 
-    This is the measure of Doherty, Adams and Davey, also known as purity. It rises with the
-    number of clusters. Rows whose class is missing are left out.
+    This is the measure of Doherty, Adams and Davey, also known as purity.
+
+    Parameters
+    ----------
+    y : array-like of shape (n,)
+        The known classes. Rows whose class is missing are left out.
+    labels : array-like of shape (n,)
+        The clusters.
+
+    Returns
+    -------
+    float
+        From 0 to 1. It rises with the number of clusters.
+
+    Examples
+    --------
+    >>> ec.class_recovery(["a", "a", "b", "b"], [1, 1, 0, 1])
+    0.75
     """
     table = contingency(*_paired(y, labels))
     return float(table.max(axis=0).sum() / table.sum())
@@ -43,19 +76,33 @@ def class_recovery(y: ArrayLike, labels: ArrayLike) -> float:
 def neighbour_agreement(
     X: ArrayLike, y: ArrayLike, k: int = 3, *, distance: Any = "euclidean", normaliser: Any = "none"
 ) -> int:
-    """Count, over all rows, how many of each row's `k` nearest neighbours share its class.
+    """Judge a distance with no clustering: count the nearest neighbours of their row's class.
 
-    This is the measure in tables 3 and 4 of Doherty, Adams and Davey; its greatest value is
-    ``k * n``. A row is not its own neighbour, and of tied rows the earlier is nearer. Rows
-    whose class is missing are left out. Memory grows as ``k * n``.
+    This is the measure in tables 3 and 4 of Doherty, Adams and Davey. A row is not its own
+    neighbour, and of tied rows the earlier is nearer. Memory grows as ``k * n``.
 
     Parameters
     ----------
     X : array-like of shape (n, d)
+        Numbers, with no missing cell.
     y : array-like of shape (n,)
-    k : int
-    distance, normaliser : str or component
+        The known classes. Rows whose class is missing are left out.
+    k : int, default=3
+        The neighbours of each row.
+    distance : str or Distance, default="euclidean"
         As for `EvoClust`.
+    normaliser : str or Normaliser, default="none"
+        Likewise.
+
+    Returns
+    -------
+    int
+        At most ``k * n``.
+
+    Examples
+    --------
+    >>> ec.neighbour_agreement([[0], [1], [8], [9]], ["a", "a", "b", "b"], k=1)
+    4
     """
     metric, scaler = resolve("distances", distance), resolve("normalisers", normaliser)
     rows, columns = (table := in_memory(X)).whole().X, table.columns

@@ -47,6 +47,11 @@ def compare(
 ) -> Any:
     """Fit every combination of strategy, distance and normaliser with the same seeds.
 
+    One combination is a *cell*. An unknown name or a bad table raises before any fit. A fit that
+    raises, or a worker that dies, becomes a row with the reason in ``error``, and a cell is ranked
+    on the runs that finished. A combination that does not apply, such as a distance for a strategy
+    that takes none, is in ``skipped``, and one warning says so.
+
     Parameters
     ----------
     X : array-like or DataFrame of shape (n, d), or a dict of data sets
@@ -55,13 +60,14 @@ def compare(
         Known classes, used only for scoring. Rows whose class is missing are fitted but left
         out of the scores that need one.
     strategies : one, a list, or a dict from label to one
-        Names, configured strategies, `EvoClust` estimators and scikit-learn clusterers.
-        By default, every installed strategy.
+        Names, configured strategies, scikit-learn clusterers, and `EvoClust` estimators, which
+        keep whatever the grid does not set. By default, every installed strategy.
     distances, normalisers : one, a list, or a dict from label to one
-        Names or configured components. By default, those of `EvoClust`.
+        Names or objects. By default, those of `EvoClust`.
     n_clusters : int, None, or a list of those
-        With None, each strategy finds the number, and an estimator keeps its own setting.
-        "classes" is the number in `y`, and a dict gives each data set its own.
+        With None, the default even with `y`, each strategy finds the number, and an estimator
+        keeps its own setting. "classes" is the number in `y`, and a dict gives each data set its
+        own.
     kinds : str or dict, optional
         The columns' kinds, as for `EvoClust`.
     runs : int, optional
@@ -69,8 +75,9 @@ def compare(
     random_state : int or numpy.random.Generator, optional
         Fixes the seeds, and so everything but the times, whatever `n_jobs` is.
     n_jobs : int, optional
-        Worker processes, of one thread each. By default, all cores, or all of the cluster
-        inside ``joblib.parallel_config(backend="dask")``.
+        Worker processes, of one thread each; 1 is quicker for a small grid. By default, all cores,
+        or all of the cluster inside ``joblib.parallel_config(backend="dask")``, which needs two
+        threads or more. Each worker holds the table, and is sent the code of loose plugins.
     scores : dict of str to callable, optional
         Further scores, each called as ``score(model, X, y)``. Higher is better.
     rank_by : str, optional
@@ -80,9 +87,39 @@ def compare(
 
     Returns
     -------
-    Comparison, or Study for a dict of data sets
-        A fit that fails has a row with the reason in ``error``. A combination that does not
-        apply is in ``skipped``, and one warning says so.
+    Comparison or Study
+        A `Study` for a dict of data sets.
+
+    Notes
+    -----
+    With `y`, the scores are "ari" and "ami" (adjusted Rand index and mutual information),
+    `class_recovery` and `misassigned`. The others need no classes, and are taken in one common
+    space: at most 2,000 rows, encoded as ``EvoClust()`` encodes them, under the Euclidean distance.
+
+    - "connectivity": the share of its rows' 10 nearest neighbours that a cluster keeps, beyond
+      chance, averaged over clusters.
+    - "cohesion": the labels' entropy / (1 + 100 (1 - connectivity)), so that the finest partition
+      that cuts nothing apart wins.
+    - "silhouette", "calinski_harabasz" and "davies_bouldin" (lower is better): as in scikit-learn.
+    - "stability": the mean ARI with up to 10 other runs of the cell.
+
+    One cluster scores 0 for the first three, so the ranking cannot say that there are no clusters.
+
+    Another library's clusterer, or a pipeline that ends in one, is cloned. It gets rows scaled by
+    the cell's normaliser with categories one-hot, the seed as every ``random_state``, and k as
+    ``n_clusters`` or else ``n_components``; one with neither runs once for all values of k. It
+    takes no distance but the default. Its noise counts as a cluster in the scores, but not in
+    ``n_clusters``.
+
+    Examples
+    --------
+    >>> from sklearn.cluster import DBSCAN
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(random_state=42)
+    >>> methods = {"kmeans": "kmeans", "dbscan": DBSCAN(eps=0.02)}
+    >>> result = ec.compare(X, y, strategies=methods, n_clusters=3, runs=2, n_jobs=1)
+    >>> result.summary()["strategy"].tolist()
+    ['kmeans', 'dbscan']
     """
     if not (runs is None or is_whole(runs, 1)):
         raise ValueError(f"runs must be a whole number of at least 1, not {runs!r}")

@@ -34,6 +34,14 @@ class Comparison:
         The names of the scores.
     rank_by : str
         The score that orders `summary` and chooses `best`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(random_state=42)
+    >>> result = ec.compare(X, y, strategies="kmeans", n_clusters=[2, 3], runs=2, n_jobs=1)
+    >>> len(result.runs), result.rank_by, result.best.n_clusters_
+    (4, 'ari', 3)
     """
 
     def __init__(
@@ -61,11 +69,28 @@ class Comparison:
         self.runs = runs.astype({"k": "Int64", "n_clusters": "Int64"})
 
     def summary(self, by: str | None = None) -> pd.DataFrame:
-        """A row for each cell, best first by the mean of `by`, which defaults to `rank_by`.
+        """Rank the cells.
 
-        Each score has its mean, and its 95% limits as ``<score>_low`` and ``<score>_high``.
-        ``runs`` counts the fits that finished and ``failed`` those with an error, of which
-        ``error`` is the first. ``seconds`` is a median, which a first compilation cannot sway.
+        Parameters
+        ----------
+        by : str, optional
+            The score whose mean ranks them; by default `rank_by`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each cell, best first. Each score has its mean, and its 95% Student limits as
+            ``<score>_low`` and ``<score>_high``. ``runs`` counts the fits that finished and
+            ``failed`` those with an error, of which ``error`` is the first. ``seconds`` is a
+            median, which a first compilation cannot sway.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> X, y = make_blobs(random_state=42)
+        >>> result = ec.compare(X, y, strategies="kmeans", n_clusters=[2, 3], runs=2, n_jobs=1)
+        >>> result.summary()["k"].tolist()
+        [3, 2]
         """
         rows = []
         for cell in self._ranking(self._score(by)):
@@ -87,11 +112,51 @@ class Comparison:
         return self.model()
 
     def model(self, cell: Any = None) -> Any:
-        """The fitted model of a cell's best run. Of several cells, the best is taken."""
+        """The fitted model of a cell's best run.
+
+        Parameters
+        ----------
+        cell : int, str, tuple or dict, optional
+            Of several cells, and by default of all, the best is taken.
+
+        Returns
+        -------
+        estimator
+            It takes rows in the user's units.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> X, y = make_blobs(random_state=42)
+        >>> result = ec.compare(X, y, strategies="kmeans", n_clusters=[2, 3], runs=2, n_jobs=1)
+        >>> result.model({"k": 2}).n_clusters_
+        2
+        """
         return self._fit(cell, None).model
 
     def confusion(self, cell: Any = None, seed: int | None = None) -> pd.DataFrame:
-        """Rows counted by class and cluster, for `model` of that cell or the run with `seed`."""
+        """Count the rows by class and cluster.
+
+        Parameters
+        ----------
+        cell : int, str, tuple or dict, optional
+            Of several cells, and by default of all, the best is taken.
+        seed : int, optional
+            That of a run; by default the cell's best.
+
+        Returns
+        -------
+        DataFrame
+            Classes by clusters.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> X, y = make_blobs(random_state=42)
+        >>> result = ec.compare(X, y, strategies="kmeans", n_clusters=[2, 3], runs=2, n_jobs=1)
+        >>> result.confusion({"k": 2}).shape
+        (3, 2)
+        """
         if self._class_names is None:
             raise ValueError("a confusion matrix needs classes: pass y to compare")
         confusion = self._fit(cell, seed).confusion
@@ -100,11 +165,33 @@ class Comparison:
         return pd.DataFrame(confusion[0].toarray(), index, columns)
 
     def test(self, a: Any, b: Any, score: str | None = None) -> PairedTest:
-        """Whether `a` and `b` differ in `score` by more than the seeds explain.
+        """Test whether two sides differ by more than the seeds explain: a two-sided paired t-test.
 
-        Where a side is several cells, as "kmeans" is under two normalisers, each seed's scores
-        are averaged over the settings that both sides have. The p-value is corrected for all
-        pairs of the same kind: all pairs of strategies, say, or all pairs of cells.
+        It measures the luck of the seed on this table, and says nothing of another sample: two
+        methods that never vary and that differ in one row get a p-value of 0.
+
+        Parameters
+        ----------
+        a, b : int, str, tuple or dict
+            Cells. Where a side is several, as "kmeans" is under two normalisers, each seed's scores
+            are averaged over the settings that both sides have.
+        score : str, optional
+            One of the result's ``scores``, or "seconds". By default the one that ranks.
+
+        Returns
+        -------
+        namedtuple
+            ``score``; ``difference``, a minus b, with its 95% limits ``low`` and ``high``;
+            ``p_value``, corrected by Holm's method for all ``n_comparisons`` pairs of the same kind
+            (of strategies, say, or of cells); ``p_uncorrected``; and ``n_pairs``, the seeds used.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> X, y = make_blobs(random_state=42)
+        >>> result = ec.compare(X, y, strategies="kmeans", n_clusters=[2, 3], runs=2, n_jobs=1)
+        >>> result.test({"k": 3}, {"k": 2}).difference > 0
+        True
         """
         score = self._score(score)
         first, second = self._conditions(a), self._conditions(b)

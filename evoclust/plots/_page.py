@@ -36,7 +36,22 @@ _MOST_SIDE_BY_SIDE = 9
 
 
 def picture(model: EvoClust, X: Any, path: str | os.PathLike[str]) -> None:
-    """Write the `clusters` plot in the format of the path's suffix. It needs no display."""
+    """Write the `clusters` plot to a file, atomically. It needs no display.
+
+    Parameters
+    ----------
+    model, X
+        As for `clusters`.
+    path : str or path
+        Its suffix chooses the format, such as .png, .svg or .pdf.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(random_state=0).fit(X)
+    >>> ec.plots.picture(model, X, "clusters.svg")
+    """
     figure = Figure((8, 6), layout="constrained")
     kind, known = Path(path).suffix[1:].lower(), figure.canvas.get_supported_filetypes()
     if kind not in known:
@@ -60,25 +75,48 @@ def report(
 ) -> None:
     """Write one HTML page: each segment in words, a profile, the outcomes, a map, and the method.
 
-    The page has no script and fetches nothing.
+    A segment is the cluster of the same number. The page has no script and fetches nothing, and all
+    text in it is escaped. It is written atomically, and needs no display.
 
     Parameters
     ----------
+    model : EvoClust
+        Fitted.
     X : table
         The rows to profile and draw, and to measure the rules on. Sizes and descriptions are of
         the rows that the model was fitted on.
-    title : str
-    notes : iterable of str
+    path : str or path
+        The file to write.
+    title : str, default="Segments"
+        The page's heading.
+    notes : iterable of str, optional
         Lines of plain text to show under the title.
     outcomes : list of str, DataFrame or Series, optional
         Columns to give by segment: names in `X`, or a frame with a row for each of its rows. By
-        default, the columns of `X` that were not clustered, but for identifiers.
+        default, the columns of `X` that were not clustered, but for identifiers. Differences are
+        put down to chance unless p < .01 by the chi-squared or the Kruskal-Wallis test.
     captions : sequence or mapping, optional
         For wide data, what to show of a typical row, such as its text, by the row's position.
     details : iterable of str, optional
         Lines for the closing section on the method; by default the kinds of the columns.
     sample_weight : array of shape (n,), optional
         For the profile, the outcomes and the rules, a weight for each row of `X`.
+
+    Notes
+    -----
+    The page opens by saying whether the groups are natural or only slices, and whether a repeat
+    would find them. A segment's stability is "firm" from .9, "fair" from .7, and else "weak". The
+    40 largest have a rule and a profile, of up to 40 columns with up to 8 levels each. A number
+    shows its median, or its mean if it has few steps or the medians are all equal. With over 100
+    columns, typical rows and top columns take the place of those. For one cluster, the map shows
+    its best split.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(random_state=0).fit(X)
+    >>> ec.plots.report(model, X, "segments.html", title="Three blobs")
     """
     k, split = model.n_clusters_, advice.best_split(model)
     table, by_segment = content.tables(model, X, outcomes, sample_weight)

@@ -1,5 +1,7 @@
 """Plots that rank: the cells of a comparison, methods across data sets, and a Pareto front."""
 
+from __future__ import annotations  # so that `inspect.signature` needs no late import
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,14 +22,31 @@ _AXES = ("strategy", "distance", "normaliser", "k")
 def comparison(
     result: Comparison, ax: Axes | None = None, *, score: str | None = None, top: int = 40
 ) -> Axes:
-    """Each cell's mean score with its 95% limits, the best at the top.
+    """Draw each cell's mean score with its 95% limits, the best at the top.
 
     Parameters
     ----------
+    result : Comparison
+        From `compare` on one data set.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new pyplot figure.
     score : str, optional
-        One of ``result.scores``, or "seconds". By default the one that ranks the cells.
-    top : int, default 40
+        One of the result's ``scores``, or "seconds". By default the one that ranks.
+    top : int, default=40
         The most cells to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(random_state=42)
+    >>> result = ec.compare(X, y, strategies="kmeans", n_clusters=[2, 3], runs=2, n_jobs=1)
+    >>> [label.get_text() for label in ec.plots.comparison(result).get_yticklabels()]
+    ['k = 3', 'k = 2']
     """
     if hasattr(result, "friedman"):
         raise ValueError("of several data sets, draw result[name] or use critical_difference")
@@ -67,12 +86,31 @@ def comparison(
 
 
 def critical_difference(study: Study, ax: Axes | None = None, *, score: str | None = None) -> Axes:
-    """Demšar's diagram: average ranks, with a bar joining methods that the data cannot tell apart.
+    """Draw Demšar's diagram: average ranks, with bars joining methods that cannot be told apart.
+
+    All are joined if Friedman's p is not below 0.05.
 
     Parameters
     ----------
+    study : Study
+        From `compare` on several data sets.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new pyplot figure.
     score : str, optional
-        By default the one that ranks the cells.
+        One of the result's ``scores``, or "seconds". By default the one that ranks.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> sets = {"a": make_blobs(random_state=42), "b": make_blobs(60, random_state=42)}
+    >>> study = ec.compare(sets, strategies="kmeans", n_clusters=[2, 3], runs=1, n_jobs=1)
+    >>> ec.plots.critical_difference(study).get_title()
+    'Average rank by ari on 2 data sets'
     """
     if not hasattr(study, "friedman"):
         raise ValueError("ranks need several data sets: pass compare a dict of them")
@@ -112,12 +150,30 @@ def critical_difference(study: Study, ax: Axes | None = None, *, score: str | No
 def pareto_front(
     model: EvoClust, ax: Axes | None = None, *, pair: tuple[int, int] = (0, 1)
 ) -> Axes:
-    """The front of a search with several objectives, marked with each member's number of clusters.
+    """Draw the front of several objectives, with its knee and each member's number of clusters.
 
     Parameters
     ----------
-    pair : two ints
-        The places in the list of objectives of those to draw.
+    model : EvoClust
+        Fitted with a `MessyGA` whose ``objective`` is a list.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new pyplot figure.
+    pair : two ints, default=(0, 1)
+        The places in that list of the objectives to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> strategy = ec.MessyGA(objective=["description_length", "sse"], generations=0)
+    >>> model = ec.EvoClust(strategy=strategy, max_clusters=4, random_state=0).fit(X)
+    >>> ec.plots.pareto_front(model).get_ylabel()
+    'sse (lower is better)'
     """
     if len(getattr(model, "objectives_", ())) < 2:
         raise ValueError("there is no front: fit with MessyGA(objective=[first, second])")

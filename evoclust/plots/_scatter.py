@@ -33,24 +33,55 @@ def clusters(
     embed: bool | None = None,
     max_points: int = 5000,
 ) -> Axes:
-    """The rows coloured by cluster, with each neuron's contour. Outliers are grey crosses.
+    """Draw the rows coloured by cluster, with the contour of each mixture component.
+
+    Outliers are grey crosses. One so far off that it would shrink the rest to a dot is left out,
+    and counted in the corner. A row that lacks a column shown is not drawn.
 
     Parameters
     ----------
+    model : EvoClust
+        Fitted.
     X : table
         Anything that `EvoClust.predict` takes.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new pyplot figure.
     columns : one or two names or positions, optional
         The columns to draw; one gives a histogram. By default more than two columns are
         projected on the plane that best separates the clusters.
-    contour : float, None or "auto", default "auto"
-        The share of each neuron that its contour encloses. The nodes of a map or a graph, and
-        more than 150 neurons, are drawn as dots instead. "auto" is 0.9, or None where contours
-        would only hide the rows: with levels, and for over 8 neurons in over two columns.
+    contour : float, None or "auto", default="auto"
+        The share of each component that its contour encloses. The nodes of a map or a graph, and
+        more than 150 components, are drawn as dots instead. "auto" is 0.9, or None where contours
+        would only hide the rows: with levels, with over 100 columns, and for over 8 components in
+        over two columns.
     embed : bool, optional
         Draw a t-SNE of up to 2,000 rows in place of the projection. By default that is done if
         there are ten or more columns, mostly numbers, and the clusters overlap in the plane.
-    max_points : int, default 5000
-        A longer table is thinned to about this many rows. Small clusters stay in sight.
+    max_points : int, default=5000
+        A longer table is thinned to about this many rows, of which a small cluster keeps up to 30.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those drawn on.
+
+    Notes
+    -----
+    The projection is chosen with the labels, so it flatters them, most of all with few rows and
+    many columns; yet clusters that overlap in it may be apart in other directions. Each axis names
+    up to two columns that rise or fall along it, and a missing cell is drawn at the value that its
+    cluster expects. A t-SNE is not told the labels, and its gaps and sizes mean nothing.
+
+    A category's levels stand side by side, with the rows jittered. A positive "amount" has a log
+    axis. Under "haversine", longitude runs across and is cut where there are no rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(random_state=0).fit(X)
+    >>> ec.plots.clusters(model, X, contour=0.5).get_xlabel()
+    'x0'
     """
     if not (contour in (None, "auto") or (isinstance(contour, Real) and 0 < contour < 1)):
         raise ValueError(f"contour must be None or a share between 0 and 1, not {contour!r}")
@@ -88,7 +119,28 @@ def graph(
     columns: Sequence[str | int] | None = None,
     max_points: int = 5000,
 ) -> Axes:
-    """The nodes and edges of a growing neural gas, over the rows. Options are as in `clusters`."""
+    """Draw the nodes and edges of a growing neural gas, over the rows.
+
+    Parameters
+    ----------
+    model : EvoClust
+        Fitted with "growing_neural_gas".
+    X, ax, columns, max_points
+        As for `clusters`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(strategy="growing_neural_gas:max_nodes=9", random_state=0).fit(X)
+    >>> ec.plots.graph(model, X).get_title("left")
+    '... nodes, ... edges'
+    """
     edges = extra(model, "edges", "graph", "growing_neural_gas").astype(np.int64).reshape(-1, 2)
     rows = pick_rows(model, X, max_points)
     view = choose_view(model, rows, columns)

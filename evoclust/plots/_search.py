@@ -12,13 +12,30 @@ _SIZES = ("seconds", "n_neurons", "n_nodes", "n_edges", "n_clusters")
 
 
 def history(model: EvoClust, ax: Axes | None = None, *, columns: list[str] | None = None) -> Axes:
-    """Fitness by generation, or the objective of another strategy by step.
+    """Draw fitness by generation, or the objective of another strategy by step.
 
     Parameters
     ----------
+    model : EvoClust
+        Fitted.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new pyplot figure.
     columns : list of str, optional
         The columns of ``model.history_`` to draw. By default those of fitness, or else the first
         that is not a count.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(random_state=0).fit(X)
+    >>> ec.plots.history(model).get_xlabel()
+    'generation'
     """
     table = model.history_.select_dtypes("number")
     if table.empty:
@@ -50,7 +67,28 @@ def history(model: EvoClust, ax: Axes | None = None, *, columns: list[str] | Non
 
 
 def alternatives(model: EvoClust, ax: Axes | None = None) -> Axes:
-    """The fitness of the best answer found for each number of clusters, with the chosen ringed."""
+    """Draw the best fitness found for each number of clusters, with the chosen one ringed.
+
+    Parameters
+    ----------
+    model : EvoClust
+        Fitted.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(random_state=0).fit(X)
+    >>> ec.plots.alternatives(model).get_xlabel()
+    'clusters'
+    """
     answers = sorted((each.n_clusters_, each.fitness_) for each in (model, *model.alternatives_))
     ax = axes_for(ax)
     counts, fitness = zip(*answers, strict=True)

@@ -24,7 +24,28 @@ def extra(model: EvoClust, key: str, noun: str, strategy: str) -> np.ndarray:
 
 
 def growth_tree(model: EvoClust, ax: Axes | None = None) -> Axes:
-    """The splits of the "growing" strategy, from all rows at the top to the clusters."""
+    """Draw the splits of `Growing`, from all rows at the top to the clusters.
+
+    Parameters
+    ----------
+    model : EvoClust
+        Fitted with "growing".
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(2, "growing", random_state=0).fit(X)
+    >>> ec.plots.growth_tree(model).get_ylabel()
+    'splits'
+    """
     parents, sizes, spreads, leaves = extra(model, "tree", "growth tree", "growing").T[:4]
     parents, leaves = parents.astype(np.int64), leaves.astype(np.int64)
     x, depth, is_leaf = lay_out(parents)
@@ -75,7 +96,28 @@ def lay_out(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def u_matrix(model: EvoClust, ax: Axes | None = None) -> Axes:
-    """A self-organising map, dark where neighbouring nodes are far apart, dotted by cluster."""
+    """Draw a self-organising map, dark where neighbouring nodes are far apart, dotted by cluster.
+
+    Parameters
+    ----------
+    model : EvoClust
+        Fitted with "som".
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(3, "som:shape=4,4", random_state=0).fit(X)
+    >>> ec.plots.u_matrix(model).get_title("left")
+    'U-matrix'
+    """
     heights = extra(model, "u_matrix", "U-matrix", "som").ravel()
     grid = extra(model, "grid", "U-matrix", "som").astype(np.float64)
     if np.allclose(grid, np.round(grid)):

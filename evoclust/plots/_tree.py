@@ -21,16 +21,33 @@ _TICK_GAP = 0.05
 
 
 def tree(model: EvoClust, ax: Axes | None = None, *, leaves: int | None = None) -> Axes:
-    """The levels as a dendrogram, with the model's own clusters in their colours.
+    """Draw the levels of `EvoClust.cut` as a dendrogram, with the clusters in their colours.
 
     A vertical line crosses the clusters of one level, and the axis gives their number. Long
     branches are clusters that hold over many scales, and thick ones have many rows.
 
     Parameters
     ----------
+    model : EvoClust
+        Fitted.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new pyplot figure.
     leaves : int, optional
         The finest level to draw, from ``n_clusters_`` to ``finest_level_``. The leaves are the
         clusters of ``model.cut(leaves)``. By default three for each cluster, from 8 to 50.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> model = ec.EvoClust(random_state=0).fit(X)
+    >>> len(ec.plots.tree(model, leaves=6).get_yticks())
+    6
     """
     k, linkage = model.n_clusters_, model.linkage_
     most = len(linkage) + 1

@@ -35,33 +35,42 @@ def _in_python(flag: re.Match[str]) -> str:
 
 @dataclass(frozen=True)
 class Options:
-    """How to read a file. Whatever is None is worked out, or asked for if the file is ambiguous.
+    r"""How to `read` a file. What is None is worked out, or asked for if the file is ambiguous.
 
-    Attributes
+    Parameters
     ----------
-    sep : str or None
+    sep : str, optional
         The character between cells; a space stands for any run of spaces and tabs.
-    decimal : {".", ","} or None
-    header : bool or None
+    decimal : {".", ","}, optional
+        The decimal mark.
+    header : bool, optional
         Whether the first line after `skip_rows` names the columns.
-    skip_rows : int or None
+    skip_rows : int, optional
         The number of lines above the table, empty ones included.
-    skip_lines, keep_lines : sequence of range
+    skip_lines, keep_lines : sequence of range, optional
         Lines, counted from 1, that are not data, and lines that are data whatever they look like.
-    missing : sequence of str
+    missing : sequence of str, optional
         Further spellings of a missing value.
-    verbatim : sequence of str
-        Columns whose levels are as typed: letter case counts, and a word such as NA is a level.
-    ragged : bool
+    ragged : bool, default=False
         Whether rows may leave out, or add, empty cells at their end.
-    quotes : bool
+    quotes : bool, default=True
         Whether double quotes enclose cells.
-    encoding : str or None
+    encoding : str, optional
         By default UTF-8, with or without a byte-order mark.
-    sheet : str or None
+    sheet : str, optional
         The name or number of an Excel sheet.
-    array : str or None
+    array : str, optional
         The name of an array in a .npz file.
+    verbatim : sequence of str, optional
+        Columns whose levels are as typed: letter case counts, and a word such as NA is a level.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from evoclust import tables
+    >>> _ = Path("a.csv").write_bytes(b"x,y\n1.5,7\n2.5,9\n")
+    >>> tables.read("a.csv", tables.Options(missing=["9"])).frame().values.tolist()
+    [[1.5, 7.0], [2.5, nan]]
     """
 
     sep: str | None = None

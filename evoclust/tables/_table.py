@@ -22,7 +22,7 @@ MEMORY = 64 * 2**20
 
 
 class Table:
-    """The result of `read`.
+    r"""The result of `read`.
 
     Attributes
     ----------
@@ -46,6 +46,15 @@ class Table:
         If false, the cells are in a temporary file: use `blocks` rather than `frame`.
     matrix : array, sparse matrix or None
         The rows of a .npy or .npz file, as they are stored.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from evoclust import tables
+    >>> _ = Path("a.csv").write_bytes(b"x,y\n1.5,7\n2.5,9\n")
+    >>> table = tables.read("a.csv", truth="y")
+    >>> table.n_rows, table.names, table.truth
+    (2, ['x'], ['7', '9'])
     """
 
     matrix: Any = None
@@ -78,23 +87,95 @@ class Table:
         return classes.astype(object).where(classes.notna(), None).tolist()
 
     def blocks(self, outcomes: bool = False) -> Iterator[Any]:
-        """A chunk of rows at a time: frames if any column has levels, and otherwise arrays."""
+        r"""Go through the rows a chunk at a time.
+
+        Parameters
+        ----------
+        outcomes : bool, default=False
+            Whether the `outcomes` follow the columns to cluster.
+
+        Yields
+        ------
+        DataFrame or ndarray
+            Frames if any column has levels, and otherwise arrays.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from evoclust import tables
+        >>> _ = Path("a.csv").write_bytes(b"x,y\n1.5,7\n2.5,9\n")
+        >>> [block.shape for block in tables.read("a.csv").blocks()]
+        [(2, 2)]
+        """
         places, names = self._columns(outcomes)
         has_levels = not self.levels.keys().isdisjoint(places)
         for block in self._stored(places):
             yield self._frame(places, names, block) if has_levels else block
 
     def frame(self, outcomes: bool = False) -> pd.DataFrame:
-        """All the rows of the columns to cluster, and perhaps of the `outcomes` after them."""
+        r"""All the rows at once, for `EvoClust.fit`, or with the outcomes for `EvoClust.profile`.
+
+        Parameters
+        ----------
+        outcomes : bool, default=False
+            Whether the `outcomes` follow the columns to cluster.
+
+        Returns
+        -------
+        DataFrame
+            NaN is a missing cell.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from evoclust import tables
+        >>> _ = Path("a.csv").write_bytes(b"x,y\n1.5,7\n2.5,9\n")
+        >>> table = tables.read("a.csv", outcomes=["y"])
+        >>> list(table.frame()), list(table.frame(outcomes=True))
+        (['x'], ['x', 'y'])
+        """
         places, names = self._columns(outcomes)
         return self._frame(places, names, self._whole(places))
 
     def outcome_frame(self) -> pd.DataFrame:
-        """All the rows of the `outcomes` alone."""
+        r"""All the rows of the `outcomes` alone.
+
+        Returns
+        -------
+        DataFrame
+            For the ``outcomes`` of a `~evoclust.plots.report`.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from evoclust import tables
+        >>> _ = Path("a.csv").write_bytes(b"x,y\n1.5,7\n2.5,9\n")
+        >>> list(tables.read("a.csv", outcomes=["y"]).outcome_frame())
+        ['y']
+        """
         return self._frame(self._outcomes, self.outcomes, self._whole(self._outcomes))
 
     def captions(self, rows: Sequence[int]) -> dict[int, str]:
-        """What the first column of free text, or else of identifiers, says in some rows."""
+        r"""What the first column of free text, or else of identifiers, says in some rows.
+
+        Parameters
+        ----------
+        rows : sequence of int
+            Their positions, from 0.
+
+        Returns
+        -------
+        dict of int to str
+            For the ``captions`` of a `~evoclust.plots.report`; empty if there is no such column.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from evoclust import tables
+        >>> _ = Path("a.csv").write_bytes(b"id,x\nA1,1.5\nB2,2.5\n")
+        >>> tables.read("a.csv").captions([1])
+        {1: 'B2'}
+        """
         reasons, start = self._roles.reasons, 0
         found: dict[int, str] = {}
         places = [

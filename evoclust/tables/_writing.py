@@ -34,10 +34,12 @@ Labeller = Callable[[Any], tuple[Ints, Floats, Bools]]
 
 
 class Labelled:
-    """A labelled copy of a table that is yet to be written. Making one checks that it can be.
+    r"""A labelled copy of a file that is yet to be written. Making one checks that it can be.
 
     Parameters
     ----------
+    table : Table
+        From `read`.
     path : Path or None
         Its suffix chooses the format: .csv, .tsv, .xlsx or .parquet. None is for `write_text`.
 
@@ -45,6 +47,14 @@ class Labelled:
     ----------
     added : list of str
         The names of the three new columns, numbered if the table already has one of them.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from evoclust import tables
+    >>> _ = Path("a.csv").write_bytes(b"x,y\n1.5,7\n2.5,9\n")
+    >>> tables.Labelled(tables.read("a.csv"), Path("b.csv")).added
+    ['cluster', 'cluster_probability', 'outlier']
     """
 
     def __init__(self, table: Table, path: Path | None) -> None:
@@ -90,7 +100,27 @@ class Labelled:
                         )
 
     def write(self, label: Labeller) -> None:
-        """Write the file, a chunk at a time; it appears whole or not at all."""
+        r"""Write the file, a chunk at a time; it appears whole or not at all.
+
+        Parameters
+        ----------
+        label : callable
+            From one of `Table.blocks` to each row's cluster, its probability, and whether it is an
+            outlier.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from evoclust import tables
+        >>> _ = Path("a.csv").write_bytes(b"x,y\n1.5,7\n2.5,9\n")
+        >>> model = ec.EvoClust(1).fit("a.csv")
+        >>> def label(block):
+        ...     labels, probabilities, _, outliers = model.judge(block)
+        ...     return labels, probabilities.max(axis=1), outliers
+        >>> tables.Labelled(tables.read("a.csv"), Path("b.csv")).write(label)
+        >>> Path("b.csv").read_text().splitlines()[1]
+        '1.5,7,0,1.0,False'
+        """
         assert self.path is not None
         with replacing(self.path) as draft:
             if self._suffix == ".xlsx":
@@ -113,7 +143,27 @@ class Labelled:
             yield chunk, block, [pa.array(a, mask=b) for a, b in zip(added, blanks, strict=True)]
 
     def write_text(self, file: IO[str], label: Labeller) -> None:
-        """Write delimited text to an open file."""
+        r"""Write delimited text to an open file.
+
+        Parameters
+        ----------
+        file : text file
+            Such as ``sys.stdout``.
+        label : callable
+            As for `write`.
+
+        Examples
+        --------
+        >>> import sys
+        >>> from pathlib import Path
+        >>> from evoclust import tables
+        >>> _ = Path("a.csv").write_bytes(b"x,y\n1.5,7\n2.5,9\n")
+        >>> copy = tables.Labelled(tables.read("a.csv"), None)
+        >>> copy.write_text(sys.stdout, lambda block: ([0, 1], 0.9, False))
+        x,y,cluster,cluster_probability,outlier
+        1.5,7,0,0.9,False
+        2.5,9,1,0.9,False
+        """
         sheet = self.table.sheet
         sep = sheet.sep or ","
         if self._suffix in (".tsv", ".tab"):

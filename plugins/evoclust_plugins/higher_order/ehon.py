@@ -33,26 +33,38 @@ class _Remembering(Trainer):
 
 
 class EHON(Evolving):
-    """The eHON of Ramanathan and Guan: K genes of (order, tensor), varied by mutation alone.
+    """The eHON of Ramanathan and Guan: a `CovarianceTensor` for each cluster. Name: "ehon".
 
-    The orders are the estimator's ``orders``, which must be numbers.
+    Tensors and their orders evolve by mutation alone. The orders are the estimator's ``orders``,
+    which must be numbers. It takes only the Euclidean distance, and searches at most 2,000 rows.
 
     Parameters
     ----------
-    rule : {"repaired", "printed"}
+    rule : {"repaired", "printed"}, default="repaired"
         See `CovarianceTensor`. The repaired rule also charges each neuron for its parameters,
         since a higher order otherwise always fits better.
-    population : int
-    generations : int
+    population : int, default=20
+        Chromosomes in each generation.
+    generations : int, default=100
         The most that are run.
-    patience : int
+    patience : int, default=10
         Generations without progress after which the search stops.
-    init : {"kmeans", "random"}
+    init : {"kmeans", "random"}, default="kmeans"
         The first assignment of rows to neurons. The paper's is random.
-    passes : int
+    passes : int, default=3
         The most batch passes that each new chromosome gets. The paper has none.
-    tensor_mutation, order_mutation : float
-        The chance, for each gene, that an element of its tensor or that its order changes.
+    tensor_mutation : float, default=0.2
+        The chance, for each gene, that an element of its tensor changes.
+    order_mutation : float, default=0.1
+        The chance that its order does.
+
+    Examples
+    --------
+    >>> from evoclust_plugins import EHON
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(random_state=42)
+    >>> ec.misassigned(y, ec.EvoClust(3, EHON(generations=3), random_state=0).fit_predict(X))
+    0
     """
 
     uses: ClassVar[frozenset[str]] = frozenset({"orders"})

@@ -18,24 +18,34 @@ _FINEST_STEP = -2.5
 
 
 class ESOM(Evolving):
-    """The eSOM of Painho and Bacao, as Ramanathan and Guan give it.
+    """The eSOM of Painho and Bacao, as Ramanathan and Guan give it. Name: "esom".
 
-    A chromosome holds a weight vector for each cluster, inside the bounding box of the rows.
+    A chromosome holds a weight vector for each cluster, inside the bounding box of the rows. It
+    takes only the Euclidean distance, and searches at most 5,000 rows.
 
     Parameters
     ----------
-    rule : {"repaired", "printed"}
+    rule : {"repaired", "printed"}, default="repaired"
         "printed" maximises the sum of ``|w'x|``, the paper's equation 15, which drives every
         vector to one corner. "repaired" minimises squared distances, by its equation 2.
-    population : int
-    generations : int
+    population : int, default=20
+        Chromosomes in each generation.
+    generations : int, default=500
         The most that are run.
-    patience : int
+    patience : int, default=30
         Generations without progress after which the search stops.
-    crossover : float
+    crossover : float, default=0.8
         The chance that a child takes each vector from either parent, and not all from one.
-    mutations : float
+    mutations : float, default=1.5
         The mean number of a child's vectors that have one element moved.
+
+    Examples
+    --------
+    >>> from evoclust_plugins import ESOM
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(random_state=42)
+    >>> ec.misassigned(y, ec.EvoClust(3, ESOM(generations=30), random_state=0).fit_predict(X))
+    0
     """
 
     max_rows: ClassVar[int | None] = 5000

@@ -15,23 +15,34 @@ _STARTS = 10
 
 
 class HON(ec.Strategy):
-    """The higher-order neurons of Lipson and Siegelmann, as Ramanathan and Guan give them.
+    """The higher-order neurons of Lipson and Siegelmann, after Ramanathan and Guan. Name: "hon".
+
+    Each cluster is a `CovarianceTensor`, and they compete for rows. It takes only the Euclidean
+    distance, and has `EvoClust.partial_fit`.
 
     Parameters
     ----------
-    order : int
+    order : int, default=2
         Of every neuron: 1 for spheres, 2 for ellipsoids, 3 and more for curved shapes.
-    mode : {"online", "batch"}
+    mode : {"online", "batch"}, default="online"
         Add each row to its winner as it comes, or refit every neuron after each pass.
-    rule : {"repaired", "printed"}
+    rule : {"repaired", "printed"}, default="repaired"
         See `CovarianceTensor`. The printed rule leaves neurons idle, and so finds fewer
         clusters than were asked for.
-    init : {"kmeans", "random"}
+    init : {"kmeans", "random"}, default="kmeans"
         The first assignment of rows to neurons. The paper's is random.
-    epochs : int
+    epochs : int, default=30
         Passes over the rows. Batch training stops sooner once no row changes hands.
-    rate : float
+    rate : float, default=1.0
         Online, the weight with which a row is added to its winner.
+
+    Examples
+    --------
+    >>> from evoclust_plugins import HON
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(random_state=42)
+    >>> ec.misassigned(y, ec.EvoClust(3, HON(order=2), random_state=0).fit_predict(X))
+    0
     """
 
     needs_k: ClassVar[bool] = True

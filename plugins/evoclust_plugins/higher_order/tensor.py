@@ -53,18 +53,27 @@ def monomials(d: int, degree: int) -> Monomials:
 
 
 class CovarianceTensor(ec.NeuronOrder):
-    """The neuron of `HON` and `EHON`. Its cost is not a density.
+    """The neuron of `HON` and `EHON`.
 
-    With phi the D monomials of a row up to degree ``order - 1``, the neuron holds
-    Z, the sum of phi phi' over its rows. Order 1 uses only their mean.
+    With phi the D monomials of a row up to degree ``order - 1``, the neuron holds Z, the sum of
+    phi phi' over its rows. Order 1 uses only their mean. Its cost is not a density, so scores and
+    samples come from an ellipsoid of the same centre and covariance.
 
     Parameters
     ----------
-    order : int
-    rule : {"repaired", "printed", "correlation"}
+    order : int, default=2
+        D may be up to 1,000: 999 columns at order 2, 43 at order 3, 16 at order 4.
+    rule : {"repaired", "printed", "correlation"}, default="repaired"
         "printed" costs a row ``|Z^-1 phi| / det(Z^-1)``, as a logarithm, so that it cannot
         overflow. "repaired" costs it ``phi' Z^-1 phi`` times the root of det Z that makes
         this a squared length at every order. "correlation", for order 1, is ``-|w'x|``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> ec.EvoClust(3, "hon:order=3", random_state=0).fit(X).solution_.neurons[0].order
+    CovarianceTensor(order=3)
     """
 
     shape: ClassVar[str] = "tensor"

@@ -28,11 +28,18 @@ _USUAL_MOST_NODES = 100
 
 
 class GrowingNeuralGas(Network):
-    """A graph that grows where its error is largest and whose unused edges age and vanish.
+    """A graph that grows where its error is largest. Name: "growing_neural_gas".
 
-    With no `n_clusters`, the connected components are the clusters. Where a number is given, or
-    theirs is outside `min_clusters` to `max_clusters`, nodes are grouped by average linkage on
-    their distances along the graph. The solution has the graph as `centres` and `edges`.
+    Each row joins its two nearest nodes by an edge, and unused edges age and vanish. With no
+    `n_clusters`, the connected parts are the clusters, so those that touch are one. Where a number
+    is given, or theirs is outside `min_clusters` to `max_clusters`, nodes are grouped by average
+    linkage on their distances along the graph. The solution has the graph as ``centres`` and
+    ``edges``. Later batches keep the rates, and the graph goes on growing.
+
+    It has `EvoClust.partial_fit`, and at most 4,096 nodes. They move along straight lines whatever
+    the distance, which only picks the winners. In ``solution_``, ``counts`` is the weight that each
+    node has won, and ``quantisation_error`` the mean distance of a row from its nearest node, in
+    normalised space; both are over all batches.
 
     Parameters
     ----------
@@ -41,17 +48,33 @@ class GrowingNeuralGas(Network):
     steps : int, optional
         The number of rows presented. By default three times what the growth takes, and at
         least 10,000.
-    rate, neighbour_rate : float
-        The pull on the winner, and on the nodes that share an edge with it.
-    insert_every : int
+    rate : float, default=0.2
+        The pull on the winner.
+    neighbour_rate : float, default=0.006
+        That on the nodes that share an edge with it.
+    insert_every : int, default=100
         Steps between one new node and the next.
-    max_age : int
+    max_age : int, default=50
         An edge vanishes when its ends have won more often than this since they were the two
         nearest to a row.
-    split_decay, error_decay : float
-        Factors on the errors of a new node's two parents, and on every error at each step.
-    init : "random" or array of shape (m, d)
+    split_decay : float, default=0.5
+        The factor on the errors of a new node's two parents.
+    error_decay : float, default=0.995
+        That on every error at each step.
+    init : "random" or array of shape (m, d), default="random"
         The first nodes: two random rows, or an array in the user's units.
+
+    References
+    ----------
+    Fritzke, *A growing neural gas network learns topologies*, for the method and the rates.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from evoclust_plugins import GrowingNeuralGas
+    >>> X, _ = make_moons(400, noise=0.03, random_state=0)
+    >>> ec.EvoClust(strategy=GrowingNeuralGas(), random_state=0).fit(X).n_clusters_
+    2
     """
 
     max_nodes: int | None = None

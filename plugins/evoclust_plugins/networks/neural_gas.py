@@ -19,18 +19,44 @@ from evoclust_plugins.prototypes import Floats, Ints
 
 
 class NeuralGas(Network):
-    """A node for each cluster. A row pulls the node of rank r by ``rate * exp(-r / radius)``.
+    """A node for each cluster; a row pulls the nearest ones, by rank. Name: "neural_gas".
+
+    The node of rank r, from 0, moves the share ``rate * exp(-r / radius)`` of the way. It makes one
+    run, so like a single start of K-means it can leave one node between two clusters. Nodes that
+    end idle move to the worst-served rows. Later batches are learned once, at the final values.
+
+    It has `EvoClust.partial_fit`, and at most 4,096 nodes. They move along straight lines whatever
+    the distance, which only picks the winners. In ``solution_``, ``counts`` is the weight that each
+    node has won, and ``quantisation_error`` the mean distance of a row from its nearest node, in
+    normalised space; both are over all batches.
 
     Parameters
     ----------
-    steps : int
+    steps : int, default=40_000
         The number of rows presented, drawn at random by weight.
-    rate, final_rate : float
-        The winner's pull, which decays exponentially from the one to the other.
-    radius, final_radius : float
+    rate : float, default=0.5
+        The winner's pull at first. It decays exponentially.
+    final_rate : float, default=0.005
+        That at the end.
+    radius : float, default=10.0
         The range of the pull in ranks, which decays likewise.
-    init : {"random", "k-means++"} or array of shape (n_clusters, d)
+    final_radius : float, default=0.01
+        That at the end.
+    init : {"random", "k-means++"} or array of shape (n_clusters, d), default="random"
         An array is in the user's units.
+
+    References
+    ----------
+    Martinetz, Berkovich and Schulten, *Neural-gas network for vector quantization and its
+    application to time-series prediction*, for the method and the defaults.
+
+    Examples
+    --------
+    >>> from evoclust_plugins import NeuralGas
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> np.bincount(ec.EvoClust(3, NeuralGas(steps=5000), random_state=0).fit_predict(X))
+    array([34, 33, 33])
     """
 
     needs_k: ClassVar[bool] = True

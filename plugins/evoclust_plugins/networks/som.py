@@ -27,11 +27,18 @@ _RATES = 0.5, 0.01
 
 
 class SOM(Network):
-    """Nodes on a fixed map. A row pulls its nearest node and that node's neighbours on the map.
+    """A self-organising map: a row pulls its nearest node and those beside it. Name: "som".
 
-    Where there are more nodes than clusters, K-means groups the nodes, each weighted by its
-    rows. The solution has `grid`, `shape`, `u_matrix`, `quantisation_error` and
-    `topographic_error`.
+    Where there are more nodes than clusters, K-means groups the nodes, each weighted by its rows.
+    The solution has ``shape``; ``grid``, each node's x and y, row by row; ``u_matrix``, each node's
+    mean distance from its six or eight neighbours; and ``topographic_error``, the share of rows
+    whose two nearest nodes are not neighbours. Later batches are learned once, at the final values,
+    and only in online mode.
+
+    It has `EvoClust.partial_fit`, and at most 4,096 nodes. They move along straight lines whatever
+    the distance, which only picks the winners. In ``solution_``, ``counts`` is the weight that each
+    node has won, and ``quantisation_error`` the mean distance of a row from its nearest node, in
+    normalised space; both are over all batches.
 
     Parameters
     ----------
@@ -40,23 +47,45 @@ class SOM(Network):
     steps : int, optional
         Online, the number of rows presented: by default 500 a node and at least 10,000. In
         batch mode, the number of passes over the table: by default 50.
-    topology : {"rectangular", "hexagonal"}
-    mode : {"online", "batch"}
+    topology : {"rectangular", "hexagonal"}, default="rectangular"
+        On a hexagonal map, odd rows are shifted right.
+    mode : {"online", "batch"}, default="online"
         A batch step moves every node towards the mean of the rows in its neighbourhood.
-    neighbourhood : {"gaussian", "bubble"}
+    neighbourhood : {"gaussian", "bubble"}, default="gaussian"
         The pull falls as ``exp(-r**2 / (2 * radius**2))``, or is full as far as the radius.
     rate, final_rate : float, optional
         The share of the way that a node moves. By default 0.5 and 0.01 online, and 1 in batch.
-    radius, final_radius : float
-        In node spacings. The first is by default half of the map's longer side.
-    decay : {"exponential", "linear", "inverse"}
-        How the rate and the radius go from their first values to their final ones.
+    radius : float, optional
+        At first, in node spacings. By default half of the map's longer side.
+    final_radius : float, default=0.35
+        That at the end. The default suits clustering; about 1 gives a smoother map.
+    decay : {"exponential", "linear", "inverse"}, default="exponential"
+        How the rate and the radius go to their final values. Only "linear" can end at 0.
     ordering_steps : int, optional
         The steps that the decay takes, by default all. The rest run at the final values.
-    init : {"pca", "random"} or array of shape (rows, columns, d) or (rows * columns, d)
-        The principal plane, random rows, or nodes in the user's units.
-    shuffle : bool
+    init : {"pca", "random"} or array, default="pca"
+        The principal plane, random rows, or nodes in the user's units, of shape (rows, columns, d)
+        or (rows * columns, d).
+    shuffle : bool, default=True
         Draw rows at random by weight, or else take them in the table's order. Online only.
+
+    Notes
+    -----
+    To get the weights of MiniSom's ``train``, give its start as `init`, with ``shuffle=False``,
+    ``decay="inverse"``, final values a third of the first, and ``normaliser="none"``. MiniSom's
+    hexagonal maps are the transpose of these.
+
+    References
+    ----------
+    Kohonen, *The self-organizing map*.
+
+    Examples
+    --------
+    >>> from evoclust_plugins import SOM
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(random_state=42)
+    >>> ec.EvoClust(3, SOM(shape=(4, 5)), random_state=0).fit(X).solution_.u_matrix.shape
+    (4, 5)
     """
 
     needs_k: ClassVar[bool] = True
