@@ -10,8 +10,8 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.optimize import minimize
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from evoclust._arrays import Bools, Floats, Ints
@@ -179,9 +179,9 @@ def _eased(graph: Any, Z: Floats) -> Floats:
         return float(total) / 2, slope.ravel()
 
     options = {"maxiter": _EASING_STEPS, "maxcor": 5}
-    return minimize(stress, Z.ravel(), jac=True, method="L-BFGS-B", options=options).x.reshape(
-        Z.shape
-    )
+    return scipy.optimize.minimize(
+        stress, Z.ravel(), jac=True, method="L-BFGS-B", options=options
+    ).x.reshape(Z.shape)
 
 
 def _lattice(parts: Ints, q: int) -> Ints:

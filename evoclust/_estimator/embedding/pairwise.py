@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from evoclust._arrays import Floats, Ints
 from evoclust._estimator.embedding import matrices, spectrum
@@ -43,7 +43,7 @@ class Pairwise(Embedding):
         return len(self.coordinates), self.coordinates.shape[1]
 
     def restore(self, Z: Floats) -> Floats:
-        return cdist(Z, self.coordinates) * self.unit
+        return scipy.spatial.distance.cdist(Z, self.coordinates) * self.unit
 
     def draw(self, Z: Floats, rng: np.random.Generator) -> NoReturn:
         raise ValueError(
@@ -61,7 +61,7 @@ class Pairwise(Embedding):
 
     def most_central(self, middles: Floats, labels: Any) -> tuple[Floats, Ints]:
         """The distances, among coordinates, of each cluster's row nearest to its middle; and it."""
-        medoids = _least_in_each(cdist(middles, self.coordinates), labels)
+        medoids = _least_in_each(scipy.spatial.distance.cdist(middles, self.coordinates), labels)
         return self.restore(self.coordinates[medoids]), medoids
 
 
@@ -116,7 +116,7 @@ class Landmarks(Pairwise):
         return Placed.at(spectrum.rounded(Z, 1.0))
 
     def restore(self, Z: Floats) -> Floats:
-        return cdist(Z, self.coordinates) ** (2 / self.power) * self.unit
+        return scipy.spatial.distance.cdist(Z, self.coordinates) ** (2 / self.power) * self.unit
 
     def centres(
         self, means: Floats, bearings: Floats, labels: Any, table: Source | None

@@ -4,7 +4,7 @@ from math import isqrt
 from typing import Any
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
+import scipy
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, shortest_path
 
@@ -174,7 +174,9 @@ def _groups(tally: Tally, edges: Ints) -> Ints:
     # Longer than any path, so that components join last, the closest first.
     paths = np.where(np.isfinite(paths), paths, size + direct)[np.ix_(busy, busy)]
     count = len(paths)
-    merges = linkage(paths[np.triu_indices(count, 1)], "average")[: count - k, :2]
+    merges = scipy.cluster.hierarchy.linkage(paths[np.triu_indices(count, 1)], "average")[
+        : count - k, :2
+    ]
     parents = np.repeat(np.arange(count, 2 * count - k), 2)
     tree = np.column_stack([merges.ravel().astype(np.int64), parents])
     return _components(tree, 2 * count - k)[:count]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 import evoclust as ec
 from evoclust_plugins.prototypes import Floats, Picker
@@ -43,7 +43,7 @@ class Lattice:
 
     def u_matrix(self, nodes: Floats, distance: ec.Distance) -> Floats:
         """Each node's mean distance from its neighbours on the map, of shape (rows, columns)."""
-        pairs = KDTree(self.positions).query_pairs(_REACH, output_type="ndarray")
+        pairs = scipy.spatial.KDTree(self.positions).query_pairs(_REACH, output_type="ndarray")
         lengths = distance.paired(nodes[pairs[:, 0]], nodes, pairs[:, 1])
         totals = np.bincount(pairs.ravel(), lengths.repeat(2), len(nodes))
         degrees = np.bincount(pairs.ravel(), minlength=len(nodes))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 import evoclust as ec
 from evoclust_plugins import prototypes
@@ -135,7 +135,7 @@ class Tally:
         k = int(clusters.max()) + 1
         overlap = np.zeros((k, max(k, earlier.n_clusters)))
         np.add.at(overlap, (clusters, earlier.assign(self.nodes)), self.counts)
-        return linear_sum_assignment(overlap[:, :k], maximize=True)[1][clusters]
+        return scipy.optimize.linear_sum_assignment(overlap[:, :k], maximize=True)[1][clusters]
 
     def solution(self, clusters: Ints | None, history: History, **extras: Any) -> ec.Solution:
         extras |= {"counts": self.counts, "spread": self.spread, "quantisation_error": self.error}
