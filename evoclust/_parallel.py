@@ -89,11 +89,13 @@ def single_threaded_blas() -> Iterator[None]:
         if not hold.holders:
             hold.before = _set_threads(_blas(per_thread=False), repeat(1))
         hold.holders += 1
-    before = _set_threads(_blas(per_thread=True), repeat(1))
+    own = _blas(per_thread=True)
+    before = own and _set_threads(own, repeat(1))
     try:
         yield
     finally:
-        _set_threads(_blas(per_thread=True), before)
+        if own:
+            _set_threads(own, before)
         with hold.lock:
             hold.holders -= 1
             if not hold.holders:

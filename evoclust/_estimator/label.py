@@ -179,7 +179,9 @@ def _count_chunk(
     labels, outliers = score(solution, placed.Z, "labels", "outliers")
     labels = labels if is_sample else solution.pinned(labels, chunk.start)
     outliers |= placed.is_remote
-    totals = [np.bincount(labels + 1, each, k + 1)[1:] for each in (None, outliers, chunk.weights)]
+    bins = labels + 1
+    tallies = (bins, None), (bins[outliers], None), (bins, chunk.weights)
+    totals = [np.bincount(own, weights, k + 1)[1:] for own, weights in tallies]
     X = encoding.kinds.expand(chunk.X)
     tables = [(X, origins)]
     if embedding := encoding.embedding:

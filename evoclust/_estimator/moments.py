@@ -27,17 +27,20 @@ class Moments:
     @classmethod
     def of(cls, X: Any, weights: Floats, labels: Ints, outliers: Bools, origins: Floats) -> Moments:
         """Of rows (n, D), which may have missing cells or the label -1."""
-        (k, D), rows = origins.shape, np.flatnonzero((labels >= 0) & (weights > 0))
-        keys = labels + k * outliers
+        (k, D), keys = origins.shape, labels + len(origins) * outliers
+        rows = np.flatnonzero((labels >= 0) & (weights > 0))
         if sparse.issparse(X):
             members = sparse.csr_array((weights[rows], (keys[rows], rows)), (2 * k, len(labels)))
             return cls({0: _Sparse(members.sum(axis=1), members @ X, members @ X.power(2))})
         X, step, parts = read_only(np.ascontiguousarray(X)), 1 + _GROUP_CELLS // (D + 1), {}
-        groups = keys[rows] // step
-        for group in np.flatnonzero(np.bincount(groups)).tolist():
-            sums = np.zeros((3, min(step, 2 * k - group * step), D))
-            _tally(X, rows[groups == group], weights, labels, keys - group * step, origins, sums)
-            parts[group * step] = sums
+        members_of = {0: rows}
+        if step < 2 * k:
+            groups = keys[rows] // step
+            held = np.flatnonzero(np.bincount(groups)).tolist()
+            members_of = {group * step: rows[groups == group] for group in held}
+        for first, own in members_of.items():
+            parts[first] = np.zeros((3, min(step, 2 * k - first), D))
+            _tally(X, own, weights, labels, keys - first, origins, parts[first])
         return cls(parts)
 
     def __add__(self, other: Moments) -> Moments:
@@ -85,12 +88,22 @@ class _Sparse:
 def _tally(
     X: Floats, rows: Ints, weights: Floats, labels: Ints, slots: Ints, origins: Floats, sums: Floats
 ) -> None:
-    for i in rows:
-        cluster, slot, weight = labels[i], slots[i], weights[i]
+    whole = np.zeros(sums.shape[1])  # the weight of rows that count in every column
+    for row in rows:
+        i = np.uint64(row)  # which spares the test for a negative index
+        cluster, slot, weight, check = np.uint64(labels[i]), np.uint64(slots[i]), weights[i], 0.0
         for j in range(X.shape[1]):
             offset = X[i, j] - origins[cluster, j]
-            is_there = offset == offset
-            offset = offset if is_there else 0.0
-            sums[0, slot, j] += weight if is_there else 0.0
+            check += offset
+            offset = offset if offset == offset else 0.0
             sums[1, slot, j] += weight * offset
             sums[2, slot, j] += weight * offset * offset
+        if check == check:
+            whole[slot] += weight
+        else:
+            for j in range(X.shape[1]):
+                offset = X[i, j] - origins[cluster, j]
+                sums[0, slot, j] += weight if offset == offset else 0.0
+    for at in range(len(whole)):
+        for j in range(X.shape[1]):
+            sums[0, at, j] += whole[at]

@@ -35,7 +35,7 @@ class Filler:
     def fill(self, X: Floats, n_jobs: int = 1) -> tuple[Floats, Floats | float]:
         """The rows with no missing number, and the factor that this puts on each one's weight."""
         kinds = self.kinds
-        if not (gaps := np.isnan(X) & ~kinds.is_discrete).any():
+        if not ((gaps := np.isnan(X)).any() and (gaps := gaps & ~kinds.is_discrete).any()):
             return X, 1.0
         filled = kinds.collapse(self.imputer.fill(kinds.expand(X, fill=True), n_jobs))
         return np.where(gaps, filled, X), discounts(gaps)

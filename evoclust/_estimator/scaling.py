@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,8 @@ _FARTHEST = 1e100
 class Scaling:
     """A normaliser and what it learned of m columns. Whatever it returns is checked.
 
-    `typical` (m,) is a point amid the rows, which bridges missing cells, since a normaliser never
-    sees NaN.
+    `typical` (m,) is a point amid the rows, which bridges missing cells, since a plugin's
+    normaliser never sees NaN.
     """
 
     normaliser: Normaliser
@@ -54,20 +55,20 @@ class Scaling:
             with np.errstate(over="ignore"):
                 cells = (X.data / self.state["scale"][X.indices]).clip(-_FARTHEST, _FARTHEST)
             return SparseRows((cells, X.indices, X.indptr), X.shape)
-        rows = np.atleast_2d(np.asarray(X, dtype=np.float64))
-        if not np.isnan(rows).any():
-            return self._transform(rows).reshape(np.shape(X))
-        gaps = np.isnan(rows)
-        if self._is_built_in:  # which treats each column alone
-            Z = self._transform(np.where(gaps, self.typical, rows))
-            return np.where(gaps, np.nan, Z).reshape(np.shape(X))
+        rows = np.asarray(X, dtype=np.float64)
+        if rows.ndim < 2:
+            return self.encode(rows.reshape(1, -1)).reshape(rows.shape)
+        if self._is_built_in:  # which treats each cell alone, so that NaN stays where it is
+            return self._transform(rows)
+        if not (gaps := np.isnan(rows)).any():
+            return self._transform(rows)
         Z, nudged = (self._transform(np.where(gaps, end, rows)) for end in self._bridge())
         if not np.allclose(Z[~gaps], nudged[~gaps], rtol=1e-9, atol=1e-12):
             raise ValueError(
                 f"{self._name} mixes columns, so it cannot take rows with missing cells: "
                 "fill them, or choose a normaliser that treats each column alone"
             )
-        return np.where(gaps, np.nan, Z).reshape(np.shape(X))
+        return np.where(gaps, np.nan, Z)
 
     def decode(self, Z: Floats) -> Floats:
         """Rows (n, d), or one row (d,), in the user's units."""
@@ -94,7 +95,7 @@ class Scaling:
     def _name(self) -> str:
         return type(self.normaliser).__name__
 
-    @property
+    @cached_property
     def _is_built_in(self) -> bool:
         return type(self.normaliser).transform in (Normaliser.transform, Bent.transform)
 
@@ -109,7 +110,7 @@ class Scaling:
             flat = Z.ravel(order="K")
             if flat @ flat < _FARTHEST**2:  # the quickest look at every cell
                 return Z
-        if (bad := np.isnan(Z) if self._is_built_in else ~np.isfinite(Z)).any():
+        if (bad := np.isnan(Z) & ~np.isnan(X) if self._is_built_in else ~np.isfinite(Z)).any():
             row, column = np.argwhere(bad)[0]
             raise ValueError(
                 f"{self._name}.transform returned NaN or infinity "

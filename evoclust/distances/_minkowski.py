@@ -32,8 +32,9 @@ class _Norm(Distance):
 
     @property
     def _p(self) -> float:
-        self.check()
-        return float(self.p)
+        if not (type(p := self.p) is float and p > 0):  # it is read far too often for a full check
+            self.check()
+        return float(p)
 
     @property
     def is_euclidean(self) -> bool:

@@ -35,9 +35,12 @@ def shifted_and_scaled(X: Floats, shift: Floats, scale: Floats) -> Floats:
         return np.divide(Z, scale, out=Z)
     Z = np.empty_like(X)
     (*sources, rows), (*targets, _) = _fold(X), _fold(Z)
-    for source, target, repeats in zip(sources, targets, (rows, 1), strict=True):
-        np.subtract(source, np.tile(np.broadcast_to(shift, X.shape[1]), repeats), out=target)
-        target /= np.tile(np.broadcast_to(scale, X.shape[1]), repeats)
+    both = np.empty((2, rows, X.shape[1]))
+    both[0], both[1] = shift, scale
+    for source, target in zip(sources, targets, strict=True):
+        shifts, scales = both.reshape(2, -1)[:, : source.shape[1]]
+        np.subtract(source, shifts, out=target)
+        target /= scales
     return Z
 
 
