@@ -179,9 +179,8 @@ def _eased(graph: Any, Z: Floats) -> Floats:
         return float(total) / 2, slope.ravel()
 
     options = {"maxiter": _EASING_STEPS, "maxcor": 5}
-    return scipy.optimize.minimize(
-        stress, Z.ravel(), jac=True, method="L-BFGS-B", options=options
-    ).x.reshape(Z.shape)
+    found = scipy.optimize.minimize(stress, Z.ravel(), jac=True, method="L-BFGS-B", options=options)
+    return found.x.reshape(Z.shape)
 
 
 def _lattice(parts: Ints, q: int) -> Ints:

@@ -174,9 +174,8 @@ def _groups(tally: Tally, edges: Ints) -> Ints:
     # Longer than any path, so that components join last, the closest first.
     paths = np.where(np.isfinite(paths), paths, size + direct)[np.ix_(busy, busy)]
     count = len(paths)
-    merges = scipy.cluster.hierarchy.linkage(paths[np.triu_indices(count, 1)], "average")[
-        : count - k, :2
-    ]
+    linkage = scipy.cluster.hierarchy.linkage(paths[np.triu_indices(count, 1)], "average")
+    merges = linkage[: count - k, :2]
     parents = np.repeat(np.arange(count, 2 * count - k), 2)
     tree = np.column_stack([merges.ravel().astype(np.int64), parents])
     return _components(tree, 2 * count - k)[:count]
