@@ -265,7 +265,9 @@ def _calls() -> dict[str, Callable[..., Any]]:
         "cli.fit": lambda csv, out: _command("fit", csv, "--rules", "--out", out / "out.csv"),
         "cli.fit.json": lambda npz: _command("fit", npz, "--json"),
         "cli.predict": lambda saved, csv: _command("predict", saved, csv),
-        "cli.compare": lambda csv: _command("compare", csv, "--strategies", "kmeans", "--jobs", 1),
+        "cli.compare": lambda csv: _command(
+            "compare", csv, "--strategies=kmeans", "--runs=2", "--jobs=1"
+        ),
         "cli.demo": lambda: _command("demo"),
         "cli.plugins": lambda: _command("plugins"),
     }

@@ -37,7 +37,7 @@ class Condition:
         if self.allowed is None:
             met = (cells > self.low) & (cells <= self.high)
         else:
-            met = np.append(self.allowed, False)[np.nan_to_num(cells, nan=-1).astype(np.int64)]
+            met = np.append(self.allowed, False)[_codes(cells)]
         return met | np.isnan(cells) if self.or_missing else met
 
     def __and__(self, other: Condition) -> Condition:
@@ -87,17 +87,18 @@ def rules(table: Described, columns: Any = None, max_conditions: int = 3) -> pd.
     variables = (table.clustered or table.others) if columns is None else table.named(columns)
     if not variables:
         raise ValueError("columns must name at least one column")
-    found: list[tuple[str, float, float, int]] = []
     weights = np.ones(len(table.labels)) if table.weights is None else table.weights
-    for cluster in range(table.k):
+
+    def line(cluster: int) -> tuple[str, float, float, int]:
         if not (own := table.labels == cluster).any():
-            found.append(("", np.nan, np.nan, 0))
-            continue
+            return "", np.nan, np.nan, 0
         rule = {} if own.all() else _Search(variables, own, weights, max_conditions).best()
         met = _met(rule, {j: variables[j].cells for j in rule}, len(own))
         words = " and ".join(rule[j].words(variables[j]) for j in rule) or EVERY_ROW
         hits = weights[own & met].sum()
-        found.append((words, hits / weights[met].sum(), hits / weights[own].sum(), int(met.sum())))
+        return words, hits / weights[met].sum(), hits / weights[own].sum(), int(met.sum())
+
+    found = list(map(line, range(table.k)))
     index = pd.RangeIndex(table.k, name="cluster")
     return pd.DataFrame(found, index, ["rule", "precision", "coverage", "rows"])
 
@@ -184,8 +185,9 @@ class _Search:
                 steps.append(order.argsort())
                 ranks.append(np.where(gaps, np.nan, steps[-1][_codes(cells)]))
             else:
-                steps.append(np.unique(cells[~gaps]))
-                ranks.append(np.where(gaps, np.nan, steps[-1].searchsorted(cells)))
+                values, rank = np.unique(cells, return_inverse=True)
+                steps.append(values[~np.isnan(values)])
+                ranks.append(np.where(gaps, np.nan, rank))
         X = np.array(ranks, np.float32).T
         for weights in (self.weights, self.relative / np.bincount(self.own)[1 * self.own]):
             tree = DecisionTreeClassifier(max_depth=self.most + 1, random_state=0)
@@ -281,7 +283,7 @@ def _roundings(value: float, cells: Floats) -> Iterator[list[float]]:
 
 
 def _codes(cells: Floats) -> Ints:
-    return np.nan_to_num(cells, nan=-1).astype(np.int64)
+    return np.fmax(cells, -1).astype(np.int64)  # -1 if missing
 
 
 def _printed(value: float) -> str:

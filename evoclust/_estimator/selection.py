@@ -11,6 +11,7 @@ from dataclasses import replace
 from math import log
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import gammaln
 
 from evoclust._arrays import Floats, Ints
@@ -88,12 +89,11 @@ def silhouette(distances: Floats, labels: Ints, weights: Floats) -> float:
 
     A cluster of one row is nobody's neighbour, or setting a wild row apart would score best.
     """
-    members = np.eye(labels.max() + 1)[labels] * weights[:, None]
-    totals, own = members.sum(axis=0), (np.arange(len(labels)), labels)
+    totals, own = np.bincount(labels, weights), (np.arange(len(labels)), labels)
     is_group = (np.bincount(labels) > 1) | (totals >= 2)
     if is_group.sum() < 2:
         return 0.0
-    sums = distances @ members
+    sums = (csr_array((weights, own[::-1])) @ distances).T
     others = totals[labels] - np.minimum(weights, 1)
     within = np.divide(sums[own], others, out=np.zeros(len(labels)), where=others > 0)
     means = np.where(is_group, sums / totals, np.inf)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Container, Iterator
 from contextlib import suppress
-from itertools import chain
 from math import nan
 
 import numpy as np
@@ -103,17 +102,12 @@ class Converter:
         votes, doubts, n = Counter[str](), [], max(_WITNESSES // (len(columns) + 1), 5)
         for j, column in columns.items():
             if votes.total() < _WITNESSES and column.type == TEXT and may_hold(column, ".,"):
-                # Up to n that cannot read both ways, n with a point that may, and n with a comma.
-                both = [pc.match_substring_regex(column, _BOTH_WAYS % mark) for mark in ".,"]
-                rest = pc.and_not(pc.match_substring_regex(column, "[.,]"), pc.or_(*both))
-                kinds = (column.filter(mask).unique()[:n].to_pylist() for mask in (rest, *both))
-                for cell in chain(*kinds):
-                    marks = [mark for mark in ".," if parse(cell, mark)]
-                    if text(cell).lower() in self.missing:
-                        continue
-                    if len(marks) == 1:
-                        votes[marks[0]] += 1
-                    doubts += [(j, cell)] * (len(marks) == 2)
+                for part in (column[: 2 * n], column):
+                    read = list(self._readings(part, n))
+                    if len(sure := [marks for _, marks in read if len(marks) == 1]) >= n:
+                        break
+                votes.update(sure)
+                doubts += [(j, cell) for cell, marks in read if len(marks) == 2]
         if votes or not doubts:
             return max(votes, key=votes.__getitem__, default=None)
         # Where commas or spaces separate cells, 1.234 has a decimal point.
@@ -124,6 +118,16 @@ class Converter:
         choice = f"could be {point:g} (--decimal '.') or {comma:g} (--decimal ',')"
         i = np.flatnonzero(chunk.roles == DATA)[columns[j].index(cell).as_py()]
         raise self.sheet.fault(chunk, i, j, f"{choice}: pass one of the two")
+
+    def _readings(self, column: Column, n: int) -> Iterator[tuple[str, str]]:
+        """Some cells, each with the decimal marks under which it is a number."""
+        # Up to n that cannot read both ways, n with a point that may, and n with a comma.
+        both = [pc.match_substring_regex(column, _BOTH_WAYS % mark) for mark in ".,"]
+        rest = pc.and_not(pc.match_substring_regex(column, "[.,]"), pc.or_(*both))
+        for mask in (rest, *both):
+            for cell in column.filter(mask).unique()[:n].to_pylist():
+                if text(cell).lower() not in self.missing:
+                    yield cell, "".join(mark for mark in ".," if parse(cell, mark))
 
     def _floats(self, chunk: Chunk, j: int, column: Column) -> Floats:
         values, units = self._read(column, self.decimal or ".")
