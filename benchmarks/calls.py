@@ -280,12 +280,16 @@ def measure(call: Callable[..., Any], inputs: Inputs, options: argparse.Namespac
 
     def work() -> None:
         signal.setitimer(signal.ITIMER_PROF, options.limit)  # its signal ends the process
+        if options.profile:  # or interrupts the call, so that its profile can be shown
+            signal.signal(signal.SIGPROF, signal.default_int_handler)
         profiler, before, start = cProfile.Profile(), peak_mb(), time.process_time()
         try:
             profiler.runcall(call, *arguments) if options.profile else call(*arguments)
+            theirs.send((time.process_time() - start, peak_mb() - before))
         except ValueError as error:
-            return theirs.send(f"refused: {error}")
-        theirs.send((time.process_time() - start, peak_mb() - before))
+            theirs.send(f"refused: {error}")
+        except KeyboardInterrupt:
+            theirs.send(f"over {options.limit:g}")
         if options.profile:
             pstats.Stats(profiler).strip_dirs().sort_stats("cumtime").print_stats(options.profile)
 
