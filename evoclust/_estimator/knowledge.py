@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
@@ -142,6 +141,8 @@ def _as_pairs(labels: Any, n: int) -> tuple[Ints, Ints]:
         raise ValueError(
             f"partial_labels needs a label, or -1, for each of {n} rows, not shape {values.shape}"
         )
+    import pandas as pd  # which a fit of an array does not otherwise load
+
     codes, classes = pd.factorize(values.ravel())
     unknown = [-1, *(code for code, name in enumerate(classes) if name in (-1, "-1"))]
     rows = np.flatnonzero(~np.isin(codes, unknown))

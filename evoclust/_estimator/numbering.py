@@ -1,7 +1,7 @@
 """Which number each cluster gets. Each function returns the new number of each old one."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from evoclust._arrays import Floats, Ints
 from evoclust._mixture.solution import Solution
@@ -57,4 +57,4 @@ def as_before(solution: Solution, earlier: Solution) -> Ints:
         before = earlier.assign(solution.centres)
     overlap = np.zeros((k, max(k, earlier.n_clusters)))
     np.add.at(overlap, (solution.clusters, before), solution.weights)
-    return linear_sum_assignment(overlap[:, :k], maximize=True)[1]
+    return scipy.optimize.linear_sum_assignment(overlap[:, :k], maximize=True)[1]

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.cluster.hierarchy import is_valid_linkage
+import scipy
 from scipy.special import softmax
 
 from evoclust._arrays import Bools, Floats, Ints
@@ -97,7 +97,7 @@ class Level(Solution):
             and len(set(self.groups)) == self.n_clusters
             and (answer.fences is None or answer.fences.shape == (k,))
             and self.linkage.shape == (count - 1, 4)
-            and (count == 1 or is_valid_linkage(self.linkage))
+            and (count == 1 or scipy.cluster.hierarchy.is_valid_linkage(self.linkage))
         ):
             raise ValueError("its levels are not a tree through its clusters")
 
