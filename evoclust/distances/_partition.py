@@ -4,6 +4,8 @@ from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from evoclust._arrays import Floats, Ints, read_only
 from evoclust._parallel import single_threaded_blas, thread_map
@@ -271,14 +273,29 @@ def _reach(steps: Floats) -> Floats:
     return reach
 
 
+@intrinsic
+def _trailing_zeros(_: Any, word: Any = None) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.int64), emit
+
+
 @kernel
 def _fall_due(labels: Ints, due: Floats, travelled: Floats, first: int, last: int) -> Ints:
     """Those of the rows from `first` to before `last` whose margins may be used up."""
-    rows, count = np.empty(last - first, np.int64), np.uint64(0)
-    # No branch: an entry is overwritten unless it counts. An unsigned index spares a test too.
-    for row in range(np.uint64(first), np.uint64(last)):
-        rows[count] = row
-        count += np.uint64(not due[row] > travelled[np.uint64(labels[row])] * (1 + 1e-12))
+    rows, count, limits = np.empty(last - first, np.int64), 0, np.empty(len(travelled))
+    for c in range(len(limits)):
+        limits[c] = travelled[c] * (1 + 1e-12)
+    # Rows are marked in the bits of a word. A store whose place depends on each row's test would
+    # hold up the loads that follow it. An unsigned index spares the test for a negative one.
+    for start in range(first, last, 64):
+        own, theirs, marks = labels[start:last], due[start:last], 0
+        for j in range(min(64, len(own))):
+            marks |= np.int64(not theirs[j] > limits[np.uint64(own[j])]) << j
+        while marks:
+            rows[count] = start + _trailing_zeros(marks)
+            count, marks = count + 1, marks & (marks - 1)
     return rows[:count]
 
 
