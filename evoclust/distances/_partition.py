@@ -292,7 +292,7 @@ def _fall_due(labels: Ints, due: Floats, travelled: Floats, first: int, last: in
     for start in range(first, last, 64):
         own, theirs, marks = labels[start:last], due[start:last], 0
         for j in range(min(64, len(own))):
-            marks |= np.int64(not theirs[j] > limits[np.uint64(own[j])]) << j
+            marks |= int(not theirs[j] > limits[np.uint64(own[j])]) << j
         while marks:
             rows[count] = start + _trailing_zeros(marks)
             count, marks = count + 1, marks & (marks - 1)

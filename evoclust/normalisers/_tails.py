@@ -70,11 +70,10 @@ def best_bends(X: Floats, weights: Floats) -> Floats:
     for first in range(0, X.shape[1], _AT_ONCE):
         trials = [_trial(column, weights) for column in X.T[first : first + _AT_ONCE]]
         origins, knees, sums, stretches, n = map(np.array, zip(*trials, strict=True))
-        lengths = _length_as_bells(sums, n) + stretches
+        can_bend = sums.any(axis=(1, 2, 3))
+        lengths = np.where(can_bend[:, None], _length_as_bells(sums, n), 0) + stretches
         best = np.arange(len(trials)), lengths[:, :-1].argmin(axis=1)
-        savings = np.where(
-            sums.any(axis=(1, 2, 3)), lengths[:, -1] - lengths[best] - np.log(n) / n, 0
-        )
+        savings = can_bend * (lengths[:, -1] - lengths[best] - np.log(n) / n)
         found[:, first : first + _AT_ONCE] = origins, knees[best], savings
     return found
 

@@ -144,3 +144,10 @@ def test_a_faulty_neuron_order_is_named(result):
 
     with pytest.raises(ValueError, match=r"Faulty\.cost returned"):
         ec.EvoClust(3, Scripted(answer)).fit(X)
+
+
+def test_a_runner_up_that_cannot_be_used_is_named_when_it_is_asked_for():
+    other = ec.Solution.from_prototypes(np.full((1, 3), np.inf), ec.Minkowski(), np.ones(1), 1.0)
+    model = ec.EvoClust(strategy=at(CENTRES, alternatives=(other,))).fit(X)
+    with pytest.raises(ValueError, match=r"Scripted returned as a runner-up .*infinite"):
+        model.alternatives_  # noqa: B018

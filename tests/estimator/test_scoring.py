@@ -109,3 +109,21 @@ def test_the_background_has_a_missing_column_integrated_out_too():
     assert 0 < narrow.outliers.sum() < 200
     assert_array_equal(narrow.outliers, wide.outliers)
     assert_allclose(narrow.log_density, wide.log_density)
+
+
+@given(st.integers(0, 99), st.sampled_from([5, 700]), st.sampled_from([3, 300]))
+@settings(max_examples=12)
+def test_labels_and_outliers_are_those_of_the_summed_densities(seed, n, K):
+    rng, ball = np.random.default_rng(seed), ec.Ball()
+    centres, X = rng.normal(size=(K, 2)), rng.normal(0, 2, (n, 2))
+    neurons = tuple(ec.Neuron(ball, ball.about(centre, 0.4)) for centre in centres)
+    weights = 0.9 * rng.dirichlet(np.full(K, 5))
+    clusters = np.unique(rng.integers(2 * K, size=K), return_inverse=True)[1]
+    box = np.array([[-4.0, -4], [4, 4]])
+    solution = ec.Solution(neurons, weights, clusters, background=0.1, box=box)
+    densities = weights[:, None] * np.exp(-solution.costs(X))
+    summed = np.array([densities[clusters == c].sum(axis=0) for c in range(clusters.max() + 1)])
+    verdict = solution.judge(X)
+    assert_array_equal(verdict.labels, summed.argmax(axis=0))
+    assert_array_equal(verdict.outliers, summed.sum(axis=0) < 0.1 / 64)
+    assert_allclose(solution.cluster_costs(X), -np.log(summed.T), atol=1e-9)

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets, preprocessing
 
 from evoclust.normalisers import BUILT_IN, Auto, MinMax
-from evoclust.normalisers._columns import extremes, quantiles, shifted_and_scaled
+from evoclust.normalisers._columns import extremes, quantiles, shifted_and_scaled, tallied
+from evoclust.normalisers._tails import best_bends
 
 each = pytest.mark.parametrize("name", BUILT_IN)
 cells = st.floats(-1e6, 1e6).map(lambda value: round(value, 3))
@@ -142,3 +143,22 @@ def test_short_cuts_agree_with_numpy(shape, order):
     assert_array_equal(shifted_and_scaled(X, shift, scale), (X - shift) / scale)
     shares = (0, 0.3, 1)
     assert_allclose(quantiles(X, np.ones(len(X)), shares), np.quantile(X, shares, axis=0))
+
+
+@given(tables, st.booleans())
+def test_a_tally_is_numpys(X, is_weighted):
+    column = X[:, 0].round(-5)
+    weights = 1.0 + np.arange(len(X)) * is_weighted
+    values, which = np.unique(column, return_inverse=True)
+    assert_array_equal(tallied(column, weights), [values, np.bincount(which, weights)])
+
+
+def test_a_columns_bend_does_not_depend_on_those_beside_it():
+    rng = np.random.default_rng(0)
+    X, weights = rng.lognormal(0, 1.5, (300, 19)), rng.uniform(1, 2, 300)
+    X[:, 1], X[:, 2], X[:, 3] = 7, X[:, 2].round(), rng.random(300)
+    X[:40, 4] = np.nan
+    together = best_bends(X, weights)
+    alone = [best_bends(x[x == x, None], weights[x == x])[:, 0] for x in X.T]
+    assert_allclose(together, np.transpose(alone), rtol=1e-9)
+    assert_array_equal(np.flatnonzero(together[2] <= 0), [1, 3])
