@@ -101,6 +101,13 @@ class Partition:
         -------
         ndarray of shape (k, d)
             NaN for a cluster with no rows.
+
+        Examples
+        --------
+        >>> X = np.array([[0.0], [1.0], [8.0], [9.0]])
+        >>> partition = ec.Partition(X, np.ones(4), X[:2], ec.Minkowski())
+        >>> partition.means().ravel()
+        array([0., 6.])
         """
         return _means(self._X, self._weights, *self._books)
 
@@ -110,6 +117,14 @@ class Partition:
         Returns
         -------
         ndarray of shape (n,)
+            Under the partition's distance.
+
+        Examples
+        --------
+        >>> X = np.array([[0.0], [1.0], [8.0], [9.0]])
+        >>> partition = ec.Partition(X, np.ones(4), X[:2], ec.Minkowski())
+        >>> partition.distances()
+        array([0., 0., 7., 8.])
         """
         return self._distance.paired(self._X, self._centres, self.labels)
 
@@ -125,6 +140,13 @@ class Partition:
         -------
         int
             How many rows changed cluster.
+
+        Examples
+        --------
+        >>> X = np.array([[0.0], [1.0], [8.0], [9.0]])
+        >>> partition = ec.Partition(X, np.ones(4), X[:2], ec.Minkowski())
+        >>> partition.move(partition.means()), partition.labels
+        (1, array([0, 0, 1, 1]))
         """
         X, distance, books = self._X, self._distance, self._books
         before, centres = self._centres, np.array(centres, np.float64, order="C")
@@ -156,6 +178,14 @@ class Partition:
         ----------
         rows, labels : ndarray of shape (m,)
             The numbers of the rows, and the cluster of each.
+
+        Examples
+        --------
+        >>> X = np.array([[0.0], [1.0], [8.0], [9.0]])
+        >>> partition = ec.Partition(X, np.ones(4), X[:2], ec.Minkowski())
+        >>> partition.give(np.array([3]), np.array([0]))
+        >>> partition.labels
+        array([0, 1, 1, 0])
         """
         rows = row_numbers(self._X, rows)
         labels, margins = pairing(rows, self._centres, labels), np.full(len(rows), -np.inf)
@@ -174,9 +204,17 @@ class Partition:
         Returns
         -------
         moves : int
+            How many were made.
         stop : {"converged", "tol", "empty", "max_iter"}
             Whether no row changed cluster, the steps were small, a cluster has no rows and so no
             mean, or the moves ran out.
+
+        Examples
+        --------
+        >>> X = np.array([[0.0], [1.0], [8.0], [9.0]])
+        >>> partition = ec.Partition(X, np.ones(4), X[:2], ec.Minkowski())
+        >>> partition.descend(1)
+        (1, 'max_iter')
         """
         X, moves, least_shift = self._X, 0, float(least_shift)
         while moves < max_iter:
