@@ -59,10 +59,16 @@ def _tile(X: Floats, rows: Ints, start: int) -> Floats:
     d = X.shape[1]
     m = _tile_rows(d) if start + _tile_rows(d) < len(rows) else len(rows) - start
     columns = np.empty((d, m))
-    for j in range(m):
-        row = rows[start + j]
-        for i in range(d):
-            columns[i, j] = X[row, i]
+    own = rows[start : start + m]
+    # Four columns a pass, so that stores run along memory. An unsigned index needs no test.
+    for i in range(0, d - 3, 4):
+        for j in range(m):
+            row = np.uint64(own[j])
+            a, b, c, e = X[row, i], X[row, i + 1], X[row, i + 2], X[row, i + 3]
+            columns[i, j], columns[i + 1, j], columns[i + 2, j], columns[i + 3, j] = a, b, c, e
+    for i in range(d - d % 4, d):
+        for j in range(m):
+            columns[i, j] = X[np.uint64(own[j]), i]
     return columns
 
 
