@@ -11,5 +11,5 @@ type Bools = NDArray[np.bool_]
 def read_only(array: np.ndarray) -> np.ndarray:
     """A view through which a plugin cannot change the user's data."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -155,7 +155,7 @@ class Encoding:
     def usable(self, X: Any) -> Bools:
         """Which rows have enough of their cells to be clustered."""
         usable = self.embedding.usable(X) if self.embedding else np.ones(len(X), dtype=bool)
-        if sparse.issparse(X) or not (gaps := self.kinds.gaps(X)).any():
+        if sparse.issparse(X) or not np.count_nonzero(gaps := self.kinds.gaps(X)):
             return usable
         return usable & has_enough(gaps)
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _BLOCK_COSTS = 2**19
 # Costs that differ by less than this share are a tie.
 _ROUNDING = 1e-12
+# With fewer rows than this, one call to `argmin` is the quickest way to their least costs.
+_FEWEST_TO_RANK = 256
 
 
 def score(solution: Solution, X: Floats, *names: str) -> tuple[Any, ...]:
@@ -28,9 +30,9 @@ def score(solution: Solution, X: Floats, *names: str) -> tuple[Any, ...]:
     """
     X = np.asarray(X, dtype=np.float64)
     size, gaps = max(256, _BLOCK_COSTS // len(solution.neurons)), np.isnan(X)
-    scores = getattr(solution, "scores_type", Scores)
+    scores: Any = solution.scores_type if hasattr(type(solution), "scores_type") else Scores
     blocks: list[tuple[slice | Ints, Bools | None]]
-    if gaps.any():
+    if np.count_nonzero(gaps):
         is_whole = ~gaps.any(axis=1)
         whole, partial = np.flatnonzero(is_whole), np.flatnonzero(~is_whole & has_enough(gaps))
         blocks = [(whole[i : i + size], None) for i in range(0, len(whole), size)]
@@ -88,7 +90,12 @@ class Scores:
         """The cluster of least cost. A tie goes by the neurons' order, which renumbering keeps."""
         if self.solution.rule == "nearest":
             return self.solution.clusters[self._nearest[0]]
-        return self.solution._pools.clusters[_first_at(self._pooled_costs, self._least)]
+        costs, clusters = self._pooled_costs, self.solution._pools.clusters
+        if len(self.X) < _FEWEST_TO_RANK:
+            return clusters[costs.argmin(axis=0)]
+        # `argmin` would transpose the costs.
+        ranks = np.arange(len(costs), 0, -1, dtype=np.min_scalar_type(len(costs)))
+        return clusters[len(costs) - ((costs == self._least) * ranks[:, None]).max(axis=0)]
 
     @property
     def costs(self) -> Floats:
@@ -265,14 +272,6 @@ class Scores:
             costs = np.maximum(costs, limit)
             costs.put(own, least)
         return costs
-
-
-def _first_at(costs: Floats, least: Floats) -> Ints:
-    """``costs.argmin(axis=0)``, for which NumPy would transpose the costs."""
-    if costs.shape[1] < 256:
-        return costs.argmin(axis=0)
-    ranks = np.arange(len(costs), 0, -1, dtype=np.min_scalar_type(len(costs)))
-    return len(costs) - ((costs == least) * ranks[:, None]).max(axis=0).astype(np.int64)
 
 
 def _softmax(costs: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:

@@ -346,7 +346,7 @@ def check_cells(X: Any, columns: Columns, numbers: Any) -> None:
             f"X holds NaN in row {numbers[row]}, column {columns.shown(column)} (counting from "
             "0), and a sparse matrix cannot have missing cells: fill it, or pass X.toarray()"
         )
-    if (is_bad := np.isinf(stored(X))).any():
+    if np.count_nonzero(is_bad := np.isinf(stored(X))):
         row, column = first_cell(X, is_bad)
         raise ValueError(
             f"X holds infinity in row {numbers[row]}, column {columns.shown(column)} (counting "
