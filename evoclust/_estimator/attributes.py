@@ -56,12 +56,10 @@ class Attributes(BaseEstimator):
 
         - With a background of noise: the background is denser there than all clusters together.
         - With only prototypes: its distance is over 3 interquartile ranges above its cluster's
-        upper
-          quartile.
-        - Otherwise: minus its log density is over that fence, raised by the log of the number of
-        rows. - In a projected table, also: it is over twice as far from the principal components as
-        99% of
-          the training rows.
+          upper quartile.
+        - Otherwise: minus its log density is over that fence, raised by the log of the row count.
+        - In a projected table, also: it is over twice as far from the principal components as 99%
+          of the training rows.
 
         Fences are set on up to 2,048 rows. A cluster with under 20 of those takes the widest of the
         others. `judge` applies the same rule to new rows.

@@ -109,7 +109,7 @@ class Results(TransformerMixin, Attributes):
 
         Returns
         -------
-        ndarray of shape (n, n_clusters_)
+        ndarray of shape (n, n_clusters)
             NaN for a row with under half of its cells.
 
         Examples
@@ -206,7 +206,7 @@ class Results(TransformerMixin, Attributes):
 
         Returns
         -------
-        ndarray of shape (n, n_clusters_)
+        ndarray of shape (n, n_clusters)
             Minus the log of the cluster's share times its density, which can be negative. For a
             strategy of prototypes, such as K-means, the distance in normalised space to the
             cluster's nearest prototype. Even in a tie, the least entry of a row is its label.
@@ -306,12 +306,10 @@ class Results(TransformerMixin, Attributes):
             - ``shape``: "ball", "ellipsoid" and so on, or "linked: ..." for several components.
             - ``set_apart_by``: up to three phrases, such as "low tenure".
             - ``stability``: from 0 to 1, its mean Jaccard index with the most similar cluster of
-            each
-              search of `stability_`; NaN if it has under 10 rows in their sample.
+              each search of `stability_`; NaN if it has under 10 rows in their sample.
             - ``centre_<name>``, ``spread_<name>``: the weighted mean and standard deviation,
-            without
-              outliers; for a category, the commonest level and the share of rows that have another.
-              A cluster that is one prototype shows that as its centre.
+              without outliers; for a category, the commonest level and the share of rows that have
+              another. A cluster that is one prototype shows that as its centre.
 
             With over 100 columns, or precomputed distances, the last are replaced by:
 
