@@ -1,5 +1,6 @@
 """Every public name has a whole docstring, an example that runs, and a page in the reference."""
 
+import dataclasses
 import doctest
 import inspect
 import pkgutil
@@ -37,6 +38,11 @@ def faults(name):
     elif inspect.isclass(value) and public.is_made_by_evoclust(value):
         waived |= {"PR01"}
     return [message for code, message in validate(name)["errors"] if code not in waived]
+
+
+def attributes_of(cls):
+    section = NumpyDocString(inspect.getdoc(cls))["Attributes"]
+    return {name for each in section for name in each.name.split(", ")}
 
 
 @pytest.mark.parametrize("name", OBJECTS)
@@ -90,7 +96,10 @@ def test_no_module_is_forgotten():
 
 def test_every_fitted_attribute_is_described():
     model = ec.EvoClust(1, "kmeans").fit([[0.0], [1.0]])
-    attributes = NumpyDocString(inspect.getdoc(ec.EvoClust))["Attributes"]
-    described = {name for each in attributes for name in each.name.split(", ")}
-    described |= public.members(ec.EvoClust).keys()
+    described = attributes_of(ec.EvoClust) | public.members(ec.EvoClust).keys()
     assert {name for name in dir(model) if re.fullmatch(r"[a-z]\w*_", name)} <= described
+
+
+def test_the_described_attributes_of_dataclasses_exist():
+    for cls in filter(dataclasses.is_dataclass, public.classes().values()):
+        assert attributes_of(cls) <= {*dir(cls), *cls.__dataclass_fields__}
