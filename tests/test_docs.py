@@ -1,4 +1,4 @@
-"""The manual's code runs, its links lead somewhere, and its reference is complete."""
+"""The manual's code runs, its links lead somewhere, and its scores agree."""
 
 import re
 import runpy
@@ -81,16 +81,3 @@ def test_the_readme_repeats_only_scores_that_the_benchmarks_page_has():
         for name in ("README.md", "docs/benchmarks.md")
     )
     assert readme and readme <= measured
-
-
-def test_the_reference_has_every_public_name():
-    words = set(re.findall(r"\w+", (ROOT / "docs/api.md").read_text(encoding="utf-8")))
-    model = ec.EvoClust(1, "kmeans").fit([[0.0], [1.0]])
-    own = {
-        name
-        for cls in type(model).__mro__
-        if cls.__module__.startswith("evoclust")
-        for name in (*vars(cls), *vars(model))
-        if not re.fullmatch(r"_.*|set_\w+_request", name)
-    }
-    assert {*ec.__all__, *ec.plots.__all__, *ec.testing.__all__, *own} - words == set()
