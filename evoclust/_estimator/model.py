@@ -50,12 +50,14 @@ class EvoClust(ClusterMixin, Results):
     ----------
     n_clusters : int, optional
         By default it is found, and may be 1. It is never exceeded; if fewer clusters get rows, a
-        ``ConvergenceWarning`` says so. More than there are distinct rows is an error.
+        ``ConvergenceWarning`` says so. More than there are distinct rows is an error. If all
+        rows are equal, there is one cluster and no search.
     strategy : str or Strategy, default="messy_ga"
         How to search: `MessyGA`, `Growing`, or a plugin such as "kmeans". It refuses a `distance`
         or `orders` that it would not use.
     orders : sequence of int, str or NeuronOrder, default=(1, 2, 3)
-        The kinds of component: 1 is a `Ball`, 2 an `Ellipsoid`, 3 and up a `Curve`.
+        The kinds of component: 1 is a `Ball`, 2 an `Ellipsoid`, 3 and up a `Curve`. The
+        registered name "directional" is not for here: it keeps components under the cosine.
     distance : str or Distance, default="euclidean"
         Governs seeding, neighbours and balls. Also "manhattan", "chebyshev", "minkowski:p=0.5",
         "cosine" and "gower". Under "precomputed" `X` holds the distances to the training rows, and
@@ -161,7 +163,8 @@ class EvoClust(ClusterMixin, Results):
         must_link, cannot_link : pairs of row positions, optional
             Rows that belong together, and apart. They shape the clusters, and `labels_` honours
             them even where `predict` does not. Of the built-in strategies only `MessyGA` takes
-            them, and not with an ``objective`` or ``fitness``.
+            them, and not with an ``objective`` or ``fitness``. Refused are a cannot-link within a
+            chain of must-links, and constraints for which no assignment to k clusters is found.
         partial_labels : array of shape (n,), optional
             Likewise the classes of some rows: numbers or text, with -1 or a missing value for the
             others, in up to 300 classes. They fix the grouping, not the clusters' numbers.
