@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,14 @@ _FEWEST_IN_A_CLUSTER, _FEWEST_IN_A_BATCH = 20, 200
 _TIE_COLUMNS = 1024
 
 
+class _Scored(NamedTuple):
+    """The rows that fences were set by. If they are the whole table, it is not scored again."""
+
+    Z: Floats
+    labels: Ints
+    remoteness: Floats
+
+
 def label(
     state: FittedState, table: Source, Z: Floats, weights: Floats, n_jobs: int | None
 ) -> FittedState:
@@ -33,14 +41,14 @@ def label(
     columns = Columns(encoding.width) if encoding.embedding else encoding.expanded
     if not state.strategy.keeps_numbers and _is_plain(state.solution):
         state = _with_sorted_neurons(state, numbering.foreseen(state.solution, columns))
-    state, numbers = count(_fenced(state, Z, weights), table, n_jobs)
+    state, numbers = _count_fenced(state, table, Z, weights, n_jobs)
     while not (occupied := state.statistics.weights > 0).all():
         state = replace(state, solution=_without_empty(state, occupied))
-        state, numbers = count(_fenced(state, Z, weights), table, n_jobs)
+        state, numbers = _count_fenced(state, table, Z, weights, n_jobs)
     if _is_new(numbers) and _is_plain(state.solution):
         # Rarely. The order of neurons settles ties, so the rows must be labelled again.
         state = _with_sorted_neurons(state, numbers)
-        state, numbers = count(_fenced(state, Z, weights), table, n_jobs)
+        state, numbers = _count_fenced(state, table, Z, weights, n_jobs)
     return _renumbered(state, numbers)
 
 
@@ -54,16 +62,18 @@ def label_batch(
 ) -> FittedState:
     """`label` for a batch, which may miss a cluster. Clusters keep their `earlier` numbers."""
     if earlier is None:
-        return _renumbered(*count(_fenced(state, Z, weights), table, n_jobs))
+        return _renumbered(*_count_fenced(state, table, Z, weights, n_jobs))
     solution = state.strategy.renumber(state.solution, numbering.as_before(state.solution, earlier))
     if len(Z) < _FEWEST_IN_A_BATCH and solution.n_clusters == earlier.n_clusters:
         state = replace(state, solution=solution._with(fences=earlier.fences))
     else:
-        state = _fenced(replace(state, solution=solution), Z, weights)
+        state = _fenced(replace(state, solution=solution), Z, weights)[0]
     return count(state, table, n_jobs)[0]
 
 
-def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[FittedState, Ints]:
+def count(
+    state: FittedState, table: Source, n_jobs: int | None, scored: _Scored | None = None
+) -> tuple[FittedState, Ints]:
     """One pass for the labels and statistics of the solution as it is, and its numbers to be."""
     solution, encoding, k = state.solution, state.encoding, state.solution.n_clusters
     # Sums are taken about a point in each cluster, so that a variance does not cancel away.
@@ -73,7 +83,7 @@ def count(state: FittedState, table: Source, n_jobs: int | None) -> tuple[Fitted
     origins = np.zeros((k, encoding.expanded.width)) if is_sparse else encoding.unscale(centres)
     # Pins name rows of the user's table, and a runner-up may be counted on a sample of it.
     is_sample = state.table is not None and table is not state.table
-    work = partial(_count_chunk, encoding, solution, origins, is_sample)
+    work = partial(_count_chunk, encoding, solution, origins, is_sample, scored)
     (labels, outliers), (totals, moments, *bearings) = table.apply_and_total(work, n_jobs)
     means, deviations = moments.means_and_deviations(origins)
     numbers = np.arange(k)
@@ -98,15 +108,24 @@ def subsample(X: np.ndarray, weights: Floats, size: int) -> tuple[Any, Floats]:
     return X[rows], weights
 
 
-def _fenced(state: FittedState, Z: Floats, weights: Floats) -> FittedState:
+def _count_fenced(
+    state: FittedState, table: Source, Z: Floats, weights: Floats, n_jobs: int | None
+) -> tuple[FittedState, Ints]:
+    state, scored = _fenced(state, Z, weights)
+    # A level's outliers are those of the answer, and not by these fences.
+    is_reused = len(Z) == table.n_rows <= _FENCE_ROWS and not isinstance(state.solution, Level)
+    return count(state, table, n_jobs, scored if is_reused else None)
+
+
+def _fenced(state: FittedState, Z: Floats, weights: Floats) -> tuple[FittedState, _Scored | None]:
     """The state with a fence for each cluster, unless its background tells the outliers."""
     solution, k = state.solution, state.solution.n_clusters
     if solution.background_cost < np.inf:
-        return replace(state, solution=solution._with(fences=None))
+        return replace(state, solution=solution._with(fences=None)), None
     Z, weights = subsample(Z, weights, _FENCE_ROWS)
-    labels, remoteness = score(solution, Z, "labels", "remoteness")
+    _, labels, remoteness = scored = _Scored(Z, *score(solution, Z, "labels", "remoteness"))
     if not (usable := np.isfinite(remoteness)).any():
-        return replace(state, solution=solution._with(fences=np.full(k, np.inf)))
+        return replace(state, solution=solution._with(fences=np.full(k, np.inf))), None
     labels, remoteness, weights = labels[usable], remoteness[usable], weights[usable]
     ranked = remoteness.argsort()  # and then by cluster: small integers sort in linear time
     ranked = ranked[labels[ranked].astype(np.min_scalar_type(k)).argsort(kind="stable")]
@@ -121,7 +140,7 @@ def _fenced(state: FittedState, Z: Floats, weights: Floats) -> FittedState:
     sure = (np.bincount(labels, minlength=k) >= _FEWEST_IN_A_CLUSTER) & (upper > lower)
     widest = fences[sure].max() if sure.any() else np.inf
     own = np.where(totals > 0, np.maximum(fences, widest), widest)
-    return replace(state, solution=solution._with(fences=np.where(sure, fences, own)))
+    return replace(state, solution=solution._with(fences=np.where(sure, fences, own))), scored
 
 
 def _without_empty(state: FittedState, occupied: Bools) -> Solution:
@@ -173,10 +192,19 @@ def _renumbered(state: FittedState, numbers: Ints) -> FittedState:
 
 
 def _count_chunk(
-    encoding: Encoding, solution: Solution, origins: Floats, is_sample: bool, chunk: Chunk
+    encoding: Encoding,
+    solution: Solution,
+    origins: Floats,
+    is_sample: bool,
+    scored: _Scored | None,
+    chunk: Chunk,
 ) -> tuple[Any, Any]:
     placed, k = encoding.place(chunk.X), len(origins)
-    labels, outliers = score(solution, placed.Z, "labels", "outliers")
+    if scored and solution.fences is not None and np.array_equal(scored.Z, placed.Z):
+        labels = scored.labels.copy()
+        outliers = scored.remoteness > solution.fences[labels]
+    else:
+        labels, outliers = score(solution, placed.Z, "labels", "outliers")
     labels = labels if is_sample else solution.pinned(labels, chunk.start)
     outliers |= placed.is_remote
     bins = labels + 1

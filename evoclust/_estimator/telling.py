@@ -6,7 +6,7 @@ import numpy as np
 
 from evoclust._arrays import Floats
 from evoclust.normalisers._columns import by_column, tallied
-from evoclust.normalisers._tails import glance, long_tails
+from evoclust.normalisers._tails import glance, long_tails, lopsided
 from evoclust.scale import Columns
 
 #: In fewer rows than this, values are few or tied by chance.
@@ -40,9 +40,11 @@ def tell_kinds(
         if names[j] == "binary" and len(few) < len(X):  # a third value may be rare
             names[j] = _of_ties(*_tally(X[:, j], weights / min(weights.min(), 1.0)), len(X))
     tails = np.array([kind == "amount" for kind in names])
-    open_ended = [j for j, kind in enumerate(names) if kind in ("count", "inflated")]
-    open_ended += [j for j in free if names[j] == "real"]
-    tails[open_ended] = long_tails(few[:, open_ended], unit, ordered[open_ended])
+    is_open_ended = [
+        kind in ("count", "inflated") or (kind == "real" and j not in asked)
+        for j, kind in enumerate(names)
+    ]
+    tails |= long_tails(few, unit, lopsided(ordered) & is_open_ended)
     spiky = [j for j in free if is_tied[j] and names[j] == "real"]
     if spiky := [j for j in spiky if _spike(tallies[j][1], tails[j]) >= 1]:
         # A pile of rows that are equal throughout inflates no column.

@@ -201,7 +201,11 @@ class Scores:
 
     @cached_property
     def _pooled_costs(self) -> Floats:
-        return self._pooled(self._distances if self.solution.rule == "nearest" else self._costs)
+        solution = self.solution
+        if solution.rule == "density" and self.gaps is None:
+            # In place: the system takes longer to hand over a second block than to fill it.
+            return self._pooled(self._costs_under(solution.neurons), is_spare=True)
+        return self._pooled(self._distances if solution.rule == "nearest" else self._costs)
 
     @cached_property
     def _least(self) -> Floats:
@@ -241,15 +245,15 @@ class Scores:
                 costs[i] = neurons[i].order.checked_cost(rows(neurons[i]), neurons[i].tensor)
         return costs
 
-    def _pooled(self, costs: Floats) -> Floats:
+    def _pooled(self, costs: Floats, is_spare: bool = False) -> Floats:
         """From the neurons' costs to the clusters': densities add up, and else the least counts.
 
-        The clusters are in the order of their first neurons.
+        The clusters are in the order of their first neurons. If `is_spare`, `costs` may be reused.
         """
         solution, pools = self.solution, self.solution._pools
-        result = costs[pools.firsts] if pools.linked else costs
+        result = costs[pools.firsts] if pools.linked or not is_spare else costs
         if solution.rule == "density":
-            result = result - pools.log_weights
+            result -= pools.log_weights
         for place, own in pools.linked:
             if solution.rule == "density":
                 result[place] = _softmax(costs[own], solution.weights[own])[1]

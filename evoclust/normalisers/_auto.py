@@ -7,7 +7,7 @@ from evoclust.normalisers._affine import affine
 from evoclust.normalisers._base import State
 from evoclust.normalisers._bent import Bent, bent
 from evoclust.normalisers._columns import by_column, extremes, quantiles, ranked
-from evoclust.normalisers._tails import best_bends, glance, long_tails
+from evoclust.normalisers._tails import best_bends, glance, long_tails, lopsided
 from evoclust.normalisers._units import FEW, Units
 
 # Values are wild when an empty stretch of this many times the range of the others cuts them
@@ -51,7 +51,7 @@ class Auto(Bent):
     def fit(self, X: Floats, weights: Floats) -> State:
         is_shared, (few, shares) = _in_one_unit(X, weights), glance(X, weights)
         tails = is_shared & have_long_tails(X, weights, is_shared)
-        tails[~is_shared] = long_tails(few[:, ~is_shared], shares)
+        tails |= long_tails(few, shares, ~is_shared & lopsided(by_column(few)))
         return self.fit_bending(X, weights, tails)
 
     def fit_bending(self, X: Floats, weights: Floats, tails: Bools) -> State:
@@ -90,10 +90,14 @@ def have_long_tails(X: Floats, weights: Floats, columns: Bools) -> bool:
         return False
     few, shares = glance(X, weights)
     probes = _probes(few, columns)
-    ordered, span = by_column(probes), max(1, int(_COMMON * len(probes)))
-    is_spread = ~(ordered[:, span:] == ordered[:, :-span]).any(axis=1)
-    needed = probes.shape[1] // 2 + 1
-    return int(long_tails(probes[:, is_spread], shares, ordered[is_spread], needed).sum()) >= needed
+    needed, span = probes.shape[1] // 2 + 1, max(1, int(_COMMON * len(probes)))
+    tried = np.zeros(probes.shape[1], dtype=bool)
+    for half in (slice(0, needed), slice(needed, len(tried))):  # the first often settles it
+        ordered = by_column(probes[:, half])
+        tried[half] = lopsided(ordered) & ~(ordered[:, span:] == ordered[:, :-span]).any(axis=1)
+        if np.count_nonzero(tried) + len(tried) - half.stop < needed:
+            return False
+    return int(long_tails(probes, shares, tried).sum()) >= needed
 
 
 def _in_one_unit(X: Floats, weights: Floats) -> Bools:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoclust._arrays import Bools, Floats
-from evoclust.normalisers._columns import by_column, tallied
+from evoclust.normalisers._columns import tallied
 
 #: Shares of the rows at which one bell may end and the next begin.
 _BREAKS = (1 - np.cos(np.linspace(0, np.pi, 42)[1:])) / 2
@@ -34,27 +34,27 @@ def glance(X: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return X[rows], weights[rows] / unit
 
 
-def long_tails(X: Floats, weights: Floats, ordered: Floats | None = None, needed: int = 1) -> Bools:
-    """Which columns a logarithm describes clearly better. They may have missing cells.
-
-    `ordered` is ``by_column(X)``. None is tried if there can be no `needed` number of them.
-    """
-    found = np.zeros(X.shape[1], dtype=bool)
-    if not X.size:
-        return found
-    ordered, last = by_column(X) if ordered is None else ordered, np.full(X.shape[1], len(X) - 1)
+def lopsided(ordered: Floats) -> Bools:
+    """Which of the columns that `by_column` has sorted are worth trying a logarithm on."""
+    last = np.full(len(ordered), ordered.shape[1] - 1)
     if np.isnan(ordered[:, -1]).any():
         last = np.maximum((~np.isnan(ordered)).sum(axis=1) - 1, 0)
     places = (_MARKS[:, None] * last).round().astype(np.int64)
+    low, middle, high = ordered[np.arange(len(last)), places]
     with np.errstate(all="ignore"):
-        low, middle, high = ordered[np.arange(len(last)), places]
         below, above = middle - low, high - middle
-        lopsided = np.flatnonzero(np.maximum(below, above) > _LOPSIDED * np.minimum(below, above))
-        if len(lopsided) >= needed:
-            savings = best_bends(X[:, lopsided], weights)[2]
-            found[lopsided] = savings > _WORTHWHILE
-            for j in lopsided[(savings > _WORTHWHILE / 2) & ~found[lopsided]]:
-                column = ordered[j, : last[j] + 1]
+        return np.maximum(below, above) > _LOPSIDED * np.minimum(below, above)
+
+
+def long_tails(X: Floats, weights: Floats, tried: Bools) -> Bools:
+    """Which of the `tried` columns a logarithm describes clearly better. Cells may be missing."""
+    found = np.zeros(X.shape[1], dtype=bool)
+    if len(places := np.flatnonzero(tried)):
+        with np.errstate(all="ignore"):
+            savings = best_bends(X[:, places], weights)[2]
+            found[places] = savings > _WORTHWHILE
+            for j in places[(savings > _WORTHWHILE / 2) & ~found[places]]:
+                column = X[~np.isnan(X[:, j]), j]
                 found[j] = 10 * np.ptp(np.quantile(column, [0.1, 0.9])) < np.ptp(column)
     return found
 
