@@ -4,6 +4,7 @@ With that variance they are a density over every column (Tipping and Bishop): th
 describes the components, and one Gaussian the rest.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -125,7 +126,8 @@ class Components(Embedding):
 
     def place(self, U: Any) -> Placed:
         (m, q), (Z, squares, counts, log_gain) = self.shape, self._projected(U)
-        log_gain -= (squares / self.noise + (m - q) * np.log(2 * np.pi * self.noise)) / 2
+        constant = (m - q) * math.log(2 * math.pi * self.noise) / 2
+        log_gain = (log_gain - constant) - squares / (2 * self.noise)
         is_remote = squares * (m - q) > self.fence * np.maximum(counts - q, 1)
         return Placed(spectrum.rounded(Z, self.variances[0] ** 0.5), log_gain, is_remote)
 
@@ -153,11 +155,13 @@ class Components(Embedding):
         return self.mean[self.places] @ self.axes
 
     def _residuals(self, U: Any) -> Arrays:
-        return self._projected(U)[1:3]
+        _, squares, counts, _ = self._projected(U)
+        return squares, np.full(len(squares), counts)
 
-    def _projected(self, U: Any) -> tuple[Floats, Floats, Ints, Floats]:
+    def _projected(self, U: Any) -> tuple[Floats, Floats, Ints | int, Floats | float]:
         """Coordinates, squared residuals, cells present, and the gain in log density by gaps."""
-        counts, log_gain = np.full(U.shape[0], U.shape[1]), np.zeros(U.shape[0])
+        counts = U.shape[1]
+        log_gain: Floats | float = 0.0
         if sparse.issparse(U):
             lengths = _square_lengths(U, self.mean)
             Z = U[:, self._varying] @ self.axes - self._origin

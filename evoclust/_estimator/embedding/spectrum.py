@@ -1,5 +1,6 @@
 """The leading eigenvectors of a matrix that may be too large to form."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -73,5 +74,5 @@ def worth_keeping(values: Floats, total: float, n: float, m: int) -> int:
 
 def rounded(Z: Floats, spread: float) -> Floats:
     """Coordinates without their last bits, in which a matrix product lets equal rows differ."""
-    step = 2.0 ** (np.frexp(spread)[1] - 36)
+    step = 2.0 ** (math.frexp(spread)[1] - 36)
     return np.rint(Z / step) * step
