@@ -12,6 +12,7 @@ from typing import Any
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
 
 import evoclust
@@ -57,6 +58,23 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         with suppress(RuntimeError):  # no directory is writable, or the function has no file
             compiled._cache = _Cache(function)
     return compiled
+
+
+def subroutine(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """A `kernel` that only other kernels call, which spares compiling a way in from Python."""
+    if function is None:
+        return lambda function: subroutine(function, **options)
+    compiled = kernel(
+        function, no_cpython_wrapper=True, no_cfunc_wrapper=True, cache=False, **options
+    )
+    if is_jitted(compiled):
+        compiled.__class__ = _Subroutine
+    return compiled
+
+
+class _Subroutine(CPUDispatcher):
+    def __call__(self, *arguments: Any) -> None:  # numba's own would crash the interpreter
+        raise TypeError(f"only a kernel can call {self.__name__}")
 
 
 class _Cache(FunctionCache):

@@ -4,6 +4,7 @@ import numpy as np
 
 from evoclust._arrays import Floats, Ints
 from evoclust._estimator.state import FittedState, Stability
+from evoclust._links.agreement import adjusted_rand
 from evoclust._parallel import n_threads, single_threaded_blas
 
 # A cluster with fewer rows than this in a sample cannot be expected of a search of that sample.
@@ -25,7 +26,7 @@ def _measured(state: FittedState, n_jobs: int) -> Stability:
     labels, weights = state.solution.assign(witnesses.problem.X), witnesses.problem.weights
     tables = [_shares(labels, k, other, weights) for other in others]
     # Rounded, so that full agreement is exactly 1.
-    overall = round(max(float(np.mean([_adjusted_rand(table) for table in tables])), 0.0), 12)
+    overall = round(max(float(np.mean([adjusted_rand(table) for table in tables])), 0.0), 12)
     clusters = np.mean([_best_jaccard(table) for table in tables], axis=0).round(12)
     is_seen = np.bincount(labels, minlength=k) >= (_FEWEST_SAMPLED if witnesses.is_sample else 1)
     return Stability(overall if is_seen.any() else np.nan, np.where(is_seen, clusters, np.nan))
@@ -36,13 +37,6 @@ def _shares(ours: Ints, k: int, theirs: Ints, weights: Floats) -> Floats:
     used, theirs = np.unique(theirs, return_inverse=True)
     table = np.bincount(ours * len(used) + theirs, weights, k * len(used))
     return table.reshape(k, -1) / weights.sum()
-
-
-def _adjusted_rand(table: Floats) -> float:
-    """Of pairs that are drawn with replacement, so that the weights' scale does not matter."""
-    both, ours, theirs = (np.square(each).sum() for each in (table, table.sum(1), table.sum(0)))
-    room = (ours + theirs) / 2 - ours * theirs
-    return float((both - ours * theirs) / room) if room > 1e-12 else 1.0
 
 
 def _best_jaccard(table: Floats) -> Floats:

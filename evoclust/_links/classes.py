@@ -9,13 +9,13 @@ Where two neurons differ in little but their numbers, the numbers' own evidence 
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._links import odds as numeric
 from evoclust._links.tree import Borders
-from evoclust._mixture.em import Gene
 from evoclust._mixture.evidence import Evidence
+from evoclust._mixture.genes import Gene
 from evoclust._mixture.learning import Mixture
 from evoclust.neurons._covariance import square_gaps
 from evoclust.neurons._mixed import Mixed
@@ -73,7 +73,7 @@ def weigh_borders(evidence: Evidence, mixture: Mixture, neighbours: Ints) -> Bor
     is_near[Borders(K, pairs, np.empty(0)).tree(distances[tuple(pairs.T)])] = True
     at = tuple((near := pairs[is_near]).T)
     is_slight = (distances[at] < 0.75 * _APART) | (main[at] > _MAIN)
-    alike = 1 - cdist(profiles, profiles, "cosine")[at]
+    alike = 1 - scipy.spatial.distance.cdist(profiles, profiles, "cosine")[at]
     traits = near[is_slight & (by_levels[at] > _SLIGHT) & (alike > 0) & _recurs(profiles, near)]
     ends = np.vstack([own.ends, traits])
     known = Borders(K, ends, np.r_[own.odds, np.full(len(traits), -_SURENESS / 2)])
@@ -126,7 +126,7 @@ def _numbers(genes: list[Gene], shares: Floats) -> tuple[Floats, Floats]:
 def _recurs(profiles: Floats, ends: Ints) -> Bools:
     """Which of these borders another one runs beside, or carries on from."""
     steps = profiles[ends[:, 1]] - profiles[ends[:, 0]]
-    cosines = 1 - cdist(steps, steps, "cosine")
+    cosines = 1 - scipy.spatial.distance.cdist(steps, steps, "cosine")
     onward = (ends[:, None, :] == ends[:, ::-1]).any(axis=2)
     backward = (ends[:, None, :] == ends).any(axis=2)
     # Borders that meet at a neuron are at 60 degrees by chance, and others at 90.
@@ -150,7 +150,7 @@ def _agglomerated(
     nearest = np.array([np.where(own[:, None], distances, np.inf).min(axis=0) for own in members])
     while (k := len(sums)) > 1:
         sizes = np.minimum(members @ shares / _FRAGMENT, 1)
-        cosines = 1 - np.nan_to_num(cdist(sums, sums, "cosine"))
+        cosines = 1 - np.nan_to_num(scipy.spatial.distance.cdist(sums, sums, "cosine"))
         against = _SURENESS * (chance * np.minimum.outer(sizes, sizes) - cosines)
         parts = members * shares / (members @ shares)[:, None]
         is_closed = parts @ is_parted @ parts.T > 0.5

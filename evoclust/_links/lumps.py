@@ -4,9 +4,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from evoclust._arrays import Floats, Ints
+from evoclust._mixture.births import Claims, fit_genes
 from evoclust._mixture.em import expect, take
 from evoclust._mixture.evidence import Evidence
-from evoclust._mixture.learning import Mixture, fit_gene, learn, price
+from evoclust._mixture.learning import Mixture, learn, price
 from evoclust.neurons import Ball, Ellipsoid, Prior
 
 #: A lump is judged on the rows of which its neurons hold this share; others would set its ends.
@@ -62,7 +63,7 @@ def _length_in_parts(evidence: Evidence, parts: list[Floats]) -> float:
     """With a ball or an ellipsoid for each part, at prices that only make up for chance."""
     lengths, discount = [], max(1 - _CHANCE / evidence.prior.parameter_price, 0)
     for order in (Ball(), Ellipsoid()):
-        genes = [fit_gene(evidence, part, evidence.prior, [order]) for part in parts]
+        genes = fit_genes(evidence, Claims.of(parts), evidence.prior, [order])
         mixture = learn(evidence, [gene for gene in genes if gene], 4)
         lengths.append(mixture.description_length - discount * price(mixture.genes, mixture.prior))
     return min(lengths)
@@ -101,16 +102,16 @@ def _length_of_columns(X: Floats, weights: Floats, prior: Prior, may_be_bent: bo
         gaussian + np.log(shares @ np.square(X - shares @ X) + prior.floor) / 2,
         1 + np.log(shares @ from_end + np.sqrt(prior.floor)),
     ]
-    for shift in _LOG_SHIFTS:
-        lengths = from_end + np.maximum(shift * (high - low), np.sqrt(12 * prior.floor))
-        logs = np.log(lengths)
-        mean = shares @ logs
-        variance = shares @ np.square(logs - mean) + prior.floor * (shares @ np.square(1 / lengths))
-        costs.append(gaussian + np.log(variance) / 2 + mean + prior.parameter_price / count)
+    step = np.sqrt(12 * prior.floor)
+    lengths = from_end.T + np.maximum(_LOG_SHIFTS[:, None] * (high - low), step)[..., None]
+    mean = (logs := np.log(lengths)) @ shares
+    variance = np.square(logs - mean[..., None]) @ shares
+    variance += prior.floor * (np.square(1 / lengths) @ shares)
+    costs += [*(gaussian + np.log(variance) / 2 + mean + prior.parameter_price / count)]
     # A normaliser may have taken the logarithm of an exponential column, from either end.
     choice = prior.parameter_price + np.log(2 * len(_LOG_RATES))
+    rates = _LOG_RATES[:, None] / (high - low + step)
     for steps in (X - low, high - X) if may_be_bent else ():
-        for rate in _LOG_RATES[:, None] / (high - low + np.sqrt(12 * prior.floor)):
-            mean = shares @ np.expm1(rate * steps) / rate + np.sqrt(prior.floor)
-            costs.append(1 + np.log(mean) - rate * (shares @ steps) + choice / count)
+        mean = np.expm1(rates[..., None] * steps.T) @ shares / rates + np.sqrt(prior.floor)
+        costs += [*(1 + np.log(mean) - rates * (shares @ steps) + choice / count)]
     return count * np.min(costs, axis=0).sum() + (2 * X.shape[1] + 1) * prior.parameter_price

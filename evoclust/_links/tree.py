@@ -44,7 +44,7 @@ class Borders(NamedTuple):
         return float(np.logaddexp(0, against).sum())
 
 
-@kernel
+@kernel(nogil=False)  # too short to be worth a change of threads
 def _kruskal(n_neurons: int, ends: Ints, order: Ints) -> tuple[Ints, Ints]:
     """Link borders in this order; return those that joined two clusters, and the clusters."""
     clusters, joins = np.arange(n_neurons), np.empty(n_neurons, dtype=np.int64)

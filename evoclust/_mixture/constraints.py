@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 from scipy.sparse import csr_array
 
 from evoclust._arrays import Floats, Ints
@@ -100,7 +100,7 @@ class Constraints:
         clique = self.clique
         if len(set(beliefs[clique].argmax(axis=1))) < len(clique) <= fields.shape[1]:
             # Propagation can fail among groups that all vie with each other. That is a matching.
-            chosen = linear_sum_assignment(fields[clique], maximize=True)[1]
+            chosen = scipy.optimize.linear_sum_assignment(fields[clique], maximize=True)[1]
             settled = fields.copy()
             settled[clique], settled[clique, chosen] = -1e12, fields[clique, chosen]
             return _propagate(settled, self.apart)

@@ -1,54 +1,43 @@
 """Expectation and maximisation: the two steps by which every mixture learns.
 
 `expect` and `gather` look at one chunk of rows, and what they return adds up over chunks.
-`maximise` needs only those sums.
+`maximise` needs only those sums. Loops on rows in memory call the kernels `share_rows` and
+`move_genes`, whose time goes by the pairs of a gene and a row within its reach.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import log
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from evoclust._arrays import Floats, Ints
-from evoclust.compiling import kernel
-from evoclust.neurons import NeuronOrder, Prior
-from evoclust.neurons._kernels import share_out
+from evoclust._mixture.genes import SHARE, Family, Gene, columns_at, cost_under, refit
+from evoclust.compiling import kernel, subroutine
+from evoclust.neurons import Prior
+from evoclust.neurons._elementary import exp, log
+from evoclust.neurons._kernels import N_ROWS
+
+#: The rows of each of K genes: those of gene j are ``rows[starts[j]:starts[j + 1]]``.
+type Reach = tuple[Ints, Ints]
+
+#: `Responsibilities`, as kernels pass them.
+type Held = tuple[Ints, Ints, Floats, Floats, Floats]
+
+#: The `starts` of a `Reach` in which every gene has every row.
+EVERYWHERE = np.empty(0, dtype=np.int64)
+
+#: A row is beyond a gene's reach if another gene makes it this many nats likelier.
+_FAR = 12.0
 
 #: A row's responsibility is dropped below this, which leaves it only its few nearest neurons.
 _NEGLIGIBLE = 1e-4
 
 #: A neuron that is responsible for less than this share of the weight has nothing to learn from.
 LEAST_SHARE = 1e-12
-
-
-class Gene(NamedTuple):
-    """One mixture component and its share of the rows.
-
-    Parameters
-    ----------
-    order : NeuronOrder
-        The family of the component.
-    tensor : ndarray
-        Its parameters, in the order's layout.
-    share : float
-        Its weight in the mixture.
-
-    Examples
-    --------
-    >>> from evoclust.evolution import Gene
-    >>> X = np.array([[0.0], [1.0], [2.0]])
-    >>> gene = Gene(ec.Ball(), ec.Ball().start(X, np.ones(3), ec.Prior.plain(X)), share=1.0)
-    >>> gene.order.centre(gene.tensor)
-    array([1.])
-    """
-
-    order: NeuronOrder
-    tensor: Floats
-    share: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +74,7 @@ class Responsibilities:
 
     def totals(self, values: Floats) -> Floats:
         """``matrix @ values`` for a value (n,) of each row, without building the matrix."""
-        return _totals(self.starts, self.rows, self.weights, values)
+        return totals(self.starts, self.rows, self.weights, values)
 
     def winners(self, weights: Floats) -> Ints:
         """The neuron that holds most of each row's `weights`, or -1 if the rest holds over half."""
@@ -100,6 +89,10 @@ class Responsibilities:
         """``matrix @ matrix.T``, with a zero diagonal."""
         return _overlap(self.starts, self.rows, self.weights, len(self.log_density))
 
+    @property
+    def arrays(self) -> Held:
+        return self.starts, self.rows, self.weights, self.counts, self.log_density
+
     @cached_property
     def matrix(self) -> csr_array:
         shape = len(self.counts), len(self.log_density)
@@ -113,12 +106,10 @@ def take(X: Floats, rows: Ints) -> Floats:
 
 def expect(X: Floats, weights: Floats, genes: Sequence[Gene], rest: Floats) -> Responsibilities:
     """Divide each row's weight among the genes and the `rest`, a log density of all else."""
-    shares, log_shares = np.empty((len(genes), len(X))), np.empty(len(genes))
-    for j, (order, tensor, share) in enumerate(genes):
-        shares[j], log_shares[j] = order.cost(X, tensor), log(share)
-    log_density = share_out(shares, log_shares, rest)
-    starts, rows, held, counts = _compress(shares, weights)
-    return Responsibilities(starts, rows, held, counts, log_density)
+    family = Family((gene.order for gene in genes), X.shape[1])
+    columns, weights = (np.require(each, np.float64, ["C", "W"]) for each in (X.T, weights))
+    held = share_rows(family.pack(genes), columns, weights, rest, EVERYWHERE, EVERYWHERE)[0]
+    return Responsibilities(*held)
 
 
 def gather(X: Floats, genes: Sequence[Gene], held: Responsibilities) -> list[Any]:
@@ -143,25 +134,84 @@ def maximise(
 
 
 @kernel
-def _compress(shares: Floats, weights: Floats) -> tuple[Ints, Ints, Floats, Floats]:
-    starts, counts = np.zeros(len(shares) + 1, dtype=np.int64), np.zeros(len(shares))
-    size = 1
-    for share in shares.ravel():
-        size += int(share > _NEGLIGIBLE)
-    rows, held = np.empty(size, dtype=np.int64), np.empty(size)
-    size = 0
-    for j in range(len(shares)):
-        for i in range(len(weights)):  # no branch: an entry is overwritten unless it counts
-            rows[size], held[size] = i, shares[j, i] * weights[i]
-            size += int(shares[j, i] > _NEGLIGIBLE)
-        starts[j + 1] = size
-        for weight in held[starts[j] : size]:
-            counts[j] += weight
-    return starts, rows[:size], held[:size], counts
+def share_rows(
+    genes: Floats, columns: Floats, weights: Floats, rest: Floats, starts: Ints, rows: Ints
+) -> tuple[Held, Reach]:
+    """`expect` for a table of genes, each on its `Reach`. Also returns what is left of that."""
+    K, n = len(genes), len(weights)
+    top, total, ends = np.empty(n), np.empty(n), np.empty(K + 1, dtype=np.int64)
+    for i in range(n):
+        top[i] = rest[i] if rest[i] > -1e300 else -1e300
+    room = 1 + (len(rows) if len(starts) else min(K, 8) * n)
+    near, logs, size = np.empty(room, dtype=np.int64), np.empty(room), 0
+    for j in range(K):
+        ends[j], own = size, rows[starts[j] : starts[j + 1]] if len(starts) else rows
+        if len(starts) and not len(own):
+            continue
+        cost = cost_under(genes[j], columns_at(columns, own) if len(starts) else columns)
+        if size + len(cost) >= len(near):
+            near, logs = grown(near, logs, size, len(cost))
+        log_share = math.log(genes[j, SHARE])
+        for at in range(len(cost)):  # no branch: an entry is overwritten unless it counts
+            row, value = np.uint64(own[at] if len(starts) else at), log_share - cost[at]
+            value = value if value > -1e300 else -1e300
+            near[np.uint64(size)], logs[np.uint64(size)], most = row, value, top[row]
+            size += value >= most - _FAR
+            top[row] = value if value > most else most
+    ends[K], first, size = size, 0, 0
+    for j in range(K):
+        for at in range(np.uint64(first), np.uint64(ends[j + 1])):
+            value = logs[at] - top[np.uint64(near[at])]
+            near[np.uint64(size)], logs[np.uint64(size)] = near[at], value
+            size += value >= -_FAR
+        first, ends[j + 1] = ends[j + 1], size
+    for at in range(size):
+        logs[at] = exp(logs[at])
+    for i in range(n):
+        total[i] = exp(rest[i] - top[i])
+    for at in range(size):
+        total[np.uint64(near[at])] += logs[at]
+    for i in range(n):
+        top[i] += log(total[i])
+        total[i] = 1 / total[i]
+    firsts, counts = np.empty(K + 1, dtype=np.int64), np.empty(K)
+    members, kept = np.empty(size + 1, dtype=np.int64), 0
+    for j in range(K):
+        firsts[j], count = kept, 0.0
+        for at in range(np.uint64(ends[j]), np.uint64(ends[j + 1])):
+            row = np.uint64(near[at])
+            share = logs[at] * total[row]
+            members[np.uint64(kept)], logs[np.uint64(kept)] = row, share * weights[row]
+            count += share * weights[row] * (share > _NEGLIGIBLE)
+            kept += share > _NEGLIGIBLE
+        counts[j] = count
+    firsts[K] = kept
+    return (firsts, members[:kept], logs[:kept], counts, top), (ends, near[:size])
 
 
-@kernel
-def _totals(starts: Ints, rows: Ints, weights: Floats, values: Floats) -> Floats:
+@subroutine
+def grown(rows: Ints, values: Floats, size: int, more: int) -> tuple[Ints, Floats]:
+    """The first `size` entries of both, with room for over `more` others."""
+    room = 2 * (size + more) + 1
+    new_rows, new_values = np.empty(room, dtype=np.int64), np.empty(room)
+    for at in range(size):
+        new_rows[at], new_values[at] = rows[at], values[at]
+    return new_rows, new_values
+
+
+@subroutine
+def move_genes(genes: Floats, columns: Floats, held: Held, prior: Floats) -> None:
+    """`gather` and `maximise` for a table of genes, in place."""
+    starts, rows, weights, counts, _ = held
+    for j in range(len(genes)):
+        share, own = counts[j] / prior[N_ROWS], slice(starts[j], starts[j + 1])
+        if share > LEAST_SHARE:
+            refit(genes[j], columns_at(columns, rows[own]), weights[own], prior, np.int64(0))
+        genes[j, SHARE] = max(share, LEAST_SHARE)
+
+
+@kernel(nogil=False)
+def totals(starts: Ints, rows: Ints, weights: Floats, values: Floats) -> Floats:
     totals = np.zeros(len(starts) - 1)
     for j in range(len(totals)):
         for at in range(starts[j], starts[j + 1]):

@@ -1,12 +1,14 @@
 """The rows that a mixture learns from, and what it may assume about them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
-from evoclust.neurons import Prior
+from evoclust._mixture.genes import Family
+from evoclust.neurons import NeuronOrder, Prior
 from evoclust.neurons._levels import Levels
 
 #: Fewer rows than this that all but coincide are repeats of one; this many equal ones, a pile.
@@ -134,6 +136,27 @@ class Evidence:
         variances, axes = np.linalg.eigh(covariance / scales / scales[:, None])
         free = axes[:, variances > _FLAT]
         return scales[:, None] * (free @ free.T) / scales
+
+    def family(self, orders: Iterable[NeuronOrder], prior: Prior) -> Family:
+        """That of these orders on these rows. One that keeps no tensors is used again."""
+        distinct = {id(order): order for order in orders}
+        if (family := self._families.get(key := tuple(distinct))) is None:
+            family = Family(distinct.values(), self.X.shape[1], prior)
+            if family.is_compiled:
+                self._families[key] = family
+        return family
+
+    @cached_property
+    def _families(self) -> dict[tuple[int, ...], Family]:
+        return {}
+
+    @cached_property
+    def for_common_shape(self) -> tuple[Floats, Floats]:
+        """The numbers (d, n) about the middle of their box, and their `span`."""
+        if not len(self.floor):
+            return np.empty((0, 0)), np.empty((0, 0))
+        numbers = self.numbers
+        return np.ascontiguousarray((numbers.X - numbers.box.mean(axis=0)).T), numbers.span
 
 
 def tame_cells(X: Floats) -> Bools:

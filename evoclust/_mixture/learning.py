@@ -1,54 +1,46 @@
-"""Learning on rows in memory, for a whole mixture or for a few of its genes."""
+"""Learning a whole mixture on rows in memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from math import log
-from typing import NamedTuple
 
 import numpy as np
 
 from evoclust._arrays import Floats, Ints
-from evoclust._mixture.em import Gene, Responsibilities, expect, gather, maximise, take
+from evoclust._mixture.em import (
+    EVERYWHERE,
+    Held,
+    Reach,
+    Responsibilities,
+    move_genes,
+    share_rows,
+    totals,
+)
 from evoclust._mixture.evidence import Evidence
-from evoclust.compiling import kernel
-from evoclust.neurons import NeuronOrder, Prior
+from evoclust._mixture.genes import (
+    FEWEST_ROWS,
+    SHARE,
+    USES_SHAPE,
+    Gene,
+    copy_line,
+    price_of,
+    with_shape_of,
+)
+from evoclust.compiling import kernel, subroutine
+from evoclust.neurons import Prior
+from evoclust.neurons._covariance import whiten
+from evoclust.neurons._elementary import exp
+from evoclust.neurons._kernels import SHAPE_PRICE, add_moments, unpack_prior
 
 #: Beyond this share of the rows, an even spread is a cluster and not noise.
 MOST_BACKGROUND = 0.25
 
 #: Learning stops once a step gains fewer nats than this for each gene.
-_SETTLED = 0.1
+SETTLED = 0.1
 
-#: A new or changed gene need not look at rows of which it is offered less than this share.
-_FAINT = 0.003
-
-
-class Change(NamedTuple):
-    """What a mutation proposes: replace the genes at `positions` with `genes`.
-
-    A mutation is called as ``f(chromosome, at, habitat, rng)``, with a `Chromosome`, the
-    position of the gene to mutate, the `Habitat` and a NumPy generator. It returns a change, or
-    None. It may run in several threads: change nothing in place, and draw only from ``rng``.
-
-    Parameters
-    ----------
-    positions : sequence of int
-        The genes to remove.
-    genes : sequence of Gene
-        The genes to add.
-
-    Examples
-    --------
-    >>> from evoclust.evolution import Change
-    >>> def drop(chromosome, at, habitat, rng):
-    ...     return Change([at], []) if len(chromosome) > 1 else None
-    >>> ec.MessyGA(mutations={**ec.MessyGA().rates, drop: 0.1}).rates[drop]
-    0.1
-    """
-
-    positions: Sequence[int]
-    genes: Sequence[Gene]
+#: Genes look at all rows again, and the common shape is learned, once in so many steps.
+_SURVEY = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +53,8 @@ class Mixture:
         The share of rows left to noise.
     description_length : float
         Minus the log likelihood, plus the price of every gene and of their common shape.
+    is_exact : bool
+        False if each gene last looked only at the rows that were within its reach a step before.
     """
 
     genes: tuple[Gene, ...]
@@ -68,6 +62,7 @@ class Mixture:
     prior: Prior
     responsibilities: Responsibilities
     description_length: float
+    is_exact: bool = field(default=True, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.genes)
@@ -91,37 +86,10 @@ class Mixture:
         return self.responsibilities.overlap()
 
 
-def fit_gene(
-    evidence: Evidence, weights: Floats, prior: Prior, orders: Iterable[NeuronOrder]
-) -> Gene | None:
-    """The gene of whichever order best describes the rows under these weights (n,), if any does."""
-    rows = (weights > _FAINT * evidence.weights).nonzero()[0]
-    if not len(rows):
-        return None
-    X, weights = take(evidence.X, rows), weights[rows]
-    count = float(weights.sum())
-    if evidence.damping is not None:
-        weights *= evidence.damping[rows]
-        weights *= count / weights.sum()
-    genes = [
-        Gene(order, tensor, count / evidence.n_rows)
-        for order in orders
-        if (tensor := order.start(X, weights, prior)) is not None
-    ]
-    if len(genes) > 1:
-        return min(genes, key=lambda g: weights @ g.order.cost(X, g.tensor) + price([g], prior))
-    return genes[0] if genes else None
-
-
-def support(
-    genes: Sequence[Gene],
-    held: Responsibilities,
-    evidence: Evidence,
-    rows: Ints | slice = slice(None),
-) -> Floats:
+def support(mixture: Mixture, evidence: Evidence) -> Floats:
     """The rows that each gene holds, over the fewest that it needs. Below 1 it is idle."""
-    needed = [max(gene.order.fewest_rows, evidence.fewest_rows) for gene in genes]
-    return held.totals(evidence.multiplicity[rows]) / needed
+    needed = [max(gene.order.fewest_rows, evidence.fewest_rows) for gene in mixture]
+    return mixture.responsibilities.totals(evidence.multiplicity) / needed
 
 
 def learn(
@@ -131,70 +99,27 @@ def learn(
     background: float = 0.01,
     prior: Prior | None = None,
     least: int = 1,
-    expect: Callable[..., Responsibilities] = expect,
+    reach: Reach = (EVERYWHERE, EVERYWHERE),
 ) -> Mixture:
     """The mixture that `genes` become in at most `steps` steps.
 
-    Idle genes are dropped as long as `least` remain. `expect` is the E-step.
+    Idle genes are dropped as long as `least` remain. If a `reach` is given, each gene keeps to
+    those rows, and none is dropped.
     """
-    X, weights, n = evidence.X, evidence.weights, evidence.n_rows
-    prior, length = prior or evidence.prior, np.inf
-    for step in range(steps + 1):
-        if steps:
-            scale = (1 - background) / sum(gene.share for gene in genes)
-            genes = [Gene(order, tensor, share * scale) for order, tensor, share in genes]
-        noise = log(background) - evidence.log_volume
-        held = expect(X, weights, genes, np.full(len(X), noise))
-        previous, length = length, price(genes, prior) - float(weights @ held.log_density)
-        length += prior.shape_price * any(gene.order.uses_common_shape for gene in genes)
-        if step == steps or abs(previous - length) < _SETTLED * len(genes):
-            break
-        if step % 4 == 0 and len(evidence.floor):
-            prior = _with_common_shape(evidence.numbers, held)
-        background = float(weights @ np.exp(noise - held.log_density)) / n
-        background = min(max(background, 0.1 / (n + 1)), MOST_BACKGROUND)
-        genes = maximise(genes, held.counts, gather(X, genes, held), prior)
-        if (busy := support(genes, held, evidence)).min() < 1:
-            kept = np.argsort(-busy, kind="stable")[: max(int((busy >= 1).sum()), least)]
-            genes = [genes[j] for j in np.sort(kept)]
-    return Mixture(tuple(genes), background, prior, held, length)
-
-
-def try_change(
-    evidence: Evidence, mixture: Mixture, change: Change, steps: int = 12
-) -> tuple[float, Change]:
-    """Let a change's genes learn while all others stand still; return nats gained, and them.
-
-    Shares are left free and paid for as in a Poisson process, so that the gains of changes in
-    different places add up.
-    """
-    prior, positions, genes = mixture.prior, change.positions, change.genes
-    noise = log(mixture.background) - evidence.log_volume
-    owned = mixture.responsibilities.summed(positions)
-    rows, rest, start = _frozen_rest(
-        evidence.weights, owned, mixture.log_density, noise, not len(positions)
+    prior = prior or evidence.prior
+    family = evidence.family([gene.order for gene in genes], prior)
+    packed, least = prior.packed.copy(), len(genes) if len(reach[0]) else least
+    rows = evidence.X.T, evidence.weights, evidence.multiplicity, float(evidence.fewest_rows)
+    noise, shaping = (float(background), evidence.log_volume), evidence.for_common_shape
+    table, held, background, length, taken = _learn(
+        family.pack(genes), packed, *rows, *noise, *shaping, int(steps), int(least), *reach
     )
-    X, weights = take(evidence.X, rows), evidence.weights[rows]
-
-    def length(genes: Sequence[Gene]) -> float:
-        return price(genes, prior) + prior.n_rows * sum([gene.share for gene in genes])
-
-    start += length([mixture.genes[j] for j in positions])
-    if not genes:
-        return start + weights @ rest, change
-    gain = -np.inf
-    for step in range(steps + 1):
-        held = expect(X, weights, genes, rest)
-        previous, gain = gain, start - length(genes) + float(weights.dot(held.log_density))
-        progress = gain - previous
-        hopeless = gain + progress * (steps - step) < 0
-        # A change that is sure to pay will learn the rest with the whole mixture.
-        is_sure = step and gain > 1 and len(positions)
-        if step == steps or not progress >= _SETTLED or hopeless or is_sure:
-            break
-        genes = maximise(genes, held.counts, gather(X, genes, held), prior)
-    is_idle = min(support(genes, held, evidence, rows).tolist()) < 1
-    return -np.inf if is_idle else gain, Change(positions, genes)
+    if steps:
+        genes, prior = family.unpack(table), with_shape_of(packed, prior)
+    is_exact = taken % _SURVEY == 0
+    return Mixture(
+        tuple(genes), background, prior, Responsibilities(*held), length, is_exact=is_exact
+    )
 
 
 def price(genes: Sequence[Gene], prior: Prior) -> float:
@@ -202,47 +127,109 @@ def price(genes: Sequence[Gene], prior: Prior) -> float:
     return sum([order.price(tensor, prior) for order, tensor, _ in genes])
 
 
-def _with_common_shape(evidence: Evidence, held: Responsibilities) -> Prior:
+@kernel
+def _learn(
+    genes: Floats,
+    prior: Floats,
+    columns: Floats,
+    weights: Floats,
+    multiplicity: Floats,
+    fewest_rows: float,
+    background: float,
+    log_volume: float,
+    numbers: Floats,
+    span: Floats,
+    steps: int,
+    least: int,
+    starts: Ints,
+    rows: Ints,
+) -> tuple[Floats, Held, float, float, int]:
+    """Changes the genes and the prior. Also returns the background, length and steps taken."""
+    n, length, step, reach = 0.0, np.inf, 0, (starts, rows)
+    rest = np.empty(len(weights))
+    for i in range(len(weights)):
+        n += weights[i]
+    while True:
+        previous, length, total, uses_shape = length, 0.0, 0.0, False
+        for j in range(len(genes)):
+            total += genes[j, SHARE]
+            length += price_of(genes[j], prior)
+            uses_shape |= genes[j, USES_SHAPE] > 0
+        for j in range(len(genes) if steps else 0):
+            genes[j, SHARE] *= (1 - background) / total
+        noise = math.log(background) - log_volume
+        for i in range(len(rest)):
+            rest[i] = noise
+        held, reach = share_rows(genes, columns, weights, rest, reach[0], reach[1])
+        log_density, left = held[4], 0.0
+        for i in range(len(rest)):
+            length -= weights[i] * log_density[i]
+            left += weights[i] * exp(noise - log_density[i])
+        length += prior[SHAPE_PRICE] * uses_shape
+        if step == steps or abs(previous - length) < SETTLED * len(genes):
+            return genes, held, background, length, step
+        if step % _SURVEY == 0 and len(numbers):
+            _learn_common_shape(numbers, span, held, n, prior)
+        background = min(max(left / n, 0.1 / (n + 1)), MOST_BACKGROUND)
+        move_genes(genes, columns, held, prior)
+        work, step = totals(held[0], held[1], held[2], multiplicity), step + 1
+        busy = _busy(genes, work, fewest_rows, least)
+        if busy < len(genes) or step % _SURVEY == 0:
+            genes, reach = genes[:busy], (starts, rows)
+
+
+@subroutine(inline="always")
+def _busy(genes: Floats, work: Floats, fewest_rows: float, least: int) -> int:
+    """Drop the idlest genes while over `least` remain; return how many do, at the front."""
+    for j in range(len(genes)):
+        work[j] /= max(genes[j, FEWEST_ROWS], fewest_rows)
+    count = 0
+    for j in range(len(genes)):
+        busier = 0
+        for other in range(len(genes) if work[j] < 1 else 0):
+            busier += work[other] > work[j] or (work[other] == work[j] and other < j)
+        if work[j] >= 1 or busier < least:
+            if count < j:
+                copy_line(genes[j], genes[count])
+            count += 1
+    return count
+
+
+@subroutine(inline="always")
+def _learn_common_shape(numbers: Floats, span: Floats, held: Held, n: float, prior: Floats) -> None:
     """The pooled covariance within neurons, leaning toward its diagonal, at determinant 1."""
-    X, n = evidence.X - evidence.box.mean(axis=0), evidence.n_rows
-    d, sums = X.shape[1], held.matrix @ X
-    within = X.T * np.bincount(held.rows, held.weights, len(X)) @ X
-    within -= sums.T / np.maximum(held.counts, 1e-9) @ sums
-    within /= max(held.counts.sum(), 1e-9)
+    (starts, rows, weights, counts, _), (floor, _, shape) = held, unpack_prior(prior)
+    (d, size), K = numbers.shape, len(counts)
+    within, sums, claimed, total = np.zeros((d, d)), np.zeros(d), np.zeros(size), 0.0
+    for at in range(len(rows)):
+        claimed[rows[at]] += weights[at]
+    add_moments(numbers, size, claimed, np.empty(size), sums, within)
+    for j in range(K):
+        total += counts[j]
+        for a in range(d):
+            sums[a] = 0.0
+            for at in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
+                sums[a] += weights[at] * numbers[a, np.uint64(rows[at])]
+            for b in range(a + 1):
+                within[a, b] -= sums[a] * sums[b] / max(counts[j], 1e-9)
     # Lean by the rows that a neuron has for each column, or further if the correlations are
     # little more than the 1 / n that chance gives their squares (Schäfer and Strimmer).
-    deviations = np.sqrt(np.abs(np.diag(within)) + evidence.floor)
-    correlations = (within - np.diag(np.diag(within))) / deviations / deviations[:, None]
-    chance = d * (d - 1) / max(n - len(sums), 1)
-    lean = max(
-        2 * d / (2 * d + n / len(sums)), chance / max(np.square(correlations).sum(), chance, 1e-9)
-    )
-    independent = evidence.span * np.abs(np.diag(within)) @ evidence.span.T
-    shape = (1 - lean) * within + lean * independent + np.diag(evidence.floor)
-    sign, log_det = np.linalg.slogdet(shape)
-    if sign <= 0:
-        return evidence.prior
-    shape = np.ascontiguousarray(shape / np.exp(log_det / d))
-    return replace(evidence.prior, shape=shape, shape_price=float(1 - lean) * d * (d - 1) / 2)
-
-
-@kernel
-def _frozen_rest(
-    weights: Floats, owned: Floats, log_density: Floats, noise: float, everywhere: bool
-) -> tuple[Ints, Floats, float]:
-    """The rows within reach of the genes that hold `owned` of each, or all rows.
-
-    Also returns their log density without those genes, and their cost now, less the genes'
-    weight beyond them, which no change can be credited with saving.
-    """
-    rows, rest = np.empty(len(weights), dtype=np.int64), np.empty(len(weights))
-    size, cost = 0, 0.0
-    for i in range(len(weights)):
-        if everywhere or owned[i] > _FAINT * weights[i]:
-            others = log(max(1 - owned[i] / weights[i], 1e-300))
-            rows[size], rest[size] = i, max(log_density[i] + others, noise)
-            cost -= weights[i] * log_density[i]
-            size += 1
-        else:
-            cost -= owned[i]
-    return rows[:size], rest[:size], cost
+    squares, chance = 0.0, d * (d - 1) / max(n - K, 1.0)
+    for a in range(d):
+        for b in range(a + 1):
+            within[a, b] /= max(total, 1e-9)
+        sums[a] = abs(within[a, a])
+        for b in range(a):
+            squares += 2 * within[a, b] / (sums[a] + floor[a]) * within[a, b] / (sums[b] + floor[b])
+    lean = max(2 * d / (2 * d + n / K), chance / max(max(squares, chance), 1e-9))
+    for a in range(d):
+        for b in range(a + 1):
+            independent = 0.0
+            for c in range(d):
+                independent += span[a, c] * sums[c] * span[b, c]
+            within[a, b] = (1 - lean) * within[a, b] + lean * independent + floor[a] * (a == b)
+    volume = math.exp(whiten(within, np.empty((d, d))) / d)
+    for a in range(d):
+        for b in range(a + 1):
+            shape[a, b] = shape[b, a] = within[a, b] / volume
+    prior[SHAPE_PRICE] = (1 - lean) * d * (d - 1) / 2

@@ -6,9 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from evoclust._arrays import Floats
-from evoclust._mixture.em import Gene, expect
+from evoclust._mixture.births import fit_gene
+from evoclust._mixture.changes import Change, try_change
+from evoclust._mixture.em import expect
 from evoclust._mixture.evidence import Evidence
-from evoclust._mixture.learning import Change, Mixture, fit_gene, try_change
+from evoclust._mixture.genes import Gene
+from evoclust._mixture.learning import Mixture
 from evoclust._mixture.solution import Solution
 from evoclust.distances import Minkowski
 from evoclust.neurons import Neuron, NeuronOrder

@@ -9,7 +9,7 @@ import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._mixture.condensing import condense, spread
-from evoclust._mixture.em import Gene
+from evoclust._mixture.genes import Gene
 from evoclust._mixture.scoring import Pools, score
 from evoclust.distances import Distance
 from evoclust.neurons import Ball, Ellipsoid, Neuron, Prior

@@ -1,7 +1,7 @@
 """Weighted samples of rows in memory."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from evoclust._arrays import Floats, Ints
 
@@ -34,7 +34,9 @@ def thin(X: Floats, weights: Floats, size: int, rng: np.random.Generator) -> tup
     total = weights.sum()
     index, weights = draw(weights, _OVERSAMPLING * size, rng)
     rows = X[index]
-    tree = KDTree(rows[:, column_order(rows)], 8, compact_nodes=False, balanced_tree=False)
+    tree = scipy.spatial.KDTree(
+        rows[:, column_order(rows)], 8, compact_nodes=False, balanced_tree=False
+    )
     index, weights = index[tree.indices], weights[tree.indices]
     kept, weights = _systematic(weights, size, rng)
     rising = np.argsort(index[kept])

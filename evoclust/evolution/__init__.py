@@ -1,7 +1,7 @@
 """The messy genetic algorithm, its operators, and growth by splitting."""
 
-from evoclust._mixture.em import Gene
-from evoclust._mixture.learning import Change
+from evoclust._mixture.changes import Change
+from evoclust._mixture.genes import Gene
 from evoclust._strategy import Strategy
 from evoclust.evolution._breeding import description_length
 from evoclust.evolution._chromosome import Chromosome

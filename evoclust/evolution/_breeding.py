@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from evoclust._arrays import Ints
-from evoclust._mixture.em import Gene
-from evoclust._mixture.learning import MOST_BACKGROUND
-from evoclust.evolution._chromosome import Chromosome
+from evoclust._mixture.genes import Gene
+from evoclust._mixture.learning import MOST_BACKGROUND, learn
+from evoclust.evolution._chromosome import Chromosome, are_alike
+from evoclust.evolution._crossover import cut_and_splice
 from evoclust.evolution._habitat import Habitat
 from evoclust.evolution._linking import Linker
 from evoclust.evolution._mutation import (
@@ -83,13 +84,25 @@ class Breeder:
     crossover_rate: float
     linker: Linker | None
     interrupted: Callable[[], bool]
+    #: The population, and the fitness that a child must beat to have a place.
+    rivals: Sequence[Chromosome] = field(default=(), kw_only=True)
+    bar: float = field(default=np.inf, kw_only=True)
 
     def evaluate(self, chromosome: Chromosome) -> float:
         """All that the neurons and the links cost."""
         return chromosome.description_length + chromosome.link_price
 
     def link(self, chromosome: Chromosome, *parents: Chromosome) -> Chromosome:
+        """The individual as it joins a population."""
+        chromosome = self.exact(chromosome)
         return self.linker.link(chromosome, parents) if self.linker else chromosome
+
+    def exact(self, chromosome: Chromosome) -> Chromosome:
+        """With what its genes say of all rows, which is what a resumed run would make of it."""
+        if chromosome.is_exact:
+            return chromosome
+        known = chromosome.genes, 0, chromosome.background, chromosome.prior
+        return Chromosome.of(learn(self.habitat, *known))
 
     def with_genes(self, least: int, most: int) -> Breeder:
         """This breeder with other bounds on a chromosome's length."""
@@ -114,11 +127,19 @@ class Breeder:
         return self._with_noise(self.climb(founder, rng), rng)
 
     def breed(self, mother: Chromosome, father: Chromosome, rng: np.random.Generator) -> Chromosome:
+        """A child, or the mother again in place of one that would add nothing to its rivals."""
         child, parents = mother, [mother]
-        if rng.random() < self.crossover_rate:
+        if rng.random() < self.crossover_rate and not self._is_selfing(mother, father):
             genes = self.crossover(mother, father, self.habitat, rng)
             child, parents = repair(self.habitat, genes, _STEPS, rng, mother), [mother, father]
-        return self.link(self._mutant(child, self.mutations, rng, daring=True), *parents)
+        child = self._mutant(child, self.mutations, rng, daring=True)
+        if not self._may_survive(child):
+            return mother
+        # The evidence for links is weighed only for a child that they could make the fittest.
+        lead = min(map(self.evaluate, self.rivals), default=np.inf)
+        if self.linker and child.description_length > lead:
+            return self.linker.inherit(self.exact(child), mother)
+        return self.link(child, *parents)
 
     def climb(self, best: Chromosome, rng: np.random.Generator) -> Chromosome:
         """Local search on the genes, until not even a sweep over all of them clearly pays.
@@ -143,6 +164,17 @@ class Breeder:
             else:
                 rates = sweep
         return best
+
+    def _is_selfing(self, mother: Chromosome, father: Chromosome) -> bool:
+        return mother is father and self.crossover is cut_and_splice  # which would change nothing
+
+    def _may_survive(self, child: Chromosome) -> bool:
+        """Links take longer than learning and can only add to its length, so this comes first."""
+        length = child.description_length
+        return length < self.bar and not any(
+            are_alike(child, rival) and not clear_gain(rival.description_length - length, rival)
+            for rival in self.rivals
+        )
 
     def _with_noise(self, chromosome: Chromosome, rng: np.random.Generator) -> Chromosome:
         """Hand the sparsest genes' rows to the background, if that is fitter.

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from evoclust._arrays import Ints
-from evoclust._mixture.em import Gene
+from evoclust._mixture.genes import Gene
 from evoclust._mixture.solution import Solution
 from evoclust._sampling import choose
 from evoclust._strategy import Problem

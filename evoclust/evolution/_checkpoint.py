@@ -14,7 +14,8 @@ import scipy
 from evoclust._arrays import Floats, Ints
 from evoclust._component import Component
 from evoclust._io import archive
-from evoclust._mixture.em import Gene
+from evoclust._links import Borders
+from evoclust._mixture.genes import Gene
 from evoclust._mixture.learning import learn
 from evoclust._strategy import Problem
 from evoclust.evolution._chromosome import Chromosome
@@ -163,6 +164,7 @@ class Checkpoint:
             "shape_price": chromosome.prior.shape_price,
             "clusters": chromosome.clusters,
             "link_price": chromosome.link_price,
+            "borders": chromosome.borders and list(chromosome.borders[1:]),
         }
 
     def _unpack(self, tree: dict[str, Any], version: int) -> Any:
@@ -181,4 +183,9 @@ class Checkpoint:
         )
         chromosome = Chromosome.of(learn(habitat, genes, 0, tree["background"], prior))
         links = {key: tree[key] for key in ("clusters", "link_price") if version > 1}
+        if saved := tree.get("borders"):  # they may be a relative's, so the genes do not tell them
+            ends, odds = np.array(saved[0], dtype=np.int64).reshape(-1, 2), np.array(saved[1])
+            is_valid = set(ends.flat) <= set(range(len(genes))) and len(ends) == len(odds)
+            self._require(is_valid, "data")
+            links["borders"] = Borders(len(genes), ends, odds)
         return replace(chromosome, **links)

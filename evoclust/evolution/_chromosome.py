@@ -1,6 +1,6 @@
 """An individual of the messy genetic algorithm."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,9 @@ from evoclust._arrays import Ints
 from evoclust._links import Borders
 from evoclust._mixture.learning import Mixture
 from evoclust.evolution._loop import Fitness
+
+#: Models whose log densities differ by less than this on average are the same model.
+_ALIKE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +59,9 @@ class Chromosome(Mixture):
     @classmethod
     def of(cls, mixture: Mixture) -> Self:
         """The mixture with no links."""
-        known = {each.name: getattr(mixture, each.name) for each in fields(Mixture)}
-        return cls(**known, clusters=np.arange(len(mixture)))
+        known = mixture.genes, mixture.background, mixture.prior, mixture.responsibilities
+        length, clusters = mixture.description_length, np.arange(len(mixture.genes))
+        return cls(*known, length, clusters, is_exact=mixture.is_exact)
 
     @property
     def n_clusters(self) -> int:
@@ -65,3 +69,10 @@ class Chromosome(Mixture):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self  # DEAP copies individuals, but nothing here ever changes
+
+
+def are_alike(one: Mixture, other: Mixture) -> bool:
+    """Whether two have the same neurons, but for what a few learning steps change."""
+    orders = (sorted(str(gene.order.label) for gene in each) for each in (one, other))
+    is_like = len(one) == len(other) and next(orders) == next(orders)
+    return is_like and float(np.abs(one.log_density - other.log_density).mean()) < _ALIKE

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evoclust._arrays import Floats
-from evoclust._mixture.em import Gene
+from evoclust._mixture.genes import Gene
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
 from evoclust._links import Borders
+from evoclust._mixture.births import Claims
 from evoclust._mixture.constraints import Constraints
-from evoclust._mixture.em import Gene, Responsibilities, expect, gather, maximise, take
+from evoclust._mixture.em import Reach, Responsibilities, gather, maximise, take
+from evoclust._mixture.genes import Gene
 from evoclust._mixture.learning import Mixture, learn
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
@@ -75,8 +75,8 @@ class Guide:
 
     def fitted(self, mixture: Mixture, clusters: Ints, targets: Floats, steps: int) -> Mixture:
         """Learn on `joint`, with each row's share in each cluster as given, unless that is NaN."""
-        genes, step = mixture.genes, partial(_expect, clusters, targets)
-        return learn(self.joint, genes, steps, mixture.background, mixture.prior, len(genes), step)
+        divided, reach = self._divided(clusters, targets)
+        return learn(divided, mixture.genes, steps, mixture.background, mixture.prior, reach=reach)
 
     def cross_fitted(self, mixture: Mixture, clusters: Ints) -> tuple[Floats, float]:
         """`Constraints.propagate` for what the mixture foretells of the constrained rows.
@@ -84,13 +84,14 @@ class Guide:
         A neuron is sure of any row that it has learned from. So each row is judged by neurons
         that are refitted without it, and at whichever temperature suits the constraints best.
         """
-        joint, genes, first, known = self.joint, mixture.genes, self.first, self.constraints
+        genes, first, known = mixture.genes, self.first, self.constraints
         costs = _costs(genes, known.X)
         beliefs = known.propagate(np.log(_pooled(genes, clusters, costs, _TEMPERATURES[1])))[0]
-        noise = np.full(len(joint.X), np.log(mixture.background) - joint.log_volume)
-        held = _expect(clusters, self._targets(beliefs), joint.X, joint.weights, genes, noise)
-        folds = np.r_[np.full(first, _FOLDS), np.arange(len(known.rows)) % _FOLDS]
-        parts = [gather(joint.X, genes, _within(held, folds == fold)) for fold in range(_FOLDS + 1)]
+        divided, reach = self._divided(clusters, self._targets(beliefs))
+        found = learn(divided, genes, 0, mixture.background, mixture.prior, reach=reach)
+        folds = np.r_[np.full(first, _FOLDS), np.arange(len(known.rows)) % _FOLDS][divided.source]
+        held = found.responsibilities
+        parts = [gather(divided.X, genes, _within(held, folds == f)) for f in range(_FOLDS + 1)]
         for fold in range(min(_FOLDS, len(known.rows))):
             sums = [sum(each) for each in zip(*parts[:fold], *parts[fold + 1 :], strict=True)]
             counts = held.totals((folds != fold).astype(np.float64))
@@ -127,6 +128,17 @@ class Guide:
             clusters[clusters == gone], is_head[gone] = kept, False
         return np.unique(clusters, return_inverse=True)[1]
 
+    def _divided(self, clusters: Ints, targets: Floats) -> tuple[Habitat, Reach]:
+        """`joint` with a row for each share that has a target, which only that cluster reaches."""
+        joint, shares = self.joint, np.vstack([np.isnan(targets[:, 0]), targets.T])
+        parts, rows = (shares > 1e-3).nonzero()
+        shares, X = shares[parts, rows], take(joint.X, rows)
+        weights, copies = joint.weights[rows] * shares, joint.copies[rows] * shares
+        divided = replace(
+            joint, X=X, weights=weights, copies=copies, source=rows, is_pile=joint.is_pile[rows]
+        )
+        return divided, Claims.of((parts == 0) | (parts == clusters[:, None] + 1))[:2]
+
     def _targets(self, beliefs: Floats) -> Floats:
         return np.vstack([np.full((self.first, beliefs.shape[1]), np.nan), beliefs])
 
@@ -149,28 +161,3 @@ def _within(held: Responsibilities, is_kept: Bools) -> Responsibilities:
     kept = is_kept[held.rows]
     starts = np.r_[0, np.cumsum(kept)][held.starts]
     return replace(held, starts=starts, rows=held.rows[kept], weights=held.weights[kept])
-
-
-def _expect(
-    clusters: Ints, targets: Floats, X: Floats, weights: Floats, genes: Sequence[Gene], rest: Floats
-) -> Responsibilities:
-    """`expect`, but a row's `targets` divide it among clusters before their genes vie for it."""
-    is_free, log_density = np.isnan(targets[:, 0]), rest.copy()
-    parts = [(np.arange(len(genes)), 1.0 * is_free)]
-    parts += [(np.flatnonzero(clusters == c), shares) for c, shares in enumerate(targets.T)]
-    pieces: list[list[tuple[Ints, Floats]]] = [[] for _ in genes]
-    for own, shares in parts:
-        if len(rows := np.flatnonzero(shares > 1e-3)):
-            noise = np.where(is_free[rows], rest[rows], -np.inf)
-            held = expect(
-                take(X, rows), (weights * shares)[rows], [genes[int(j)] for j in own], noise
-            )
-            before = np.where(is_free[rows], -np.inf, log_density[rows])
-            log_density[rows] = np.logaddexp(before, held.log_density)
-            for at, j in enumerate(own):
-                index, claims = held.of(at)
-                pieces[j].append((rows[index], claims))
-    sizes = [sum(len(rows) for rows, _ in each) for each in pieces]
-    counts = np.array([sum(claims.sum() for _, claims in each) for each in pieces], np.float64)
-    members, held_of = map(np.concatenate, zip(*chain(*pieces), strict=True))
-    return Responsibilities(np.r_[0, np.cumsum(sizes)], members, held_of, counts, log_density)

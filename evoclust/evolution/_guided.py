@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from evoclust._arrays import Floats, Ints
-from evoclust._mixture.em import Gene
+from evoclust._mixture.genes import Gene
 from evoclust._mixture.learning import Mixture, learn
 from evoclust._mixture.solution import Solution
 from evoclust._sampling import kmeans_plusplus
@@ -192,7 +192,8 @@ class GuidedOptimiser(Optimiser):
             if each.clusters.max() == best.clusters.max():
                 theirs = guide.chances(each.neurons, each.clusters, _MILD)
                 say = np.exp(min(best.fitness.values[0] - each.fitness.values[0], 0) / self._noise)
-                votes += say * theirs[:, linear_sum_assignment(own.T @ theirs, maximize=True)[1]]
+                matched = scipy.optimize.linear_sum_assignment(own.T @ theirs, maximize=True)[1]
+                votes += say * theirs[:, matched]
         votes[guide.first :] = beliefs
         targets = np.eye(votes.shape[1])[votes.argmax(axis=1)]
         mixture = guide.fitted(best.neurons, best.clusters, targets, _LAST_STEPS)

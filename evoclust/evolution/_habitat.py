@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from evoclust._arrays import Floats, Ints
+from evoclust._arrays import Bools, Floats, Ints
 from evoclust._mixture.em import take
 from evoclust._mixture.evidence import GROUP, Evidence
 from evoclust._mixture.ties import as_evidence, effective
@@ -90,11 +90,17 @@ class Habitat(Evidence):
 
     def random_direction(self, rng: np.random.Generator) -> Floats:
         """A normal draw for each column, which goes with the column wherever it stands."""
-        return rng.standard_normal(len(self._places))[self._places]
+        return rng.standard_normal(len(self.column_places))[self.column_places]
 
     @cached_property
-    def _places(self) -> Ints:
+    def column_places(self) -> Ints:
+        """Each column's rank in an order that goes by their values."""
         return np.argsort(column_order(self.X))
+
+    @cached_property
+    def birthrights(self) -> dict[int, Bools]:
+        """The orders that mutations may give a gene, kept as they are worked out."""
+        return {}
 
     @cached_property
     def first_order(self) -> NeuronOrder:
@@ -111,9 +117,12 @@ class Habitat(Evidence):
     @cached_property
     def neighbours(self) -> tuple[Ints, Floats]:
         """Each row's nearest rows and their distances."""
-        return self.distance.neighbours(
-            np.ascontiguousarray(self.X), min(NEIGHBOURS, len(self.X) - 1)
-        )
+        return self._neighbours(1)
+
+    def _neighbours(self, n_jobs: int) -> tuple[Ints, Floats]:
+        X = np.ascontiguousarray(self.X)
+        index, lengths = self.distance.neighbours(X, min(NEIGHBOURS, len(X) - 1), n_jobs)
+        return np.ascontiguousarray(index), np.ascontiguousarray(lengths)
 
     @cached_property
     def mutual_neighbours(self) -> Ints:
@@ -141,6 +150,14 @@ class Habitat(Evidence):
             (lengths.ravel(), index.ravel().astype(np.int32), starts), (len(index),) * 2
         )
         return graph.maximum(graph.T).tocsr()
+
+
+def survey(habitat: Habitat, n_jobs: int) -> None:
+    """Work out now what each of several threads would otherwise work out for itself."""
+    if "neighbours" not in vars(habitat):
+        vars(habitat)["neighbours"] = habitat._neighbours(n_jobs if len(habitat.X) > 2000 else 1)
+    for name in ("islets", "mutual_neighbours", "for_common_shape", "damped_weights"):
+        getattr(habitat, name)
 
 
 def _units(problem: Problem, evidence: Evidence) -> Floats:

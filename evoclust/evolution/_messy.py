@@ -76,6 +76,8 @@ class MessyGA(Strategy):
         an unbroken run. One from other data, another seed or other settings is refused and left
         as it is; `generations`, `max_time`, `callback` and `interruptible` may change. Your own
         operators are recognised by name only. Without a `random_state`, a fixed one is used.
+        After an upgrade of NumPy or SciPy, a table of over 20,000 rows may be sampled otherwise,
+        and is then recognised by whether the saved components fit it.
     interruptible : bool, default=False
         If true, Ctrl-C returns the best so far and sets ``solution_.interrupted``.
     mutations : mapping of callable to float, optional
@@ -85,7 +87,9 @@ class MessyGA(Strategy):
         It returns any list of `Gene`, which repair makes valid.
     fitness : callable, optional
         An objective that looks at the components: ``f(chromosome, habitat)``, lower being better.
-        The default is ``chromosome.description_length + chromosome.link_price``.
+        The default is ``chromosome.description_length + chromosome.link_price``. Under this
+        or an `objective`, some individuals give each row to the nearest centre: operators see
+        those as equal balls, and only the centres of the genes that they return count.
     objective : str, callable or a list of those, optional
         What to minimise, by the estimator's `distance`:
 

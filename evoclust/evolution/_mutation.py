@@ -1,23 +1,21 @@
 """Mutations. Each looks at one gene of a chromosome and proposes a `Change`, or nothing."""
 
 from collections.abc import Callable, Mapping
-from math import isfinite
 
 import numpy as np
 
-from evoclust._arrays import Floats, Ints
-from evoclust._mixture.em import Gene, take
-from evoclust._mixture.learning import Change, Mixture, try_change
-from evoclust._sampling import choose
+from evoclust._arrays import Floats
+from evoclust._mixture.changes import Change, Changes, try_changes
+from evoclust._mixture.genes import SHARE, Gene
+from evoclust._mixture.learning import Mixture
+from evoclust.evolution import _proposals as proposals
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
-from evoclust.evolution._seeding import born
 
 type Mutation = Callable[[Chromosome, int, Habitat, np.random.Generator], Change | None]
 
-
-def _change(positions: list[int], genes: list[Gene | None]) -> Change | None:
-    return Change(positions, [gene for gene in genes if gene]) if all(genes) else None
+#: A change must gain this many nats to count as a change, rather than as more learning.
+_WORTHWHILE = 0.5
 
 
 def mutate_tensor(
@@ -43,12 +41,7 @@ def mutate_tensor(
     >>> ec.MessyGA(tensor_mutation=0.5).rates[mutate_tensor]
     0.5
     """
-    rows, weights = chromosome.responsibilities.of(at)
-    if not len(rows):
-        return None
-    jolted, claims = weights * rng.standard_exponential(len(rows)) ** 4, np.zeros(len(habitat.X))
-    claims[rows] = jolted * (weights.sum() / jolted.sum())
-    return _change([at], [born(habitat, claims, chromosome.prior, [chromosome.genes[at].order])])
+    return _proposed(mutate_tensor, chromosome, at, habitat, rng)
 
 
 def mutate_order(
@@ -72,13 +65,7 @@ def mutate_order(
     >>> ec.MessyGA(order_mutation=0.5).rates[mutate_order]
     0.5
     """
-    others = [order for order in habitat.orders if order is not chromosome.genes[at].order]
-    if not others:
-        return None
-    if habitat.is_very_wide:  # the next order only
-        others = [min(others, key=lambda order: order.n_parameters(habitat.X.shape[1]))]
-    claims = chromosome.responsibilities.summed([at])
-    return _change([at], [born(habitat, claims, chromosome.prior, others)])
+    return _proposed(mutate_order, chromosome, at, habitat, rng)
 
 
 def split(
@@ -102,24 +89,7 @@ def split(
     >>> ec.MessyGA(split_rate=0.5).rates[split]
     0.5
     """
-    rows, weights = chromosome.responsibilities.of(at)
-    if len(rows) < 2:
-        return None
-    X = take(habitat.X, rows)
-    X = X - weights @ X / weights.sum()
-    direction = habitat.random_direction(rng)
-    for _ in range(rng.integers(4)):
-        direction = weights * (X @ direction) @ X
-        direction /= np.abs(direction).max() or 1.0
-    halves = np.zeros((2, len(habitat.X)))
-    halves[(X @ direction > 0).astype(np.int64), rows] = weights
-    return _change([at], [born(habitat, half, chromosome.prior) for half in halves])
-
-
-def partners(chromosome: Chromosome, at: int) -> Ints:
-    """The other genes that share rows with one, those that share most first."""
-    overlap = chromosome.overlap[at]
-    return np.argsort(-overlap, kind="stable")[: np.count_nonzero(overlap)]
+    return _proposed(split, chromosome, at, habitat, rng)
 
 
 def merge(
@@ -143,15 +113,7 @@ def merge(
     >>> ec.MessyGA(merge_rate=0.5).rates[merge]
     0.5
     """
-    if len(chromosome) < 2:
-        return None
-    chances = chromosome.overlap[at] + 1e-9
-    chances[at] = 0
-    pair = [at, int(choose(chances, 1, rng)[0])]
-    claims = chromosome.responsibilities.summed(pair)
-    parents = [chromosome.genes[j].order for j in pair]
-    orders = [order for order in habitat.orders if order in parents or not habitat.is_very_wide]
-    return _change(pair, [born(habitat, claims, chromosome.prior, orders)])
+    return _proposed(merge, chromosome, at, habitat, rng)
 
 
 def dissolve(
@@ -175,15 +137,7 @@ def dissolve(
     >>> ec.MessyGA(merge_rate=0.5).rates[dissolve]
     0.25
     """
-    if len(chromosome) < 2:
-        return None
-    heirs = partners(chromosome, at)[:3].tolist()
-    return Change([at, *heirs], [chromosome.genes[j] for j in heirs])
-
-
-def surprise(habitat: Habitat, reach: Floats, log_density: Floats) -> Floats:
-    """How much denser than modelled it is at rows whose neighbours are within `reach`."""
-    return -habitat.X.shape[1] * np.log(reach + 1e-300) - log_density
+    return _proposed(dissolve, chromosome, at, habitat, rng)
 
 
 def sprout(
@@ -207,14 +161,27 @@ def sprout(
     >>> ec.MessyGA(split_rate=0.25).rates[sprout]
     0.75
     """
-    index, lengths = habitat.neighbours
-    reach = rng.integers(min(2, index.shape[1]), index.shape[1] + 1)
-    scores = surprise(habitat, lengths[:, reach - 1], chromosome.log_density)
-    row = int((scores + rng.gumbel(size=len(index))).argmax())
-    rows = [row, *index[row, :reach]]
-    claims = np.zeros(len(index))
-    claims[rows] = habitat.weights[rows]
-    return _change([], [born(habitat, claims, chromosome.prior)])
+    return _proposed(sprout, chromosome, at, habitat, rng)
+
+
+_KINDS: dict[Mutation, int] = {
+    mutate_tensor: proposals.JOLT,
+    mutate_order: proposals.REORDER,
+    split: proposals.SPLIT,
+    merge: proposals.MERGE,
+    dissolve: proposals.DISSOLVE,
+    sprout: proposals.SPROUT,
+}
+
+
+def _proposed(
+    mutation: Mutation, mixture: Mixture, at: int, habitat: Habitat, rng: np.random.Generator
+) -> Change | None:
+    family, site = proposals.family_of(mixture, habitat), range(len(mixture))[at]
+    kinds, sites = np.array([_KINDS[mutation]]), np.array([site])
+    table = family.pack(mixture.genes)
+    changes = proposals.propose(mixture, habitat, family, table, kinds, sites, rng)
+    return changes.together([0], family) if changes.genes[:, SHARE].all() else None
 
 
 def mutate(
@@ -229,62 +196,62 @@ def mutate(
 
     If none pays, a `daring` call keeps one all the same, and otherwise returns None.
     """
-    trials = []
-    for mutation, rate in rates.items():
-        for at in np.flatnonzero(rng.random(len(chromosome)) < rate).tolist():
-            if change := mutation(chromosome, at, habitat, rng):
-                gain, change = try_change(habitat, chromosome, change)
-                if isfinite(gain):
-                    trials.append((gain, change))
-    trials.sort(key=lambda trial: -trial[0])
-    kept = _compatible(chromosome, habitat, trials)
-    if not kept and trials and daring:
-        kept = [trials[rng.integers(len(trials))][1]]
+    mutations, K = list(rates), len(chromosome)
+    which, sites = (rng.random((K, len(rates))) < list(rates.values())).T.nonzero()
+    kinds = np.array([_KINDS.get(mutation, -1) for mutation in mutations], dtype=np.int64)[which]
+    is_own = kinds < 0
+    own = [
+        change
+        for m, at in zip(which[is_own].tolist(), sites[is_own].tolist(), strict=True)
+        if (change := mutations[m](chromosome, at, habitat, rng))
+    ]
+    family = proposals.family_of(chromosome, habitat, [g for c in own for g in c.genes])
+    table = family.pack(chromosome.genes)
+    changes = proposals.propose(
+        chromosome, habitat, family, table, kinds[~is_own], sites[~is_own], rng
+    )
+    if own:
+        changes = changes.followed_by(Changes.of(own, family, K))
+    gains = try_changes(habitat, chromosome, table, changes)
+    kept = _compatible(changes, gains, habitat.min_genes - K, habitat.max_genes - K)
+    if not kept and daring and len(viable := np.flatnonzero(np.isfinite(gains))):
+        kept = [viable[rng.integers(len(viable))]]
     if not kept:
         return None
-    gone = {j for change in kept for j in change.positions}
-    genes = [gene for j, gene in enumerate(chromosome) if j not in gone]
-    return genes + [gene for change in kept for gene in change.genes]
+    gone, new = changes.together(kept, family)
+    return [*(gene for j, gene in enumerate(chromosome) if j not in gone), *new]
 
 
-#: A change must gain this many nats to count as a change, rather than as more learning.
-_WORTHWHILE = 0.5
-
-
-def _compatible(
-    chromosome: Chromosome, habitat: Habitat, trials: list[tuple[float, Change]]
-) -> list[Change]:
-    """The best changes that touch different genes and together keep the length in bounds."""
-    kept: list[Change] = []
+def _compatible(changes: Changes, gains: Floats, least: int, most: int) -> list[int]:
+    """The best changes that touch different genes and together add from `least` to `most`."""
+    ranked = (-gains).argsort(kind="stable").tolist()
+    spans, positions, firsts = (each.tolist() for each in changes[:3])
+    kept: list[int] = []
     touched: set[int] = set()
-    length = len(chromosome)
+    added = 0
 
-    def growth(change: Change) -> int:
-        return len(change.genes) - len(change.positions)
+    def growth(t: int) -> int:
+        return firsts[t + 1] - firsts[t] - spans[t + 1] + spans[t]
 
-    def sites(change: Change) -> set[int]:
-        return set(change.positions or [-1])
+    def sites(t: int) -> set[int]:
+        return set(positions[spans[t] : spans[t + 1]] or [-1])
 
-    for gain, change in trials:
-        if gain < _WORTHWHILE:
+    for t in ranked:
+        if gains[t] < _WORTHWHILE:
             break
-        if touched & sites(change):
+        if touched & sites(t):
             continue
-        group = [change]
-        if not habitat.min_genes <= length + growth(change) <= habitat.max_genes:
+        group = [t]
+        if not least <= added + growth(t) <= most:
             # At a bound, a change pays only together with its opposite somewhere else.
-            taken = touched | sites(change)
-            group += [
-                other
-                for other_gain, other in trials
-                if growth(other) == -growth(change)
-                and gain + other_gain > 0
-                and not taken & sites(other)
-            ][:1]
-            if len(group) == 1:
+            taken = touched | sites(t)
+            paying = ranked[: np.count_nonzero(gains > -gains[t])]
+            opposites = (o for o in paying if growth(o) == -growth(t) and not taken & sites(o))
+            if (other := next(opposites, None)) is None:
                 continue
+            group.append(other)
         for member in group:
             kept.append(member)
             touched |= sites(member)
-            length += growth(member)
+            added += growth(member)
     return kept

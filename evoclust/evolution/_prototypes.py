@@ -9,7 +9,8 @@ import numpy as np
 
 from evoclust._arrays import Floats, Ints
 from evoclust._mixture.condensing import spread
-from evoclust._mixture.em import LEAST_SHARE, Gene
+from evoclust._mixture.em import LEAST_SHARE
+from evoclust._mixture.genes import Gene
 from evoclust._mixture.learning import learn
 from evoclust._mixture.solution import Solution
 from evoclust.distances import Minkowski

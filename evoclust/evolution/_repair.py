@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evoclust._mixture.em import Gene
+from evoclust._mixture.genes import Gene
 from evoclust._mixture.learning import learn, support
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._habitat import Habitat
@@ -35,11 +35,9 @@ def repair(
     background, prior = (parent.background, parent.prior) if parent else (0.01, None)
     chromosome = learn(habitat, genes, steps, background, prior, habitat.min_genes)
     for attempt in range(2 * habitat.min_genes + 2):
-        work = support(chromosome.genes, chromosome.responsibilities, habitat)
-        busy = (work >= 1) | (work == work.max())
-        if attempt > 1 and len(chromosome) >= habitat.min_genes:
-            break
-        if busy.all() and len(chromosome) >= habitat.min_genes:
+        work = support(chromosome, habitat)
+        busy = work >= min(max(work.tolist()), 1)
+        if len(chromosome) >= habitat.min_genes and (attempt > 1 or busy.all()):
             break
         slots = [[gene] if keep else [] for gene, keep in zip(chromosome, busy, strict=True)]
         burden = chromosome.responsibilities.totals(

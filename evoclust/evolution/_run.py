@@ -18,10 +18,10 @@ from evoclust._strategy import Problem
 from evoclust.compiling import interruptions
 from evoclust.evolution._breeding import Breeder, clear_gain
 from evoclust.evolution._checkpoint import Checkpoint, State
-from evoclust.evolution._chromosome import Chromosome
+from evoclust.evolution._chromosome import Chromosome, are_alike
 from evoclust.evolution._crossover import cut_and_splice
 from evoclust.evolution._decoding import alternatives, as_answer, as_solution, by_group, on_all_rows
-from evoclust.evolution._habitat import Habitat
+from evoclust.evolution._habitat import Habitat, survey
 from evoclust.evolution._linking import Linker
 from evoclust.evolution._loop import Evolution, tournament
 from evoclust.evolution._repair import repair
@@ -40,11 +40,8 @@ _ROWS_PER_GENE = 3
 #: A learning step takes time for every row and gene, and the rows grow with the genes.
 MOST_CLUSTERS = 1000
 
-#: Models whose log densities differ by less than this on average are the same model.
-_ALIKE = 0.02
-
-#: Below this many products per learning step and neuron, threads only contend for Python.
-_WORK_FOR_THREADS = 100_000
+#: With fewer cells than this, threads only contend for Python.
+_WORK_FOR_THREADS = 1500
 
 
 @dataclass(frozen=True)
@@ -236,17 +233,20 @@ class Run:
         start = None if start is None else start[self.habitat.source]
 
         def found(breeder: Breeder, labels: Ints | None, rank: int) -> Chromosome:
-            return self.breeder.link(breeder.found(labels, rank, self._rng(2, 0, rank)))
+            return breeder.exact(breeder.found(labels, rank, self._rng(2, 0, rank)))
 
-        self.founders = [eldest := found(self.breeder, start, 0)]  # something to return on Ctrl-C
-        self.founders += self._each(partial(found, self.breeder, start), range(1, size))
+        survey(self.habitat, self.problem.n_jobs)
+        self._found(partial(found, self.breeder, start), size)
+        self.founders = self._with_links(self.founders)
+        eldest = self.founders[0]
         linker, is_free = self.breeder.linker, start is None and is_unscripted(self.settings)
         if is_free and wants_segments(self.breeder, self.founders, self.problem):
             return self._segments()
         if linker and any(linker.is_forced(linker.borders(each)) for each in self.founders):
             plain = self.breeder.with_genes(self.least, self.least)
             starts = [linker.labels(eldest), *[start] * (size - 1)]
-            self.founders += self._each(lambda at: found(plain, starts[at], size + at), range(size))
+            others = self._each(lambda at: found(plain, starts[at], size + at), range(size))
+            self.founders += self._with_links(others)
         self.founders = sorted(self.founders, key=self.breeder.evaluate)[:size]
         needed = _ROWS_PER_CLUSTER * len(self.founders[0])
         if 2 * self.size < min(needed, len(self.whole.X)) and not self._must_stop():
@@ -263,11 +263,7 @@ class Run:
         self._settle(len(self.whole.X))
         self.breeder = breeder = Segmenter.of(self.breeder, self.problem, k)
 
-        def found(rank: int) -> Chromosome:
-            return breeder.found(None, rank, self._rng(6, rank))
-
-        self.founders = [found(0)]
-        self.founders += self._each(found, range(1, self.settings.population))
+        self._found(lambda at: breeder.found(None, at, self._rng(6, at)), self.settings.population)
         return self.founders
 
     def _migrate(self, size: int) -> None:
@@ -278,12 +274,44 @@ class Run:
         def moved(rank: int) -> Chromosome:
             rng, breeder = self._rng(5, rank), self.breeder
             start = replace(earlier[rank], prior=self.habitat.prior)
-            return breeder.link(
+            return breeder.exact(
                 breeder.climb(repair(self.habitat, start.genes, 3, rng, start), rng)
             )
 
-        self.founders = [moved(0)]
-        self.founders += self._each(moved, range(1, len(earlier)))
+        survey(self.habitat, self.problem.n_jobs)
+        self._found(moved, len(earlier))
+        self.founders = self._with_links(self.founders)
+
+    def _found(self, make: Callable[[int], Chromosome], count: int) -> None:
+        """Make the founders: one at least, and each is there for Ctrl-C as soon as it is made."""
+
+        def made(rank: int) -> Chromosome | None:
+            if rank and self._must_stop():
+                return None
+            self.founders.append(founder := make(rank))
+            return founder
+
+        self.founders = list(filter(None, thread_map(made, range(count), self._n_jobs)))
+
+    def _with_links(self, founders: list[Chromosome]) -> list[Chromosome]:
+        """Each linked by its own evidence, which is weighed once for all that are alike."""
+        if (linker := self.breeder.linker) is None:
+            return founders
+        firsts = [
+            each
+            for at, each in enumerate(founders)
+            if not any(are_alike(each, o) for o in founders[:at])
+        ]
+        known = thread_map(linker.link, firsts, self._n_jobs)
+        linked = dict(zip(firsts, known, strict=True))
+        return [
+            linked.get(each) or linker.link(replace(each, borders=linker.borders(each, known)))
+            for each in founders
+        ]
+
+    @property
+    def _n_jobs(self) -> int:
+        return self.problem.n_jobs if self.habitat.X.size >= _WORK_FOR_THREADS else 1
 
     def _hear_founders(self) -> None:
         """Make the founders' clusters the witnesses that all links are held to."""
@@ -293,14 +321,12 @@ class Run:
     def _resume(self, state: State) -> None:
         if "segments" in state.history[0]:
             self.breeder = Segmenter.of(self.breeder, self.problem, len(state.population[0]))
-        evolution, linker = self.evolution, self.breeder.linker
+        evolution = self.evolution
         self.founders = state.founders or [self.breeder.link(each) for each in state.population]
         self._hear_founders()
 
         def restored(each: Chromosome) -> Chromosome:
-            if not state.founders:
-                return self.breeder.link(each)
-            return replace(each, borders=linker.borders(each) if linker else None)
+            return each if state.founders else self.breeder.link(each)
 
         evolution.population = self._fittest(list(map(restored, state.population)))
         evolution.admit(self._fittest(list(map(restored, state.fame)), len(state.fame)))
@@ -311,10 +337,16 @@ class Run:
         return tournament(population, 2 * self.settings.population, self._rng(3, number))
 
     def _vary(self, parents: list[Chromosome], number: int) -> list[Chromosome]:
+        groups = self.evolution.population, self.evolution.hall_of_fame
+        sizes = self.settings.population, self.settings.hall_of_fame
+        is_full = tuple(map(len, groups)) == sizes
+        bar = max(group[-1].fitness.values[0] for group in groups) if is_full else np.inf
+        breeder = replace(self.breeder, rivals=groups[0], bar=bar)
+
         def breed(rank: int) -> Chromosome:
             mother, father = parents[2 * rank : 2 * rank + 2]
             rng = self._rng(2, number, rank)
-            return self.breeder.for_line_of(mother).breed(mother, father, rng)
+            return breeder.for_line_of(mother).breed(mother, father, rng)
 
         return self._each(breed, range(len(parents) // 2))
 
@@ -329,8 +361,7 @@ class Run:
 
     def _each(self, make: Callable[[int], Chromosome], ranks: Sequence[int]) -> list[Chromosome]:
         """The individuals of these ranks, or as many as there is time for."""
-        n, d = self.habitat.X.shape
-        n_jobs = self.problem.n_jobs if n * d * d >= _WORK_FOR_THREADS else 1
+        n_jobs = self._n_jobs
         made = thread_map(lambda rank: None if self._must_stop() else make(rank), ranks, n_jobs)
         return [each for each in made if each is not None]
 
@@ -346,9 +377,7 @@ class Run:
         return clear_gain(before.fitness.values[0] - after.fitness.values[0], before)
 
     def _alike(self, one: Chromosome, other: Chromosome) -> bool:
-        shapes = [(sorted(str(g.order.label) for g in c), c.n_clusters) for c in (one, other)]
-        is_like = shapes[0] == shapes[1]
-        return is_like and float(np.abs(one.log_density - other.log_density).mean()) < _ALIKE
+        return one.n_clusters == other.n_clusters and are_alike(one, other)
 
 
 def _try_orders(habitat: Habitat) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from evoclust._arrays import Floats, Ints
-from evoclust._mixture.em import Gene
-from evoclust._mixture.learning import fit_gene
+from evoclust._mixture.births import Claims, fit_gene, fit_genes
+from evoclust._mixture.genes import Gene
 from evoclust._sampling import kmeans_plusplus
 from evoclust.evolution._habitat import Habitat
 from evoclust.neurons import NeuronOrder, Prior
@@ -52,15 +52,14 @@ def born(
 
 def genes_of(habitat: Habitat, labels: Ints) -> list[Gene]:
     """A gene for each label and each pile; rows labelled below zero belong to none."""
-    genes, labels = [], labels.copy()
+    labels = labels.copy()
     labels[habitat.is_pile] = labels.max() + 1 + np.arange(habitat.is_pile.sum())
-    for label in np.unique(labels[labels >= 0]):
-        claims = habitat.weights * (labels == label)
-        gene = born(habitat, claims, habitat.prior) or born(
-            habitat, claims, habitat.prior, habitat.orders
-        )
-        genes += [gene] if gene else []
-    return genes
+    claims = Claims.of_labels(labels, habitat.weights)
+    genes = fit_genes(habitat, claims, habitat.prior, [habitat.first_order])
+    if not all(genes):
+        others = fit_genes(habitat, claims, habitat.prior, habitat.orders)
+        genes = [gene or other for gene, other in zip(genes, others, strict=True)]
+    return [gene for gene in genes if gene]
 
 
 def scatter_cells(habitat: Habitat, count: int, rng: np.random.Generator, *, winding: bool) -> Ints:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from evoclust._arrays import Ints
 from evoclust._strategy import Problem
@@ -28,6 +27,8 @@ def starting_labels(init: Any, problem: Problem) -> Ints:
         raise ValueError(
             f"MessyGA: init needs a label for each of {n} rows, not shape {labels.shape}"
         )
+    import pandas as pd  # which a fit of an array does not otherwise load
+
     codes = pd.factorize(labels, sort=True)[0]
     if labels.dtype.kind in "if":
         codes[labels < 0] = -1

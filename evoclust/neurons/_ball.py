@@ -10,7 +10,14 @@ from evoclust._arrays import Floats
 from evoclust.compiling import kernel
 from evoclust.distances import Distance, Minkowski
 from evoclust.neurons._base import Prior
-from evoclust.neurons._kernels import TAIL, TAILS, choose_tail, student_constant
+from evoclust.neurons._kernels import (
+    PARAMETER_PRICE,
+    TAIL,
+    TAILS,
+    choose_tail,
+    student_constant,
+    unpack_prior,
+)
 from evoclust.neurons._student import Student, inflation, student_noise
 
 #: Directions along which a distance with no known unit ball is compared with the Euclidean.
@@ -131,7 +138,7 @@ class Ball(Student):
         d = len(prior.floor)
         tensor = self.blank(d) if tensor is None else tensor
         if (distance := self._other_distance) is None:
-            return _update(statistics, tensor, prior.units, prior.floor, prior.parameter_price)
+            return ball_update(statistics, tensor, prior.packed)
         damped, first, second = statistics[1], statistics[2 : 2 + d], statistics[2 + d : -1]
         # Lengths were measured from the old centre; they shrink as the Euclidean ones do.
         before = second.sum() / damped
@@ -178,9 +185,8 @@ def _log_volume_ratio(distance: Distance, centre: Floats, step: float) -> float:
 
 
 @kernel
-def _update(
-    statistics: Floats, tensor: Floats, units: Floats, floor: Floats, price: float
-) -> Floats:
+def ball_update(statistics: Floats, tensor: Floats, prior: Floats) -> Floats:
+    (floor, units, _), price = unpack_prior(prior), prior[PARAMETER_PRICE]
     d = len(floor)
     count, damped = statistics[0], statistics[1]
     new = np.empty(len(tensor))

@@ -66,11 +66,10 @@ class Prior:
         return cls(floor, np.eye(X.shape[1]), np.ones(X.shape[1]), float(len(X)))
 
     @cached_property
-    def frames(self) -> tuple[Floats, ...]:
-        """Scales of the columns, of product 1, under which a shape may be round."""
-        units = self.units / np.exp(np.log(self.units).mean())
-        plain = np.ones(len(units))
-        return (plain,) if np.allclose(units, 1, atol=0.02) else (plain, units)
+    def packed(self) -> Floats:
+        """As kernels take it: see `evoclust.neurons._kernels.unpack_prior`."""
+        head = [len(self.floor), self.parameter_price, self.n_rows, self.shape_price]
+        return np.concatenate([head, self.floor, self.units, self.shape.ravel()], dtype=np.float64)
 
     @cached_property
     def parameter_price(self) -> float:

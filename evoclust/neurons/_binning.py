@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 from scipy.sparse import csr_array
 
 from evoclust._arrays import Bools, Floats, Ints
@@ -162,7 +162,7 @@ def _one_peak(counts: Floats, widths: Floats) -> Floats:
         heights, widths, counts = counts[own] / widths[own], widths[own], counts.copy()
         peak = int((heights * (1 - 1 / np.sqrt(counts[own] + 1))).argmax()) + 1
         for part, rises in ((slice(peak), True), (slice(peak - 1, None), False)):
-            heights[part] = isotonic_regression(
+            heights[part] = scipy.optimize.isotonic_regression(
                 heights[part], weights=widths[part], increasing=rises
             ).x
         counts[own] = heights * widths

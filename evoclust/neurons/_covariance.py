@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from evoclust._arrays import Floats
-from evoclust.compiling import kernel
+from evoclust.compiling import kernel, subroutine
 
 
 @kernel
@@ -36,7 +36,7 @@ def whiten(matrix: Floats, whitener: Floats) -> float:
     return log_det
 
 
-@kernel
+@subroutine(_nrt=False)
 def whitened_trace(whitener: Floats, matrix: Floats) -> float:
     """``trace(W matrix W')``, reading the lower triangles."""
     total = 0.0
@@ -50,7 +50,7 @@ def whitened_trace(whitener: Floats, matrix: Floats) -> float:
     return total
 
 
-@kernel
+@subroutine
 def shrink(
     scatter: Floats, count: float, shape: Floats, floor: Floats, previous: Floats, out: Floats
 ) -> tuple[float, float]:

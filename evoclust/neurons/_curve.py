@@ -7,7 +7,7 @@ import numpy as np
 
 from evoclust._arrays import Floats
 from evoclust.neurons._base import NeuronOrder, Prior
-from evoclust.neurons._circles import fit_circle
+from evoclust.neurons._circles import curve_guess
 from evoclust.neurons._curve_kernels import curve_cost, curve_gather, curve_update, unpack
 from evoclust.neurons._kernels import TAIL, columns_of
 from evoclust.neurons._student import inflation, student_noise
@@ -78,15 +78,7 @@ class Curve(NeuronOrder):
         d = X.shape[1]
         if d < 2:
             return None
-        shares = weights / weights.sum()
-        mean = shares @ X
-        columns = columns_of(X) - mean[:, None]
-        covariance = columns * shares @ columns.T + np.diag(prior.floor)
-        circles = [fit_circle(columns, shares, covariance, scales) for scales in prior.frames]
-        _, middle, frame, radius = min(circles, key=lambda circle: circle[0])
-        tensor = np.zeros(self.tensor_size(d))
-        parts = unpack(tensor, d)
-        parts[0][:], parts[1][:], parts[2][0, 0] = mean + middle, frame, radius
+        tensor = curve_guess(columns_of(X), weights, np.zeros(self.tensor_size(d)), prior.packed)
         return self.update(self.gather(X, weights, tensor), tensor, prior)
 
     def gather(self, X: Floats, weights: Floats, tensor: Floats | None) -> Floats:
@@ -97,7 +89,7 @@ class Curve(NeuronOrder):
     def update(self, statistics: Floats, tensor: Floats | None, prior: Prior) -> Floats | None:
         if tensor is None or not statistics[0] > 0:
             return None
-        new = curve_update(statistics, tensor, prior.shape, prior.floor)
+        new = curve_update(statistics, tensor, prior.packed)
         return new if np.isfinite(new).all() else None
 
     def cost(self, X: Floats, tensor: Floats) -> Floats:

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from evoclust._arrays import Floats
-from evoclust.compiling import kernel
+from evoclust.compiling import kernel, subroutine
 from evoclust.neurons._covariance import shrink, whiten
 from evoclust.neurons._elementary import atan2, log
 from evoclust.neurons._kernels import (
@@ -23,7 +23,9 @@ from evoclust.neurons._kernels import (
     load_block,
     square_distances,
     student_constant,
+    unpack_prior,
 )
+from evoclust.neurons._views import matrix_at
 
 #: The least radius, in thicknesses. A tighter arc would fold its density over its centre.
 TIGHTEST = 4.0
@@ -39,13 +41,13 @@ def unpack(tensor: Floats, d: int) -> tuple[Floats, Floats, Floats, Floats]:
     wave_at, whitener_at = 3 + d + d * d, len(tensor) - (d - 1) ** 2
     return (
         tensor[3 : 3 + d],
-        tensor[3 + d : wave_at].reshape(d, d),
-        tensor[wave_at:whitener_at].reshape(d - 1, -1),
-        tensor[whitener_at:].reshape(d - 1, d - 1),
+        matrix_at(tensor, 3 + d, d, d),
+        matrix_at(tensor, wave_at, d - 1, (whitener_at - wave_at) // (d - 1)),
+        matrix_at(tensor, whitener_at, d - 1, d - 1),
     )
 
 
-@kernel
+@subroutine
 def _unroll(block: Floats, size: int, tensor: Floats, work: Floats) -> None:
     """Fill `work` with lines of offsets, then waves, angle, radius of the arc, q and scratch."""
     _, frame, wave, whitener = unpack(tensor, len(block))
@@ -115,12 +117,12 @@ def curve_gather(columns: Floats, weights: Floats, tensor: Floats) -> Floats:
             kept[i] = own[i] * (TAIL + d - 1) / (TAIL + q[i])
         for index, total in enumerate((count, fourth, fifth, sixth)):
             statistics[index] += total
-        second = statistics[4 + m :].reshape(m, m)
+        second = matrix_at(statistics, 4 + m, m, m)
         add_moments(work, size, kept, work[-1], statistics[4 : 4 + m], second)
     return statistics
 
 
-@kernel
+@subroutine(inline="always")
 def _fit_angles(sixth_moment: float) -> tuple[float, float]:
     """The best sharpness, and the log of the integral that normalises it on [-pi, pi]."""
     free = 1 / (6 * sixth_moment + 1e-60)
@@ -136,7 +138,7 @@ def _fit_angles(sixth_moment: float) -> tuple[float, float]:
     return best, best_log
 
 
-@kernel
+@subroutine(inline="always")
 def _blur(second: Floats, wave: Floats, variance: float) -> None:
     """Add noise in the angle to the moments, or steep waves would read digits below the floor."""
     e, n_waves = wave.shape
@@ -149,7 +151,7 @@ def _blur(second: Floats, wave: Floats, variance: float) -> None:
                 second[a, b] += noise * wave[a, g] * wave[b, g]
 
 
-@kernel
+@subroutine(inline="always")
 def _regress(second: Floats, wave: Floats, radius: float, scatter: Floats) -> None:
     """Add to `wave` the regression of offsets on waves, and write the scatter that remains."""
     e, n_waves = wave.shape
@@ -176,7 +178,7 @@ def _regress(second: Floats, wave: Floats, radius: float, scatter: Floats) -> No
                 scatter[a, b] -= scores[a, g] * scores[b, g] / total
 
 
-@kernel
+@subroutine(inline="always")
 def _recentre(centre: Floats, frame: Floats, wave: Floats, middle: float) -> float:
     """Move the centre in place of the radius's first wave and face the angle `middle`.
 
@@ -205,7 +207,7 @@ def _recentre(centre: Floats, frame: Floats, wave: Floats, middle: float) -> flo
     return abs(reach) / wave[0, 0]
 
 
-@kernel
+@subroutine(inline="always")
 def _project(frame: Floats, shape: Floats, floor: Floats) -> tuple[Floats, Floats]:
     """The prior's shape (of determinant 1) and floor, across the middle of the arc."""
     d = len(frame)
@@ -227,14 +229,14 @@ def _project(frame: Floats, shape: Floats, floor: Floats) -> tuple[Floats, Float
 
 
 @kernel
-def curve_update(statistics: Floats, tensor: Floats, shape: Floats, floor: Floats) -> Floats:
+def curve_update(statistics: Floats, tensor: Floats, prior: Floats) -> Floats:
     """One Gauss-Newton step. The constant is NaN if the arc has become too tight."""
-    new = tensor.copy()
+    new, (floor, _, shape) = tensor.copy(), unpack_prior(prior)
     centre, frame, wave, whitener = unpack(new, len(floor))
     d, count = len(frame), statistics[0]
     m = d - 1 + wave.shape[1]
     scatter = np.empty((d - 1, d - 1))
-    second = statistics[4 + m :].copy().reshape(m, m)
+    second = matrix_at(statistics.copy(), 4 + m, m, m)
     # The radius turns with the angle, so both meet the floor of both axes of the plane.
     turned, floor_u, floor_v = second[d + 1, d + 1] / second[d - 1, d - 1], 0.0, 0.0
     for a in range(d):

@@ -23,7 +23,7 @@ def _bitcast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 @intrinsic
-def _bits(_: Any, value: Any = None) -> Any:
+def bits(_: Any, value: Any = None) -> Any:
     return types.int64(types.float64), _bitcast
 
 
@@ -36,8 +36,8 @@ def _from_bits(_: Any, value: Any = None) -> Any:
 @kernel(fastmath={"contract"}, forceinline=True)
 def log(x: float) -> float:
     """The logarithm of a normal positive float, to 1e-12; infinity gives 709.8."""
-    exponent = (_bits(x) - _SQRT_HALF_BITS) >> 52
-    mantissa = _from_bits(_bits(x) - (exponent << 52))
+    exponent = (bits(x) - _SQRT_HALF_BITS) >> 52
+    mantissa = _from_bits(bits(x) - (exponent << 52))
     s = (mantissa - 1.0) / (mantissa + 1.0)
     t = s * s
     series = 2 + t * (2 / 3 + t * (2 / 5 + t * (2 / 7 + t * (2 / 9 + t * (2 / 11 + t * 2 / 13)))))
@@ -52,7 +52,7 @@ def exp(x: float) -> float:
     r = clipped - (shifted - (_TWO_TO_52 + 1023)) * _LN2
     tail = 1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880))))
     series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * tail))))
-    return series * _from_bits(_bits(shifted) << 52) if x > -200.0 else 0.0
+    return series * _from_bits(bits(shifted) << 52) if x > -200.0 else 0.0
 
 
 @kernel(forceinline=True)

@@ -9,8 +9,15 @@ from evoclust._arrays import Floats
 from evoclust.compiling import kernel
 from evoclust.neurons._base import Prior
 from evoclust.neurons._covariance import shrink, whiten
-from evoclust.neurons._kernels import TAIL, choose_tail, student_constant
+from evoclust.neurons._kernels import (
+    PARAMETER_PRICE,
+    TAIL,
+    choose_tail,
+    student_constant,
+    unpack_prior,
+)
 from evoclust.neurons._student import Student, inflation, student_noise
+from evoclust.neurons._views import matrix_at
 
 
 class Ellipsoid(Student):
@@ -52,7 +59,7 @@ class Ellipsoid(Student):
         if not statistics[1] > 0:
             return None
         tensor = self.blank(len(prior.floor)) if tensor is None else tensor
-        return _update(statistics, tensor, prior.shape, prior.floor, prior.parameter_price)
+        return ellipsoid_update(statistics, tensor, prior.packed)
 
     def centre(self, tensor: Floats) -> Floats:
         return tensor[2 : 2 + isqrt(len(tensor) - 3)]
@@ -72,9 +79,8 @@ def _centre_and_root(tensor: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _update(
-    statistics: Floats, tensor: Floats, shape: Floats, floor: Floats, price: float
-) -> Floats:
+def ellipsoid_update(statistics: Floats, tensor: Floats, prior: Floats) -> Floats:
+    (floor, _, shape), price = unpack_prior(prior), prior[PARAMETER_PRICE]
     d = len(floor)
     count, damped, first = statistics[0], statistics[1], statistics[2 : 2 + d]
     new, scatter = np.empty(len(tensor)), np.empty((d, d))
@@ -84,7 +90,7 @@ def _update(
         for b in range(a + 1):
             product = statistics[2 + d + a * d + b] - first[a] * first[b] / damped
             scatter[a, b] = factor * product / damped
-    previous, whitener = tensor[2 + d : -1].reshape(d, d), new[2 + d : -1].reshape(d, d)
+    previous, whitener = matrix_at(tensor, 2 + d, d, d), matrix_at(new, 2 + d, d, d)
     log_det, penalty = shrink(scatter, count, shape, floor, previous, whitener)
     new[0], new[1] = student_constant(d, new[-1]) + log_det / 2, penalty + price * (new[-1] != TAIL)
     return new

@@ -10,8 +10,9 @@ import math
 import numpy as np
 
 from evoclust._arrays import Floats
-from evoclust.compiling import kernel
+from evoclust.compiling import kernel, subroutine
 from evoclust.neurons._elementary import exp, log
+from evoclust.neurons._views import matrix_at
 
 BLOCK = 256
 
@@ -22,10 +23,34 @@ TAIL = 10.0
 #: The tails that a ball or an ellipsoid may learn: heavy, usual, and as good as Gaussian.
 TAILS = (4.0, TAIL, 200.0)
 
+#: Places in a packed `Prior`.
+WIDTH, PARAMETER_PRICE, N_ROWS, SHAPE_PRICE = range(4)
+
 
 def columns_of(X: Floats) -> Floats:
     """The rows as the kernels take them; no copy if `X` is in Fortran order."""
     return np.ascontiguousarray(X.T, dtype=np.float64)
+
+
+@subroutine
+def unpack_prior(prior: Floats) -> tuple[Floats, Floats, Floats]:
+    """Views of the floor, the units and the shape."""
+    d = int(prior[WIDTH])
+    return prior[4 : 4 + d], prior[4 + d : 4 + 2 * d], matrix_at(prior, 4 + 2 * d, d, d)
+
+
+@subroutine(_nrt=False)
+def weighted_mean(columns: Floats, weights: Floats, mean: Floats) -> float:
+    """Write the rows' mean, and return their weight."""
+    count = 0.0
+    for i in range(len(weights)):
+        count += weights[i]
+    for a in range(len(columns)):
+        total = 0.0
+        for i in range(len(weights)):
+            total += weights[i] * columns[a, i]
+        mean[a] = total / count
+    return count
 
 
 @kernel
@@ -34,13 +59,13 @@ def student_constant(d: int, tail: float) -> float:
     return math.lgamma(tail / 2) - math.lgamma((tail + d) / 2) + d * math.log(tail * math.pi) / 2
 
 
-@kernel
+@subroutine
 def _log_rescaling(tail: float, other: float) -> float:
     """What the log scale matrix gains under `other` tails, if log q is to keep its mean."""
     return 1 / tail + 1 / (3 * tail**2) - 1 / other - 1 / (3 * other**2)
 
 
-@kernel
+@subroutine(_nrt=False)
 def choose_tail(statistics: Floats, tensor: Floats, d: int, price: float) -> tuple[float, float]:
     """The tails that cost the gathered rows least, and the factor for their scale matrix."""
     best = tail = tensor[-1]
@@ -53,7 +78,7 @@ def choose_tail(statistics: Floats, tensor: Floats, d: int, price: float) -> tup
     return best, math.exp(_log_rescaling(tail, best))
 
 
-@kernel
+@subroutine(_nrt=False)
 def load_block(columns: Floats, start: int, centre: Floats, block: Floats) -> int:
     """Copy the next rows, less `centre`, into `block`; return how many."""
     size = min(block.shape[1], columns.shape[1] - start)
@@ -64,7 +89,7 @@ def load_block(columns: Floats, start: int, centre: Floats, block: Floats) -> in
     return size
 
 
-@kernel
+@subroutine(_nrt=False)
 def combine(block: Floats, size: int, coefficients: Floats, count: int, out: Floats) -> None:
     """``out = coefficients[:count] @ block[:count]``, four lines at a time."""
     for i in range(size):
@@ -89,7 +114,7 @@ def combine(block: Floats, size: int, coefficients: Floats, count: int, out: Flo
             out[i] += c0 * block[a, i]
 
 
-@kernel
+@subroutine(_nrt=False)
 def square_distances(block: Floats, size: int, whitener: Floats, line: Floats, q: Floats) -> None:
     """Fill `q` for the first ``whitener.shape[1]`` lines of `block`; `line` is scratch."""
     for i in range(size):
@@ -105,7 +130,7 @@ def square_distances(block: Floats, size: int, whitener: Floats, line: Floats, q
                 q[i] += line[i] * line[i]
 
 
-@kernel
+@subroutine(_nrt=False)
 def add_moments(
     block: Floats, size: int, weights: Floats, line: Floats, first: Floats, second: Floats
 ) -> None:
@@ -124,11 +149,37 @@ def add_moments(
             second[0 if diagonal else a, b] += total
 
 
+@subroutine
+def centred_moments(
+    columns: Floats, weights: Floats, floor: Floats, mean: Floats, covariance: Floats
+) -> float:
+    """Centre the rows in place, write their mean and floored covariance; return their weight."""
+    (d, n), count = columns.shape, weighted_mean(columns, weights, mean)
+    for a in range(d):
+        for i in range(n):
+            columns[a, i] -= mean[a]
+        for b in range(a + 1):
+            total = 0.0
+            for i in range(n):
+                total += weights[i] * columns[a, i] * columns[b, i]
+            covariance[a, b] = covariance[b, a] = total / count + floor[a] * (a == b)
+    return count
+
+
+@kernel
+def student_guess(columns: Floats, weights: Floats, blank: Floats, prior: Floats) -> Floats:
+    """Moments about the rows' own mean keep their precision however far off the origin is."""
+    tensor = blank.copy()
+    weighted_mean(columns, weights, tensor[2:])
+    return tensor
+
+
 @kernel
 def student_cost(columns: Floats, tensor: Floats) -> Floats:
     """Costs under a tensor ``[constant, penalty, centre, whitener, tail]``."""
     d, n = columns.shape
-    centre, whitener, tail = tensor[2 : 2 + d], tensor[2 + d : -1].reshape(-1, d), tensor[-1]
+    centre, tail = tensor[2 : 2 + d], tensor[-1]
+    whitener = matrix_at(tensor, 2 + d, (len(tensor) - 3) // d - 1, d)
     block, line, cost = np.empty((d, BLOCK)), np.empty(BLOCK), np.empty(n)
     constant, power = tensor[0], (tail + d) / 2
     for start in range(0, n, BLOCK):
@@ -147,7 +198,8 @@ def student_gather(columns: Floats, weights: Floats, tensor: Floats) -> Floats:
     Then follows, for each of the `TAILS`, the part of the rows' cost that depends on q.
     """
     d = len(columns)
-    centre, whitener, tail = tensor[2 : 2 + d], tensor[2 + d : -1].reshape(-1, d), tensor[-1]
+    centre, tail = tensor[2 : 2 + d], tensor[-1]
+    whitener = matrix_at(tensor, 2 + d, (len(tensor) - 3) // d - 1, d)
     block, line, q, kept = np.empty((d, BLOCK)), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
     statistics = np.zeros(len(tensor) - 1 + len(TAILS))
     for start in range(0, len(weights), BLOCK):
@@ -165,7 +217,7 @@ def student_gather(columns: Floats, weights: Floats, tensor: Floats) -> Floats:
             for i in range(size):
                 total += own[i] * log(1 + q[i] * shrunk)
             statistics[at - len(TAILS)] += total * (other + d) / 2
-        second = statistics[2 + d : -len(TAILS)].reshape(-1, d)
+        second = matrix_at(statistics, 2 + d, len(whitener), d)
         add_moments(block, size, kept, line, statistics[2 : 2 + d], second)
     return statistics
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from evoclust._arrays import Bools, Floats, Ints
-from evoclust.compiling import kernel
+from evoclust.compiling import kernel, subroutine
 
 CATEGORY, COUNT, INFLATED = 0, 1, 2
 
@@ -91,7 +91,7 @@ def fit(
     return costs, price
 
 
-@kernel
+@subroutine
 def _dirichlet(counts: Floats, shares: Floats, out: Floats) -> float:
     """The log marginal likelihood under a prior about `shares` that is worth a row a level."""
     size, total = len(counts), 0.0
@@ -105,7 +105,7 @@ def _dirichlet(counts: Floats, shares: Floats, out: Floats) -> float:
     return evidence
 
 
-@kernel
+@subroutine
 def _bell(
     counts: Floats, shares: Floats, middles: Floats, widths: Floats, family: int, out: Floats
 ) -> float:

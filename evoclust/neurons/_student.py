@@ -4,7 +4,7 @@ import numpy as np
 
 from evoclust._arrays import Floats
 from evoclust.neurons._base import NeuronOrder, Prior
-from evoclust.neurons._kernels import TAIL, columns_of, student_cost, student_gather
+from evoclust.neurons._kernels import TAIL, columns_of, student_cost, student_gather, student_guess
 
 
 def inflation(tail: float) -> float:
@@ -40,9 +40,7 @@ class Student(NeuronOrder):
         return student_cost(columns_of(X), tensor)
 
     def start(self, X: Floats, weights: Floats, prior: Prior) -> Floats | None:
-        # Moments about the rows' own mean keep their precision however far off the origin is.
-        tensor = self.blank(X.shape[1])
-        tensor[2 : 2 + X.shape[1]] = weights @ X / weights.sum()
+        tensor = student_guess(columns_of(X), weights, self.blank(X.shape[1]), prior.packed)
         return self.update(self.gather(X, weights, tensor), tensor, prior)
 
     def price(self, tensor: Floats, prior: Prior) -> float:

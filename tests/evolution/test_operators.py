@@ -10,7 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import evoclust as ec
 from evoclust import evolution
-from evoclust._mixture.learning import learn, try_change
+from evoclust._mixture.changes import try_change
+from evoclust._mixture.learning import learn
 from evoclust.evolution._linking import Linker
 from evoclust.evolution._mutation import mutate
 from evoclust.evolution._repair import repair

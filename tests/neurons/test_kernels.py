@@ -78,7 +78,7 @@ def test_whitening(seed, d):
     assert covariance.whiten(matrix, whitener) == pytest.approx(np.linalg.slogdet(matrix)[1])
     assert whitener == pytest.approx(np.linalg.inv(np.linalg.cholesky(matrix)), abs=1e-8)
     trace = np.trace(np.linalg.solve(matrix, other))
-    assert covariance.whitened_trace(whitener, other) == pytest.approx(trace)
+    assert ec.kernel(covariance.whitened_trace.py_func)(whitener, other) == pytest.approx(trace)
 
 
 @given(seeds, st.integers(2, 6), st.integers(3, 6))
