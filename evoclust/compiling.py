@@ -74,7 +74,7 @@ def subroutine(function: Callable[..., Any] | None = None, /, **options: Any) ->
 
 class _Subroutine(CPUDispatcher):
     def __call__(self, *arguments: Any) -> None:  # numba's own would crash the interpreter
-        raise TypeError(f"only a kernel can call {self.__name__}")
+        raise TypeError(f"only a kernel can call {self!r}")
 
 
 class _Cache(FunctionCache):

@@ -128,6 +128,8 @@ class Growing(Strategy):
                 nodes += [
                     _node(problem, at, node.rows[labels == side], pair, side) for side in (0, 1)
                 ]
+                # The halves of one cluster have a cut side, which more neurons would only describe.
+                nodes[-1].may_pay = nodes[-2].may_pay = self.tau is not None or not must
             elif must:
                 node.divisible = False
         return replace(_assemble(problem, nodes, least), history=tuple(history))

@@ -20,7 +20,7 @@ VECTOR, MATRIX = types.float64[::1], types.float64[:, ::1]
 llvmlite.binding.add_symbol(
     "evoclust_dsyevd", get_cython_function_address("scipy.linalg.cython_lapack", "dsyevd")
 )
-_dsyevd = types.ExternalFunction("evoclust_dsyevd", types.void(*[types.uintp] * 11))
+_dsyevd: Any = types.ExternalFunction("evoclust_dsyevd", types.void(*[types.uintp] * 11))
 
 
 def address_of(function: Any, *arguments: Any) -> int:
