@@ -162,8 +162,9 @@ def share_rows(
     for j in range(K):
         for at in range(np.uint64(first), np.uint64(ends[j + 1])):
             value = logs[at] - top[np.uint64(near[at])]
-            near[np.uint64(size)], logs[np.uint64(size)] = near[at], value
-            size += value >= -_FAR
+            if value >= -_FAR:
+                near[np.uint64(size)], logs[np.uint64(size)] = near[at], value
+                size += 1
         first, ends[j + 1] = ends[j + 1], size
     for at in range(size):
         logs[at] = exp(logs[at])
@@ -181,9 +182,9 @@ def share_rows(
         for at in range(np.uint64(ends[j]), np.uint64(ends[j + 1])):
             row = np.uint64(near[at])
             share = logs[at] * total[row]
-            members[np.uint64(kept)], logs[np.uint64(kept)] = row, share * weights[row]
-            count += share * weights[row] * (share > _NEGLIGIBLE)
-            kept += share > _NEGLIGIBLE
+            if share > _NEGLIGIBLE:
+                members[np.uint64(kept)], logs[np.uint64(kept)] = row, share * weights[row]
+                count, kept = count + share * weights[row], kept + 1
         counts[j] = count
     firsts[K] = kept
     return (firsts, members[:kept], logs[:kept], counts, top), (ends, near[:size])
