@@ -16,6 +16,7 @@ from evoclust._mixture.learning import Mixture
 from evoclust.compiling import kernel
 from evoclust.neurons._calls import eigh
 from evoclust.neurons._covariance import square_gaps
+from evoclust.neurons._hints import keep_small
 from evoclust.neurons._kernels import centred_moments, combine, unpack_prior
 from evoclust.neurons._views import matrix_at
 
@@ -57,6 +58,7 @@ def _straighten(
     columns: Floats, rows: Ints, weights: Floats, costs: Floats, prior: Floats, fewest: float
 ) -> tuple[Ints, Floats]:
     """Sort the rows by patch. Returns where the patches end, and each one's flat moments."""
+    keep_small()
     d, floor, whole = len(columns), unpack_prior(prior)[0], 0.0
     ends, waiting = np.zeros(len(rows) + 1, np.int64), np.zeros(len(rows) + 1, np.int64)
     moments, axes, line = np.empty((1, d + d * d)), np.empty((d, d)), np.empty(len(rows))

@@ -9,7 +9,7 @@ from scipy.special import xlogy
 from evoclust._arrays import Floats, Ints
 from evoclust._links.patches import Patch
 from evoclust._mixture.evidence import Evidence
-from evoclust.compiling import kernel
+from evoclust.compiling import kernel, subroutine
 
 # Bins from one centre (at 0) to the other (at 1); half as many more lie beyond each.
 _BINS = 80
@@ -84,7 +84,7 @@ def project(
     return total * fourth / second**2 - 3 * (total - 1) / (total + 1)
 
 
-@kernel
+@subroutine
 def smooth(histogram: Floats, width: float) -> Floats:
     """Counts under a Gaussian window, from 0 to 1, scaled so that their variance is their mean."""
     reach, half = int(min(4 * width, 1.5) * _BINS) + 1, _BINS // 2

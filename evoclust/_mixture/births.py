@@ -19,6 +19,7 @@ from evoclust._mixture.genes import (
 )
 from evoclust.compiling import kernel
 from evoclust.neurons import NeuronOrder, Prior
+from evoclust.neurons._hints import keep_small
 
 #: A new or changed gene need not look at rows of which it is offered less than this share.
 FAINT = 0.003
@@ -90,6 +91,7 @@ def _births(
     n_rows: float,
     prior: Floats,
 ) -> Floats:
+    keep_small()
     genes, rival = np.zeros((len(allowed), blanks.shape[1])), np.empty(blanks.shape[1])
     for j in range(len(genes)):
         room = starts[j + 1] - starts[j]

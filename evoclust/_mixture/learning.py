@@ -31,6 +31,7 @@ from evoclust.compiling import kernel, subroutine
 from evoclust.neurons import Prior
 from evoclust.neurons._covariance import whiten
 from evoclust.neurons._elementary import exp
+from evoclust.neurons._hints import keep_small
 from evoclust.neurons._kernels import SHAPE_PRICE, add_moments, unpack_prior
 
 #: Beyond this share of the rows, an even spread is a cluster and not noise.
@@ -145,6 +146,7 @@ def _learn(
     rows: Ints,
 ) -> tuple[Floats, Held, float, float, int]:
     """Changes the genes and the prior. Also returns the background, length and steps taken."""
+    keep_small()
     n, length, step, reach = 0.0, np.inf, 0, (starts, rows)
     rest = np.empty(len(weights))
     for i in range(len(weights)):

@@ -14,6 +14,7 @@ from evoclust._mixture.learning import Mixture
 from evoclust.compiling import kernel, subroutine
 from evoclust.evolution._habitat import Habitat
 from evoclust.neurons._elementary import exp, log
+from evoclust.neurons._hints import keep_small
 from evoclust.neurons._kernels import combine, load_block, weighted_mean
 
 JOLT, REORDER, SPLIT, MERGE, DISSOLVE, SPROUT = range(6)
@@ -84,6 +85,7 @@ def _plan(
     state: Ints,
 ) -> tuple[Ints, Ints, Ints, Ints, tuple[Ints, Ints, Floats]]:
     """The first three fields of `Changes`, two parents for each successor, and their `Claims`."""
+    keep_small()
     T, K, n = len(kinds), len(overlap), len(weights)
     spans, positions = np.zeros(T + 1, np.int64), np.zeros((1 + _HEIRS) * T, np.int64)
     firsts, starts = np.zeros(T + 1, np.int64), np.zeros(_HEIRS * T + 1, np.int64)

@@ -40,8 +40,9 @@ _ROWS_PER_GENE = 3
 #: A learning step takes time for every row and gene, and the rows grow with the genes.
 MOST_CLUSTERS = 1000
 
-#: With fewer cells than this, threads only contend for Python.
-_WORK_FOR_THREADS = 1500
+#: With fewer cells than the first, threads only contend for Python. So they do with fewer
+#: products in a neuron's step than the second, if an order is written in Python.
+_COMPILED_WORK, _PYTHON_WORK = 1500, 100_000
 
 
 @dataclass(frozen=True)
@@ -311,7 +312,12 @@ class Run:
 
     @property
     def _n_jobs(self) -> int:
-        return self.problem.n_jobs if self.habitat.X.size >= _WORK_FOR_THREADS else 1
+        (n, d), family = (
+            self.habitat.X.shape,
+            self.habitat.family(self.habitat.orders, self.habitat.prior),
+        )
+        pays = n * d >= _COMPILED_WORK if family.is_compiled else n * d * d >= _PYTHON_WORK
+        return self.problem.n_jobs if pays else 1
 
     def _hear_founders(self) -> None:
         """Make the founders' clusters the witnesses that all links are held to."""

@@ -10,6 +10,7 @@ from evoclust._arrays import Floats
 from evoclust.compiling import kernel
 from evoclust.distances import Distance, Minkowski
 from evoclust.neurons._base import Prior
+from evoclust.neurons._hints import keep_small
 from evoclust.neurons._kernels import (
     PARAMETER_PRICE,
     TAIL,
@@ -186,6 +187,7 @@ def _log_volume_ratio(distance: Distance, centre: Floats, step: float) -> float:
 
 @kernel
 def ball_update(statistics: Floats, tensor: Floats, prior: Floats) -> Floats:
+    keep_small()
     (floor, units, _), price = unpack_prior(prior), prior[PARAMETER_PRICE]
     d = len(floor)
     count, damped = statistics[0], statistics[1]

@@ -9,6 +9,7 @@ from evoclust.compiling import kernel, subroutine
 from evoclust.neurons._calls import eigh
 from evoclust.neurons._covariance import whiten
 from evoclust.neurons._curve_kernels import TIGHTEST, unpack
+from evoclust.neurons._hints import keep_small
 from evoclust.neurons._kernels import (
     centred_moments,
     combine,
@@ -28,6 +29,7 @@ def curve_guess(columns: Floats, weights: Floats, blank: Floats, prior: Floats) 
 
     It is round in normalised space or in the user's units, whichever leaves less volume about it.
     """
+    keep_small()
     d, (floor, units, _), steps = len(columns), unpack_prior(prior), columns.copy()
     mean, scales, covariance = np.empty(d), np.empty(d), np.empty((d, d))
     count = centred_moments(steps, weights, floor, mean, covariance)

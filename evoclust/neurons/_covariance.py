@@ -6,11 +6,13 @@ import numpy as np
 
 from evoclust._arrays import Floats
 from evoclust.compiling import kernel, subroutine
+from evoclust.neurons._hints import keep_small, never_inline
 
 
 @kernel
 def whiten(matrix: Floats, whitener: Floats) -> float:
     """Write the inverse Cholesky factor of `matrix` (its lower triangle); return log det."""
+    never_inline()
     d = len(matrix)
     factor = np.empty((d, d))
     log_det = 0.0
@@ -39,6 +41,7 @@ def whiten(matrix: Floats, whitener: Floats) -> float:
 @subroutine(_nrt=False)
 def whitened_trace(whitener: Floats, matrix: Floats) -> float:
     """``trace(W matrix W')``, reading the lower triangles."""
+    never_inline()
     total = 0.0
     for a in range(len(matrix)):
         row = whitener[a]
@@ -63,6 +66,8 @@ def shrink(
 
     Returns log |S| and that cost, with what the `floor` would add to the rows' costs.
     """
+    keep_small()
+    never_inline()
     d = len(scatter)
     w = d if d <= 3 else 2 * d  # shapes in few dimensions must be free to become thin
     trace = whitened_trace(previous, shape)
@@ -98,6 +103,7 @@ def square_gaps(centres: Floats, covariances: Floats) -> tuple[Floats, Floats]:
 
     Only the lower triangles are filled.
     """
+    keep_small()
     n, d = centres.shape
     gaps, log_dets = np.zeros((n, n)), np.zeros((n, n))
     joint, whitener = np.empty((d, d)), np.empty((d, d))

@@ -15,6 +15,7 @@ from evoclust._arrays import Floats
 from evoclust.compiling import kernel, subroutine
 from evoclust.neurons._covariance import shrink, whiten
 from evoclust.neurons._elementary import atan2, log
+from evoclust.neurons._hints import keep_small
 from evoclust.neurons._kernels import (
     BLOCK,
     TAIL,
@@ -231,6 +232,7 @@ def _project(frame: Floats, shape: Floats, floor: Floats) -> tuple[Floats, Float
 @kernel
 def curve_update(statistics: Floats, tensor: Floats, prior: Floats) -> Floats:
     """One Gauss-Newton step. The constant is NaN if the arc has become too tight."""
+    keep_small()
     new, (floor, _, shape) = tensor.copy(), unpack_prior(prior)
     centre, frame, wave, whitener = unpack(new, len(floor))
     d, count = len(frame), statistics[0]

@@ -9,6 +9,7 @@ from evoclust._arrays import Floats
 from evoclust.compiling import kernel
 from evoclust.neurons._base import Prior
 from evoclust.neurons._covariance import shrink, whiten
+from evoclust.neurons._hints import keep_small
 from evoclust.neurons._kernels import (
     PARAMETER_PRICE,
     TAIL,
@@ -80,6 +81,7 @@ def _centre_and_root(tensor: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def ellipsoid_update(statistics: Floats, tensor: Floats, prior: Floats) -> Floats:
+    keep_small()
     (floor, _, shape), price = unpack_prior(prior), prior[PARAMETER_PRICE]
     d = len(floor)
     count, damped, first = statistics[0], statistics[1], statistics[2 : 2 + d]

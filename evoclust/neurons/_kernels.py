@@ -12,6 +12,7 @@ import numpy as np
 from evoclust._arrays import Floats
 from evoclust.compiling import kernel, subroutine
 from evoclust.neurons._elementary import exp, log
+from evoclust.neurons._hints import never_inline
 from evoclust.neurons._views import matrix_at
 
 BLOCK = 256
@@ -81,6 +82,7 @@ def choose_tail(statistics: Floats, tensor: Floats, d: int, price: float) -> tup
 @subroutine(_nrt=False)
 def load_block(columns: Floats, start: int, centre: Floats, block: Floats) -> int:
     """Copy the next rows, less `centre`, into `block`; return how many."""
+    never_inline()
     size = min(block.shape[1], columns.shape[1] - start)
     for a in range(len(centre)):
         source, target, shift = columns[a, start : start + size], block[a], centre[a]
@@ -92,6 +94,7 @@ def load_block(columns: Floats, start: int, centre: Floats, block: Floats) -> in
 @subroutine(_nrt=False)
 def combine(block: Floats, size: int, coefficients: Floats, count: int, out: Floats) -> None:
     """``out = coefficients[:count] @ block[:count]``, four lines at a time."""
+    never_inline()
     for i in range(size):
         out[i] = 0.0
     for a in range(0, count - 3, 4):
@@ -117,6 +120,7 @@ def combine(block: Floats, size: int, coefficients: Floats, count: int, out: Flo
 @subroutine(_nrt=False)
 def square_distances(block: Floats, size: int, whitener: Floats, line: Floats, q: Floats) -> None:
     """Fill `q` for the first ``whitener.shape[1]`` lines of `block`; `line` is scratch."""
+    never_inline()
     for i in range(size):
         q[i] = 0.0
     for a in range(whitener.shape[1]):
@@ -135,6 +139,7 @@ def add_moments(
     block: Floats, size: int, weights: Floats, line: Floats, first: Floats, second: Floats
 ) -> None:
     """Add weighted sums, and products in the lower triangle (or diagonal) of `second`."""
+    never_inline()
     for a in range(len(first)):
         total = 0.0
         for i in range(size):
@@ -154,6 +159,7 @@ def centred_moments(
     columns: Floats, weights: Floats, floor: Floats, mean: Floats, covariance: Floats
 ) -> float:
     """Centre the rows in place, write their mean and floored covariance; return their weight."""
+    never_inline()
     (d, n), count = columns.shape, weighted_mean(columns, weights, mean)
     for a in range(d):
         for i in range(n):
