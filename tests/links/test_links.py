@@ -40,7 +40,7 @@ def test_profiles_are_smoothed_histograms(seed, width):
     offsets = np.linspace(0, 1, bins + 1)[:, None] - np.round(t * bins) / bins
     window = np.sqrt(2) * np.exp(-np.square(offsets / width) / 2)
     expected = window @ (weights * (np.abs(t - 0.5) <= 1))
-    assert profiles.ec.kernel(smooth.py_func)(histogram, width) == pytest.approx(expected, abs=0.03)
+    assert ec.kernel(profiles.smooth.py_func)(histogram, width) == pytest.approx(expected, abs=0.03)
 
 
 @given(seeds, st.integers(1, 5))
