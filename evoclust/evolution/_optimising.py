@@ -232,8 +232,13 @@ class Optimiser:
         """
         weights = rng.dirichlet(np.ones(len(self.objectives))) / _extent(self.before)
 
-        def worth(each: Candidate) -> float:
-            self.tried.append(self._judged(each))
+        def is_hopeless(best_case: Floats) -> bool:
+            """Whether it would neither be kept here nor join the front."""
+            is_dominated = (self.before <= best_case).all(axis=1).any()
+            return bool(is_dominated and weights @ best_case >= weights @ _values(child))
+
+        def worth(each: Candidate, may_skip: bool = False) -> float:
+            self.tried.append(self._judged(each, is_hopeless if may_skip else None))
             return float(weights @ _values(each)) if self.is_pareto else _values(each)[0]
 
         child, rates = mother, self.space.breeder.mutations
@@ -246,7 +251,8 @@ class Optimiser:
         for at in choose(np.array(chances), self.trials * any(chances), rng):
             if self._must_stop():
                 break
-            child = min([child, *child.mutants(mutations[at], rng)], key=worth)
+            mutants = child.mutants(mutations[at], rng)
+            child = min([child, *mutants], key=partial(worth, may_skip=self.is_pareto))
         return child
 
     def _survive(self, old: list[Candidate], new: list[Candidate]) -> list[Candidate]:
@@ -285,14 +291,25 @@ class Optimiser:
 
         return remembering
 
-    def _judged(self, each: Candidate) -> Candidate:
-        """The individual with its fitness, which is the worst if its clusters are not allowed."""
+    def _best_case(self, each: Candidate) -> Floats:
+        """Its objectives if its links were free, as pricing them takes most of the time."""
+        pairs = zip(self.settings.objectives, self.objectives, strict=True)
+        length = "description_length"
+        return np.array(
+            [each.unpriced.description_length if o == length else f(each) for o, f in pairs]
+        )
+
+    def _judged(
+        self, each: Candidate, is_hopeless: Callable[[Floats], bool] | None = None
+    ) -> Candidate:
+        """The individual with its fitness: the worst if it is not allowed, or has no hope."""
         if not each.fitness.valid:
             values, k = np.full(len(self.objectives), np.inf), each.n_clusters
             if self.least <= k <= self.most and each.is_employed and self._is_large(each.labels):
                 try:
-                    found = np.array([objective(each) for objective in self.objectives])
-                    values = found if np.isfinite(found).all() else values
+                    if not (is_hopeless and is_hopeless(self._best_case(each))):
+                        found = np.array([objective(each) for objective in self.objectives])
+                        values = found if np.isfinite(found).all() else values
                 except ValueError, ArithmeticError, IndexError:
                     # Most indices are undefined for one cluster, and for one a row.
                     if k not in (1, len(each.labels)) or self.least == self.most:
