@@ -146,6 +146,10 @@ class Evidence:
                 self._families[key] = family
         return family
 
+    def __getstate__(self) -> dict[str, object]:
+        # A family holds addresses, which mean nothing in another process.
+        return {name: value for name, value in vars(self).items() if name != "_families"}
+
     @cached_property
     def _families(self) -> dict[tuple[int, ...], Family]:
         return {}

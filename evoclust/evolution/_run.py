@@ -238,7 +238,6 @@ class Run:
 
         survey(self.habitat, self.problem.n_jobs)
         self._found(partial(found, self.breeder, start), size)
-        self.founders = self._with_links(self.founders)
         eldest = self.founders[0]
         linker, is_free = self.breeder.linker, start is None and is_unscripted(self.settings)
         if is_free and wants_segments(self.breeder, self.founders, self.problem):
@@ -281,10 +280,9 @@ class Run:
 
         survey(self.habitat, self.problem.n_jobs)
         self._found(moved, len(earlier))
-        self.founders = self._with_links(self.founders)
 
     def _found(self, make: Callable[[int], Chromosome], count: int) -> None:
-        """Make the founders: one at least, and each is there for Ctrl-C as soon as it is made."""
+        """Make and link the founders: one at least, and on Ctrl-C those that are ready."""
 
         def made(rank: int) -> Chromosome | None:
             if rank and self._must_stop():
@@ -292,7 +290,14 @@ class Run:
             self.founders.append(founder := make(rank))
             return founder
 
-        self.founders = list(filter(None, thread_map(made, range(count), self._n_jobs)))
+        try:
+            with interruptions():
+                found = filter(None, thread_map(made, range(count), self._n_jobs))
+                self.founders = self._with_links(list(found))
+        except KeyboardInterrupt:
+            if self.settings.interruptible:
+                self.founders = self._with_links(self.founders)
+            raise
 
     def _with_links(self, founders: list[Chromosome]) -> list[Chromosome]:
         """Each linked by its own evidence, which is weighed once for all that are alike."""
