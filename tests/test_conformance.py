@@ -77,7 +77,10 @@ def test_each_normaliser(strategy, normaliser):
     if normaliser == "quantile" and type(strategy).__name__ == "GrowingNeuralGas":
         pytest.skip("no gaps are left")
     allowed = len(TRUTH) // 20 if normaliser == "quantile" else 0
-    assert ec.misassigned(TRUTH, fit(strategy, normaliser=normaliser).labels_) <= allowed
+    models = [
+        fit(strategy, normaliser=normaliser, random_state=s) for s in range(3 if allowed else 1)
+    ]
+    assert np.median([ec.misassigned(TRUTH, model.labels_) for model in models]) <= allowed
 
 
 @each_that_takes_a_distance

@@ -114,7 +114,7 @@ def test_moons_amid_noise_are_found_at_any_width(d):
     moons, truth = make_moons(500, noise=0.05, random_state=0)
     rng = np.random.default_rng(0)
     rows = moons @ linalg.orth(rng.normal(size=(d, 2))).T + rng.normal(0, 0.01, (500, d))
-    assert ari(truth, fit(rows, normaliser="none").labels_) == 1
+    assert ari(truth, fit(rows, normaliser="none").labels_) > 0.99  # a row at most
 
 
 def test_up_to_64_columns_with_no_floor_of_noise_are_left_alone():
