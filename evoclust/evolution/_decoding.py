@@ -79,7 +79,9 @@ def by_group(habitat: Habitat, most: int, fitness: float) -> list[Solution]:
     return [level] * (len(counts) <= most)
 
 
-def on_all_rows(solution: Solution, n_sampled: int, whole: Habitat, most: int) -> Solution:
+def on_all_rows(
+    solution: Solution, n_sampled: int, whole: Habitat, most: int, n_jobs: int = 1
+) -> Solution:
     """Refine a solution that evolved on a sample, and recruit the clusters that it missed."""
     # A neuron on a handful of sampled rows would cling to them, and hide the cluster that they
     # are of. Without it, that cluster is recruited whole.
@@ -94,7 +96,7 @@ def on_all_rows(solution: Solution, n_sampled: int, whole: Habitat, most: int) -
         )
     source = as_source(whole.X, whole.weights)
     for orders in ((), whole.orders, ()):
-        solution = refine(solution, source, lambda chunk: chunk[:2], whole.X, 1, orders, most)
+        solution = refine(solution, source, lambda chunk: chunk[:2], whole.X, n_jobs, orders, most)
     return with_rows_in_each(solution, whole.X, whole.min_genes, whole)
 
 
@@ -105,14 +107,14 @@ def with_rows_in_each(solution: Solution, X: Floats, least: int, habitat: Habita
     """
     pinpoint = replace(habitat.prior, floor=habitat.floor * 1e-12)
     for _ in range(2 * least + 2):
-        verdict = solution.judge(X)
-        used = np.unique(verdict.labels)
+        used = np.flatnonzero(np.bincount(solution.assign(X)))
         kept = np.flatnonzero(np.isin(solution.clusters, used))
         if len(kept) == len(solution.neurons) and len(used) >= least:
             break
         neurons, shares = [solution.neurons[j] for j in kept], solution.weights[kept]
         clusters = np.searchsorted(used, solution.clusters[kept])
         if len(used) < least:
+            verdict = solution.judge(X)
             first = X[np.unique(verdict.labels, return_index=True)[1]]
             spare = np.flatnonzero((first[np.searchsorted(used, verdict.labels)] != X).any(axis=1))
             if not len(spare):

@@ -165,7 +165,7 @@ class Run:
             replicates=tuple(as_solution(each, self.habitat) for each in self.founders),
         )
         if self.habitat is not self.whole:
-            best = on_all_rows(best, len(self.habitat.X), self.whole, self.most)
+            best = on_all_rows(best, len(self.habitat.X), self.whole, self.most, problem.n_jobs)
         if max(len(hall[0]), best.n_clusters) >= MOST_CLUSTERS > self.least:
             warnings.warn(
                 f"evolution stopped at its limit of {MOST_CLUSTERS} neurons, so the rows may hold "
