@@ -17,12 +17,21 @@ RESOLUTIONS = 2 ** np.arange(7, -6.1, -0.5)
 _ROWS = 4000
 
 
-def sweep(drawn: Graph, graph: Graph, rng: np.random.Generator) -> Ints:
-    """Labels (levels, n): communities of a `drawn` graph, with borders settled on the `graph`."""
+def sweep(drawn: Graph, graph: Graph, rng: np.random.Generator, least: int = 1) -> Ints:
+    """Labels (levels, n): communities of a `drawn` graph, with borders settled on the `graph`.
+
+    The first level with under `least` communities stands for all that are coarser.
+    """
     cells = drawn.communities(RESOLUTIONS[0], rng)
     small = drawn.contracted(cells)
-    found = (graph.moved(small.communities(r, rng)[cells], r, rng) for r in RESOLUTIONS)
-    return np.array(list(found))
+    found: list[Ints] = []
+    for resolution in RESOLUTIONS:
+        found.append(
+            labels := graph.moved(small.communities(resolution, rng)[cells], resolution, rng)
+        )
+        if labels.max() + 1 < least:
+            break
+    return np.array(found + found[-1:] * (len(RESOLUTIONS) - len(found)))
 
 
 def merits(sweeps: Ints, graph: Graph) -> Floats:

@@ -13,6 +13,7 @@ import numpy as np
 from evoclust._arrays import Floats, Ints
 from evoclust._links.communities import Graph
 from evoclust._links.dimension import needs_graph, true_repeats
+from evoclust._mixture.births import Claims, fit_genes
 from evoclust._mixture.learning import Mixture, learn
 from evoclust._mixture.solution import Solution
 from evoclust._parallel import thread_map
@@ -23,7 +24,6 @@ from evoclust.evolution._decoding import MOST_ALTERNATIVES, as_answer, as_soluti
 from evoclust.evolution._loop import Fitness
 from evoclust.evolution._repair import repair
 from evoclust.evolution._run import MOST_CLUSTERS, Run, whole_habitat
-from evoclust.evolution._seeding import born
 from evoclust.evolution._surveying import Survey, Surveyor
 from evoclust.neurons import NeuronOrder, Prior
 
@@ -44,6 +44,9 @@ _PROGRESS = 0.001
 
 #: Mutations that an offspring tries.
 _TRIALS = 8
+
+#: Neurons that a thread fits at a time.
+_BATCH = 8
 
 
 def run_for(settings: MessyGA, problem: Problem, start: Ints | None) -> Run:
@@ -163,13 +166,16 @@ class GraphRun(Run):
         orders = [order for order in habitat.orders if not order.bends]
         simplest = [min(orders, key=lambda order: order.n_parameters(habitat.X.shape[1]))]
         cells = np.where(habitat.is_pile, -1 - np.arange(len(cells)), cells)
+        starts, *held = Claims.of_labels(cells - cells.min(), habitat.weights)
+        batches = [starts[at : at + _BATCH + 1] for at in range(0, len(starts) - 1, _BATCH)]
 
         def fitted(allowed: list[NeuronOrder], prior: Prior, steps: int) -> Mixture:
-            genes = thread_map(
-                lambda cell: born(habitat, habitat.weights * (cells == cell), prior, allowed),
-                np.unique(cells),
+            made = thread_map(
+                lambda batch: fit_genes(habitat, Claims(batch, *held), prior, allowed),
+                batches,
                 self.problem.n_jobs,
             )
+            genes = [gene for batch in made for gene in batch]
             background = 0.1 / (habitat.n_rows + 1)
             return learn(habitat, list(filter(None, genes)), steps, background, prior)
 

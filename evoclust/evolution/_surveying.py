@@ -139,7 +139,8 @@ class Surveyor:
         if rank > 1 and self.must_stop():
             return None
         rng = self.rng(rank, 0)
-        return sweep(self._graph(_DRAWN[rank % len(_DRAWN)], rng), self.graph, rng)
+        least = self.least if self.least == self.most else 1
+        return sweep(self._graph(_DRAWN[rank % len(_DRAWN)], rng), self.graph, rng, least)
 
     def _exactly(self, k: int, levels: Ints, level: int, rank: int) -> Ints:
         """The best of some partitions into `k`: joined from finer levels, or by K-means.
@@ -158,7 +159,9 @@ class Surveyor:
         centres = units[kmeans_plusplus(units, self.weights, k, distance, rng)]
         for _ in range(_LLOYD_STEPS):
             labels = np.unique(distance.nearest(units, centres)[0], return_inverse=True)[1]
-            centres = self._centres(labels)
+            before, centres = centres, self._centres(labels)
+            if np.array_equal(before, centres):
+                break
         return labels
 
     def _centres(self, labels: Ints) -> Floats:
