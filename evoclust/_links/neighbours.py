@@ -121,7 +121,10 @@ def _keep_greatest(values: Floats, own: Ints, index: Ints, kept: Floats) -> None
     last = index.shape[1] - 1
     for i in range(len(values)):
         row, least = values[i], kept[i, last]
-        for start in range(0, len(row), 32):
+        # Rows are sorted, so from the first on each would be nearer than all before it.
+        runs = (len(row) + 31) // 32
+        for turn in range(own[i] // 32, own[i] // 32 + runs):
+            start = 32 * (turn if turn < runs else turn - runs)
             run, count = row[start : start + 32], 0
             for j in range(len(run)):  # this vectorises, and most runs hold no neighbour
                 count += run[j] > least
