@@ -6,12 +6,12 @@ from evoclust._strategy import Strategy
 from evoclust.evolution._breeding import description_length
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._crossover import cut_and_splice
+from evoclust.evolution._generation import Generation
 from evoclust.evolution._growing import Growing
 from evoclust.evolution._habitat import Habitat
 from evoclust.evolution._loop import Evolution, Fitness, Individual, tournament
 from evoclust.evolution._messy import MessyGA
 from evoclust.evolution._mutation import dissolve, merge, mutate_order, mutate_tensor, split, sprout
-from evoclust.evolution._run import Generation
 from evoclust.evolution._seeding import born
 
 __all__ = [

@@ -21,9 +21,10 @@ from evoclust._strategy import Problem
 from evoclust.evolution._checkpoint import State
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._decoding import MOST_ALTERNATIVES, as_answer, as_solution
+from evoclust.evolution._limits import MOST_CLUSTERS, whole_habitat
 from evoclust.evolution._loop import Fitness
 from evoclust.evolution._repair import repair
-from evoclust.evolution._run import MOST_CLUSTERS, Run, whole_habitat
+from evoclust.evolution._run import Run
 from evoclust.evolution._surveying import Survey, Surveyor
 from evoclust.neurons import NeuronOrder, Prior
 
@@ -166,12 +167,12 @@ class GraphRun(Run):
         orders = [order for order in habitat.orders if not order.bends]
         simplest = [min(orders, key=lambda order: order.n_parameters(habitat.X.shape[1]))]
         cells = np.where(habitat.is_pile, -1 - np.arange(len(cells)), cells)
-        starts, *held = Claims.of_labels(cells - cells.min(), habitat.weights)
+        starts, rows, weights = Claims.of_labels(cells - cells.min(), habitat.weights)
         batches = [starts[at : at + _BATCH + 1] for at in range(0, len(starts) - 1, _BATCH)]
 
         def fitted(allowed: list[NeuronOrder], prior: Prior, steps: int) -> Mixture:
             made = thread_map(
-                lambda batch: fit_genes(habitat, Claims(batch, *held), prior, allowed),
+                lambda batch: fit_genes(habitat, Claims(batch, rows, weights), prior, allowed),
                 batches,
                 self.problem.n_jobs,
             )

@@ -11,8 +11,8 @@ from evoclust._strategy import Problem, Strategy
 from evoclust.evolution._decoding import with_rows_in_each
 from evoclust.evolution._directions import in_geometry
 from evoclust.evolution._habitat import Habitat
+from evoclust.evolution._limits import require_within_limit
 from evoclust.evolution._messy import MessyGA
-from evoclust.evolution._run import require_within_limit
 from evoclust.neurons import Neuron
 
 

@@ -10,6 +10,7 @@ from evoclust._strategy import Problem, Strategy
 from evoclust.evolution._breeding import Crossover
 from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._directions import in_geometry
+from evoclust.evolution._generation import Generation
 from evoclust.evolution._graph_run import run_for
 from evoclust.evolution._guided import GuidedOptimiser
 from evoclust.evolution._habitat import Habitat
@@ -24,7 +25,6 @@ from evoclust.evolution._mutation import (
 )
 from evoclust.evolution._objectives import BUILT_IN, SILHOUETTE_ROWS, Objective
 from evoclust.evolution._optimising import Optimiser
-from evoclust.evolution._run import Generation
 from evoclust.evolution._starting import starting_labels
 
 _RATES: dict[str, tuple[tuple[Mutation, float], ...]] = {

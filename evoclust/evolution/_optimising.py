@@ -23,13 +23,15 @@ from evoclust.evolution._chromosome import Chromosome
 from evoclust.evolution._decoding import MOST_ALTERNATIVES, on_all_rows
 from evoclust.evolution._directions import in_geometry
 from evoclust.evolution._founders import EVERY_K, levels, scattered, started, sweep
+from evoclust.evolution._generation import Generation
 from evoclust.evolution._graph_run import run_for
+from evoclust.evolution._limits import MOST_CLUSTERS
 from evoclust.evolution._loop import Evolution, tournament
 from evoclust.evolution._mutation import mutate_order, sprout
 from evoclust.evolution._objectives import bind
 from evoclust.evolution._pareto import Front, crowded_tournament, knee
 from evoclust.evolution._prototypes import Prototypes
-from evoclust.evolution._run import MOST_CLUSTERS, Generation, Run
+from evoclust.evolution._run import Run
 from evoclust.neurons import Ball
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from deap import base, tools
@@ -21,11 +21,12 @@ from evoclust.evolution._checkpoint import Checkpoint, State
 from evoclust.evolution._chromosome import Chromosome, are_alike
 from evoclust.evolution._crossover import cut_and_splice
 from evoclust.evolution._decoding import alternatives, as_answer, as_solution, by_group, on_all_rows
+from evoclust.evolution._generation import Generation
 from evoclust.evolution._habitat import Habitat, survey
+from evoclust.evolution._limits import MOST_CLUSTERS, try_orders, whole_habitat
 from evoclust.evolution._linking import Linker
 from evoclust.evolution._loop import Evolution, tournament
 from evoclust.evolution._repair import repair
-from evoclust.evolution._seeding import born
 from evoclust.evolution._segments import Segmenter, is_unscripted, wants_segments
 
 if TYPE_CHECKING:
@@ -34,81 +35,9 @@ if TYPE_CHECKING:
 #: Evolution sees this many rows, or this many for each cluster if that is much more.
 _SAMPLE_ROWS, _ROWS_PER_CLUSTER = 4000, 50
 
-#: A chromosome has at most one gene for so many rows.
-_ROWS_PER_GENE = 3
-
-#: A learning step takes time for every row and gene, and the rows grow with the genes.
-MOST_CLUSTERS = 1000
-
 #: With fewer cells than the first, threads only contend for Python. So they do with fewer
 #: products in a neuron's step than the second, if an order is written in Python.
 _COMPILED_WORK, _PYTHON_WORK = 1500, 100_000
-
-
-@dataclass(frozen=True)
-class Generation:
-    """What the `callback` of a `MessyGA` is shown.
-
-    Attributes
-    ----------
-    number : int
-        0 for the founders.
-    population : tuple of Chromosome
-        Fittest first.
-    best_fitness : float
-        That of the fittest; lower is better.
-    model : EvoClust
-        The fittest as a fitted estimator, made when it is first read.
-    record : dict
-        This generation's row of `EvoClust.history_`.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import make_blobs
-    >>> X, _ = make_blobs(random_state=42)
-    >>> def watch(generation):
-    ...     print(generation.number, generation.model.n_clusters_)
-    ...     return generation.number == 1  # true stops the run
-    >>> _ = ec.EvoClust(3, ec.MessyGA(callback=watch, patience=None), random_state=0).fit(X)
-    0 3
-    1 3
-    """
-
-    number: int
-    population: tuple[Chromosome, ...]
-    record: dict[str, Any]
-    _solve: Callable[[], Any]
-
-    @property
-    def best_fitness(self) -> float:
-        return self.population[0].fitness.values[0]
-
-    @cached_property
-    def model(self) -> Any:
-        """The fittest individual as a fitted estimator."""
-        return self._solve()
-
-    def through(self, convert: Callable[[Any], Any]) -> Generation:
-        """This generation with its `model` converted, if that is ever read."""
-        return replace(self, _solve=lambda: convert(self._solve()))
-
-
-def require_within_limit(problem: Problem) -> None:
-    if (asked := problem.n_clusters or problem.min_clusters) > MOST_CLUSTERS:
-        raise ValueError(
-            f"evolution finds at most {MOST_CLUSTERS} clusters, not {asked}; "
-            "strategy='kmeans' makes more"
-        )
-
-
-def whole_habitat(settings: MessyGA, problem: Problem) -> Habitat:
-    """All the rows of the problem, and the bounds on a chromosome's length."""
-    require_within_limit(problem)
-    least = problem.n_clusters or problem.min_clusters
-    most = problem.n_clusters or problem.max_clusters or MOST_CLUSTERS
-    whole = Habitat.of(problem, least, least)
-    genes = min(MOST_CLUSTERS if settings.links else most, whole.n_rows // _ROWS_PER_GENE)
-    return replace(whole, max_genes=max(least, min(int(genes), MOST_CLUSTERS)))
 
 
 class Run:
@@ -128,7 +57,7 @@ class Run:
         self.most = problem.n_clusters or problem.max_clusters or MOST_CLUSTERS
         self.whole = whole or whole_habitat(settings, problem)
         self._settle(self._sample_size())
-        _try_orders(self.habitat)
+        try_orders(self.habitat)
         self.founders: list[Chromosome] = []
         toolbox = base.Toolbox()
         toolbox.register("populate", self._populate)
@@ -389,13 +318,3 @@ class Run:
 
     def _alike(self, one: Chromosome, other: Chromosome) -> bool:
         return one.n_clusters == other.n_clusters and are_alike(one, other)
-
-
-def _try_orders(habitat: Habitat) -> None:
-    """Refuse an order that cannot compete, or evolution would just never choose it."""
-    few = habitat.weights * (np.arange(len(habitat.X)) % (1 + len(habitat.X) // 200) == 0)
-    for order in habitat.orders:
-        if not order.can_evolve:
-            raise ValueError(f"{type(order).__name__} is not a density, so it cannot be evolved")
-        if gene := born(habitat, few, habitat.prior, [order]):
-            order.checked_cost(np.asfortranarray(habitat.X[few > 0]), gene.tensor)

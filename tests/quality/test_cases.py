@@ -109,7 +109,8 @@ def test_hundreds_of_clusters_are_found():
 
 
 def test_a_limit_that_binds_is_said(monkeypatch):
-    monkeypatch.setattr("evoclust.evolution._run.MOST_CLUSTERS", 2)
+    for module in ("_limits", "_run"):
+        monkeypatch.setattr(f"evoclust.evolution.{module}.MOST_CLUSTERS", 2)
     with pytest.warns(ConvergenceWarning, match="limit of 2 neurons"):
         fit(three()[0])
 
