@@ -9,7 +9,7 @@ from scipy import sparse
 
 from evoclust._arrays import Floats
 from evoclust._estimator.alike import told_kinds
-from evoclust._estimator.embedding import Components
+from evoclust._estimator.embedding import Components, Terms, terms
 from evoclust._estimator.encode import Encoding
 from evoclust._estimator.kinds import Kinds
 from evoclust._estimator.settings import Settings
@@ -74,6 +74,7 @@ def projecting(
     allowed = most
     if columns.is_sparse:
         encoding = _of_sparse(columns, X, weights, settings)
+        few, shares = sparse.csr_array(X, dtype=np.float64), weights
     else:
         few, shares = _telling(X, weights)
         is_wide = columns.width - sum(map(bool, columns.levels)) > most
@@ -92,20 +93,51 @@ def projecting(
                 return plain
         encoding = plain or fitted(np.where(gaps, _medians(few), few) if gaps.any() else few)
         encoding = replace(encoding, beside=beside)
-    # Angles are taken about the origin, which must therefore stay where it is.
-    fit = partial(Components.fit, is_centred=not settings.distance.is_angular)
-    components = fit(X, weights, encoding.to_embed, most, n_jobs=settings.n_jobs)
+        if len(X) > _telling_size(X):  # the columns' ends are no rows
+            few, shares = few[:-2], shares[:-2]
+    length = _length_of_terms(encoding, few, shares, settings) if allowed == most else None
+    components = (Components if length is None else Terms).fit(
+        X,
+        weights,
+        lambda rows: terms.at_length(encoding.to_embed(rows), length or 0.0),
+        most,
+        # Angles are taken about the origin, which must therefore stay where it is.
+        is_centred=not settings.distance.is_angular,
+        n_jobs=settings.n_jobs,
+    )
+    if isinstance(components, Terms) and length:
+        components = replace(components, length=length)
     return replace(encoding, embedding=components) if components.shape[1] <= allowed else plain
+
+
+def _length_of_terms(
+    encoding: Encoding, X: Any, weights: Floats, settings: Settings
+) -> float | None:
+    """The `Terms.length` for these rows, or None if they are not to be taken for terms."""
+    is_free = type(settings.normaliser) is Auto and settings.distance.is_euclidean
+    if not is_free or encoding.beside:
+        return None
+    if terms.are_weighted_terms(X):
+        return 0.0
+    if not terms.are_counted_terms(X, weights):
+        return None
+    own = terms.lengths(encoding.to_embed(X))
+    if not (told := (own > 0) & (own < np.inf)).any():
+        return None
+    return float(np.exp(np.average(np.log(own[told]), weights=weights[told])))
 
 
 def _telling(X: np.ndarray, weights: Floats) -> tuple[Floats, Floats]:
     """Enough rows to fit a normaliser to, and if they are not all, two with the columns' ends."""
-    size = max(_TELLING_CELLS // X.shape[1], _TELLING_ROWS)
-    if len(X) <= size:
+    if len(X) <= (size := _telling_size(X)):
         return X.astype(np.float64), weights
     rows, shares = draw(weights, size, np.random.default_rng(0))
     few = np.vstack([X[rows], np.fmin.reduce(X), np.fmax.reduce(X)], dtype=np.float64)
     return few, np.append(shares, [weights.min()] * 2)
+
+
+def _telling_size(X: np.ndarray) -> int:
+    return max(_TELLING_CELLS // X.shape[1], _TELLING_ROWS)
 
 
 def _medians(X: Floats) -> Floats:

@@ -5,13 +5,15 @@ from evoclust._estimator.embedding.components import Components
 from evoclust._estimator.embedding.globe import Globe
 from evoclust._estimator.embedding.layout import Layout
 from evoclust._estimator.embedding.pairwise import Landmarks
+from evoclust._estimator.embedding.terms import Terms
 
 #: What a model file may hold, by its tag there.
 RECORDS: dict[str, type] = {
+    "$terms": Terms,  # before its base class
     "$components": Components,
     "$globe": Globe,
     "$landmarks": Landmarks,
     "$layout": Layout,
 }
 
-__all__ = ["RECORDS", "Components", "Embedding", "Globe", "Landmarks", "Layout", "Placed"]
+__all__ = ["RECORDS", "Components", "Embedding", "Globe", "Landmarks", "Layout", "Placed", "Terms"]

@@ -94,20 +94,27 @@ class Components(Embedding):
         (lengths,) = rows.each(lambda U: (_square_lengths(U, mean),))
         rows, centre = rows.centred(mean, places), mean[places] * rows.is_sparse
         # Half as many components as rows leave something from which to tell the other variance.
-        n = len(shares)
+        n, kept = len(shares), partial(cls._kept, mean[places])
         count = min(most, len(places), len(mean) - 1, max(n // 2, min(n - 2, 8), 1))
         if len(places) <= min(spectrum.EXACT, 4 * n):
-            values, axes = spectrum.solved(rows.covariance(shares, centre), count)
+            values, axes = spectrum.solved(kept(kept(rows.covariance(shares, centre).T).T), count)
         else:
             noise = spectrum.noise_for(lengths, min(count + spectrum.SPARE, n, len(places)))
             start = rows.transposed_times(noise * np.sqrt(shares)[:, None], centre)
-            values, axes = spectrum.iterated(partial(rows.covariance_times, shares, centre), start)
+            values, axes = spectrum.iterated(
+                lambda V: kept(rows.covariance_times(shares, centre, kept(V))), start
+            )
         total, effective = float(shares @ lengths), float(1 / (shares @ shares))
         count = spectrum.worth_keeping(values[:count], total, effective, len(places))
         variances = np.maximum(values[:count], 1e-290)
         rest = (total - variances.sum()) / (len(mean) - count)
         rest = max(rest, spectrum.ROUNDING * variances[0])
         return cls(mean, places, spectrum.signed(axes[:, :count]), variances, float(rest))
+
+    @staticmethod
+    def _kept(mean: Floats, V: Floats) -> Floats:
+        """The part of vectors (p, k) that lies where components are sought."""
+        return V
 
     def __post_init__(self) -> None:
         m, p, q = np.size(self.mean), np.size(self.places), np.size(self.variances)
