@@ -63,6 +63,8 @@ class Problem:
         make of them, and the pairs of groups that are ``apart``.
     observe : callable, optional
         Returns `X` with NaN in the cells that were imputed. Use `as_observed`.
+    are_terms : bool, default=False
+        Whether `X` is the principal components of rows of terms, such as TF-IDF or word counts.
 
     Examples
     --------
@@ -91,6 +93,7 @@ class Problem:
     min_share: float = 0.0
     constraints: Constraints | None = None
     observe: Callable[[], Floats] | None = None
+    are_terms: bool = False
 
     def as_observed(self) -> Floats:
         """The rows as they will be labelled.

@@ -9,6 +9,7 @@ import numpy as np
 
 from evoclust._arrays import read_only
 from evoclust._estimator import sizing
+from evoclust._estimator.embedding import Terms
 from evoclust._estimator.knowledge import Knowledge, observer
 from evoclust._estimator.label import label, label_batch
 from evoclust._estimator.refine import refine
@@ -72,6 +73,7 @@ def fit(
             variables=encoding.kinds.with_counts(encoding.variables, sample.X, Z),
             constraints=known.constraints(encoding, sample) if known else None,
             observe=observer(table, sample, encoding),
+            are_terms=isinstance(encoding.embedding, Terms),
         )
         resumed = earlier.solution if earlier and is_resumable(earlier.solution) else None
         solution = search(strategy.previewing(preview), problem, resumed, sample.is_partial)

@@ -56,6 +56,16 @@ def centred(evidence: Evidence) -> Floats:
     return evidence.X - weights @ evidence.X / weights.sum()
 
 
+def shrunk(X: Floats) -> Floats:
+    """Centred principal components, each times the share of its variance that the last lacks.
+
+    Rows of terms have no cliff in their spectrum, and their many late components, each of chance
+    and a few like rows, would drown the topics. This is the posterior mean of probabilistic PCA.
+    """
+    variances = X.var(axis=0)
+    return X * (1 - variances.min() / (variances + 1e-300))
+
+
 def true_repeats(evidence: Evidence) -> int:
     """`evidence.repeats`, or 1 if those rows are hardly nearer to each other than to the rest.
 
@@ -89,12 +99,13 @@ def needs_graph(evidence: Evidence) -> bool:
     return bool(gain > (_APART / 4 if scatter > _RAYS else _APART))
 
 
-def are_arms(X: Floats, labels: Ints, nearest_rows: Ints) -> bool:
+def are_arms(X: Floats, labels: Ints, nearest_rows: Ints, are_terms: bool = False) -> bool:
     """Whether communities of centred rows are only directions in which one body reaches out.
 
     Skewed columns give a body an arm each. An arm thins outward, where a cluster's stragglers
     lie toward the rest; and its rows are near in bearing, as `nearest_rows` (n, m) has it,
-    but nearer still to the body's core.
+    but nearer still to the body's core. As any term is skewed, rows of terms show a little of
+    either sign, and are judged by the mean of the two.
     """
     sizes = np.bincount(labels)
     sums = np.column_stack([np.bincount(labels, column) for column in X.T])
@@ -107,7 +118,8 @@ def are_arms(X: Floats, labels: Ints, nearest_rows: Ints) -> bool:
     plain, own = (
         (labels[i] == labels[probes, None]).mean() for i in (closest, nearest_rows[probes])
     )
-    return bool(skewness > _THINNING or plain < _KEPT * own)
+    signs = np.array([skewness / _THINNING, (1 - plain / (own + 1e-300)) / (1 - _KEPT)])
+    return bool((signs.mean() if are_terms else signs.max()) > 1)
 
 
 def _surroundings(X: Floats, probes: Ints, repeats: int) -> _Surroundings:

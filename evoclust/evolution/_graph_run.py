@@ -151,7 +151,13 @@ class GraphRun(Run):
         habitat, n_jobs = self.habitat, self.problem.n_jobs
         start = None if self.start is None else self.start[habitat.source]
         surveyor = Surveyor(
-            habitat, self.least, self.most, lambda *at: self._rng(6, *at), n_jobs, self._must_stop
+            habitat,
+            self.least,
+            self.most,
+            lambda *at: self._rng(6, *at),
+            n_jobs,
+            self._must_stop,
+            self.problem.are_terms,
         )
         survey = surveyor.survey(self.settings.population, start)
         self.neurons = self._neurons(survey.cells)

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from evoclust._arrays import Floats, Ints
 from evoclust._links.communities import Graph
-from evoclust._links.dimension import are_arms, centred
+from evoclust._links.dimension import are_arms, centred, shrunk
 from evoclust._links.neighbours import NEIGHBOURS, bearings, nearest, neighbour_graph
 from evoclust._links.resolutions import RESOLUTIONS, merits, sweep
 from evoclust._mixture.evidence import GROUP
@@ -59,7 +59,10 @@ class Survey(NamedTuple):
 
 @dataclass
 class Surveyor:
-    """Finds from `least` to `most` communities. `rng` gives the generator of a rank and a step."""
+    """Finds from `least` to `most` communities. `rng` gives the generator of a rank and a step.
+
+    `are_terms` is as in `Problem`.
+    """
 
     habitat: Habitat
     least: int
@@ -67,10 +70,13 @@ class Surveyor:
     rng: Callable[..., np.random.Generator]
     n_jobs: int
     must_stop: Callable[[], bool]
+    are_terms: bool = False
 
     def __post_init__(self) -> None:
         habitat, n = self.habitat, len(self.habitat.X)
         self.X = centred(habitat)
+        if self.are_terms and self.least < self.most:  # with k given, no clump sets the level
+            self.X = shrunk(self.X)
         self.units, k = bearings(self.X), min(max(_DRAWN) * habitat.repeats, n - 1)
         if habitat.distance.is_euclidean:
             self.index, self.lengths = nearest(self.units, np.arange(n), k, self.n_jobs)
@@ -104,7 +110,7 @@ class Surveyor:
         own, sizes = merits(sweeps, self.graph), sweeps.max(axis=2) + 1
         common = np.where(sizes <= self.habitat.max_genes, own.mean(axis=0), 0)
         best, most = sweeps.reshape(common.size, -1)[common.argmax()], common.max()
-        if self.least == 1 and most < _CLEAR and are_arms(self.X, best, self.index[:, : GROUP - 2]):
+        if self.least == 1 and self._are_one(best, most):
             whole = np.where(self.is_far, np.cumsum(self.is_far), 0)
             return Survey(self.graph, 0.0, [whole] * len(sweeps), [], whole)
         is_allowed = (self.least <= sizes) & (sizes <= min(self.most, self.habitat.max_genes))
@@ -117,6 +123,13 @@ class Surveyor:
         founders = list(sweeps[np.arange(len(sweeps)), own.argmax(axis=1)])
         cells = self._cells(sweeps[rank, level], [*founders, *sweeps[:, max(level - _FINER, 0)]])
         return Survey(self.graph, RESOLUTIONS[level], founders, witnesses, cells)
+
+    def _are_one(self, labels: Ints, merit: float) -> bool:
+        """Whether even these communities, which have most merit, are parts of one body."""
+        if self.are_terms and merit < _CLEAR / 2:  # rows that share a term by chance have so much
+            return True
+        near = self.index[:, : GROUP - 2]
+        return merit < _CLEAR and are_arms(self.X, labels, near, self.are_terms)
 
     def _bounded(self, sweeps: Ints, k: int) -> Survey:
         """Each founder makes `k` communities, from about the last level that has as many."""

@@ -63,6 +63,11 @@ def test_a_model_is_saved_and_is_a_start_for_another(model, tmp_path):
     assert ari(model.labels_, fit(COUNTS, strategy=ec.MessyGA(init=model)).labels_) > 0.95
 
 
+def test_the_tfidf_of_short_texts_is_not_taken_for_one_body():
+    counts, truth = texts(12, 900, words=18, spread=0.6)
+    assert ari(truth, fit(tfidf(counts)).labels_) > 0.55
+
+
 def test_a_rare_topic_is_not_taken_for_the_direction_of_the_average():
     counts, truth = texts(2, 1000, words=100, spread=0.1, own=0.9)
     kept = (truth == 0) | (np.arange(1000) < 100)
