@@ -27,7 +27,7 @@ MODULES = (
 INTERNAL = """
     Auto.fit_bending Ball.* Chromosome.* Columns.* CovarianceTensor.* EHON.evolve Ellipsoid.*
     ESOM.evolve Evolution.admit Generation.* Habitat.* Labelled.format_of MessyGA.for_founders
-    MessyGA.has_front MessyGA.objectives Options.* Prior.frames Solution.background_cost
+    MessyGA.has_front MessyGA.objectives Options.* Solution.background_cost
     Solution.densities Solution.genes Solution.pinned Solution.pinning Source.shape Stream.select
     Table.chunks Table.decimal Table.truth
 """.split()  # noqa: SIM905

@@ -46,7 +46,7 @@ def check_table(table: Source, settings: Settings, is_first: bool) -> None:
 
 def measuring(table: Source, X: Any, weights: Floats, rows: Ints, settings: Settings) -> Encoding:
     """The encoding of a table that passed `check_table`, of which `X` holds these `rows`."""
-    most, d = settings.strategy.max_columns or _COORDINATES, table.columns.width
+    most, d = settings.max_columns or _COORDINATES, table.columns.width
     embedding: Embedding
     if isinstance(settings.distance, Haversine):
         X = X.astype(np.float64)

@@ -15,6 +15,8 @@ from evoclust._parallel import n_threads
 from evoclust._registry import resolve
 from evoclust._strategy import Strategy
 from evoclust.distances import Distance
+from evoclust.evolution import MessyGA
+from evoclust.evolution._checkpoint import began_in_version_1
 from evoclust.neurons import NeuronOrder
 from evoclust.normalisers import Auto, Log, Normaliser, Quantile
 
@@ -38,6 +40,7 @@ class Settings:
     verbose: bool
     kinds: str | dict[str, str]
     min_cluster_size: float
+    max_columns: int | None
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
@@ -56,7 +59,7 @@ class Settings:
             orders = ()
         if not isinstance(params["verbose"], Integral | np.bool_):
             raise ValueError(f"verbose must be True or False, not {params['verbose']!r}")
-        return cls(
+        settings = cls(
             strategy,
             distance,
             normaliser,
@@ -66,7 +69,15 @@ class Settings:
             verbose=bool(params["verbose"]),
             kinds=_kinds(params["kinds"], normaliser),
             min_cluster_size=_size(params["min_cluster_size"]),
+            max_columns=strategy.max_columns,
         )
+        if isinstance(strategy, MessyGA) and began_in_version_1(strategy):
+            # Its neurons describe the rows as that version encoded them.
+            plain = Auto(shared_scale=False) if type(normaliser) is Auto else normaliser
+            return replace(
+                settings, normaliser=plain, kinds=settings.kinds or "real", max_columns=None
+            )
+        return settings
 
     @property
     def categories(self) -> list[str]:

@@ -34,7 +34,7 @@ _TELLING_CELLS, _TELLING_ROWS = 2**20, 128
 
 def n_components(columns: Columns, settings: Settings) -> int:
     """The most components that these columns may be projected on; 0 if they never are."""
-    distance, most = settings.distance, settings.strategy.max_columns
+    distance, most = settings.distance, settings.max_columns
     can_turn = distance.is_euclidean or distance.is_angular
     n_numbers = columns.width - sum(map(bool, columns.levels))
     if columns.is_sparse:
@@ -114,7 +114,10 @@ def _length_of_terms(
     encoding: Encoding, X: Any, weights: Floats, settings: Settings
 ) -> float | None:
     """The `Terms.length` for these rows, or None if they are not to be taken for terms."""
-    is_free = type(settings.normaliser) is Auto and settings.distance.is_euclidean
+    normaliser = settings.normaliser
+    is_free = (
+        type(normaliser) is Auto and normaliser.shared_scale and settings.distance.is_euclidean
+    )
     if not is_free or encoding.beside:
         return None
     if terms.are_weighted_terms(X):
@@ -164,7 +167,9 @@ def _of_sparse(columns: Columns, X: Any, weights: Floats, settings: Settings) ->
     X, shares = sparse.csr_array(X, dtype=np.float64), weights / weights.sum()
     ends = np.array([end(axis=0).toarray().ravel() for end in (X.min, X.max)])
     mean = (shares @ X).clip(*ends)
-    if type(normaliser) is Auto:
+    if type(normaliser) is Auto and not normaliser.shared_scale:
+        state = Range().fit(ends, np.ones(2))
+    elif type(normaliser) is Auto:
         state = affine(*Units.of(X, weights, *ends).shift_and_scale())
     elif type(normaliser) in (MinMax, Range, Identity):
         state = normaliser.fit(ends, np.ones(2))

@@ -62,6 +62,15 @@ def fingerprint(value: Any) -> str:
     )
 
 
+def began_in_version_1(strategy: Component) -> bool:
+    """Whether the strategy resumes a run that took every column as a real number of its own."""
+    path = getattr(strategy, "checkpoint", None)
+    if not (isinstance(path, str | os.PathLike) and Path(path).is_file()):
+        return False
+    tree = archive.read(Path(path))
+    return isinstance(tree, dict) and tree.get("began", tree.get("version")) == 1
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     """A file that belongs to one run, which the other fields identify."""
@@ -76,7 +85,7 @@ class Checkpoint:
     def write(self, state: State, size: int) -> None:
         """`size` is that of the sample that the population lives on."""
         tree = {"format": _FORMAT, "version": _VERSION, **self._digests, **state._asdict()}
-        tree.update(size=size, samplers=_SAMPLERS)
+        tree.update(size=size, samplers=_SAMPLERS, began=self._began)
         for key in State._fields[:3]:
             tree[key] = [self._pack(chromosome) for chromosome in tree[key]]
         try:
@@ -133,6 +142,10 @@ class Checkpoint:
                 f"the checkpoint {self.path} is from a run with other {what}; "
                 "delete it or choose another path"
             )
+
+    @cached_property
+    def _began(self) -> int:
+        return 1 if began_in_version_1(self.strategy) else _VERSION
 
     @cached_property
     def _digests(self) -> dict[str, str]:

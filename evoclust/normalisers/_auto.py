@@ -30,6 +30,11 @@ class Auto(Bent):
     long tail. Many columns whose ranges suggest one unit get one scale, and one logarithm or none.
     On any other column it equals `MinMax`.
 
+    Parameters
+    ----------
+    shared_scale : bool, default=True
+        If false, each column has its own scale however alike their ranges are.
+
     Notes
     -----
     The values at one end of a column are wild if they are at most 3 rows and a tenth of the table,
@@ -47,6 +52,12 @@ class Auto(Bent):
     >>> ec.EvoClust(1, kinds="real").fit(X).normalise([[5.0], [9999.0]]).ravel().tolist()
     [0.5, 999.9]
     """
+
+    shared_scale: bool = True
+
+    def check(self) -> None:
+        if not isinstance(self.shared_scale, bool):
+            raise ValueError(f"Auto: shared_scale must be True or False, not {self.shared_scale!r}")
 
     def fit(self, X: Floats, weights: Floats) -> State:
         is_shared, (few, shares) = _in_one_unit(X, weights), glance(X, weights)
@@ -67,7 +78,7 @@ class Auto(Bent):
             state = {"origin": bends[0], "knee": bends[1]}
         low, high = _tame_ranges(X := bent(X, state), weights)
         shift, scale = low, high - low
-        if (rest := ~alone).sum() > FEW:
+        if self.shared_scale and (rest := ~alone).sum() > FEW:
             units = Units.of(X[:, rest] if alone.any() else X, weights, low[rest], high[rest])
             shift[rest], scale[rest] = units.shift_and_scale()
         return state | affine(shift, scale)

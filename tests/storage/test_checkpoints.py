@@ -34,6 +34,7 @@ def test_a_checkpoint_resumes_from_its_population(saved, tmp_path, monkeypatch):
     assert model.history_["generation"].tolist() == [0, 1, 2]
     if "distance" not in settings:
         assert np.bincount(model.labels_) == pytest.approx([len(X) / 3] * 3, rel=0.01)
+    assert resume(path, X, **settings).labels_.tolist() == model.labels_.tolist()  # as rewritten
 
 
 @pytest.mark.parametrize(("change", "cause"), [({"seed": 1}, "settings"), ({"rows": 299}, "data")])
