@@ -64,9 +64,8 @@ def subroutine(function: Callable[..., Any] | None = None, /, **options: Any) ->
     """A `kernel` that only other kernels call, which spares compiling a way in from Python."""
     if function is None:
         return lambda function: subroutine(function, **options)
-    compiled = kernel(
-        function, no_cpython_wrapper=True, no_cfunc_wrapper=True, cache=False, **options
-    )
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "cache": False, **options}
+    compiled = kernel(function, **options)
     if is_jitted(compiled):
         compiled.__class__ = _Subroutine
     return compiled

@@ -15,7 +15,6 @@ from evoclust._mixture.genes import FEWEST_ROWS, SHARE, Family, Gene, columns_at
 from evoclust._mixture.learning import SETTLED, Mixture
 from evoclust.compiling import kernel, subroutine
 from evoclust.neurons._elementary import log
-from evoclust.neurons._hints import never_inline
 from evoclust.neurons._kernels import N_ROWS
 
 #: The most learning steps of a change's genes.
@@ -117,7 +116,6 @@ def rows_of(held: Held, positions: Ints, owned: Floats, rows: Ints, claims: Floa
 
     `owned` is a zero for every row, and is left so.
     """
-    never_inline()
     size = 0
     for j in positions:
         for at in range(np.uint64(held[0][j]), np.uint64(held[0][j + 1])):

@@ -18,8 +18,8 @@ from evoclust._arrays import Floats, Ints
 from evoclust._mixture.genes import SHARE, Family, Gene, columns_at, cost_under, refit
 from evoclust.compiling import kernel, subroutine
 from evoclust.neurons import Prior
+from evoclust.neurons._calls import linked
 from evoclust.neurons._elementary import exp, log
-from evoclust.neurons._hints import never_inline
 from evoclust.neurons._kernels import N_ROWS
 
 #: The rows of each of K genes: those of gene j are ``rows[starts[j]:starts[j + 1]]``.
@@ -134,12 +134,12 @@ def maximise(
     return learned
 
 
+@linked
 @kernel
 def share_rows(
     genes: Floats, columns: Floats, weights: Floats, rest: Floats, starts: Ints, rows: Ints
 ) -> tuple[Held, Reach]:
     """`expect` for a table of genes, each on its `Reach`. Also returns what is left of that."""
-    never_inline()
     K, n = len(genes), len(weights)
     top, total, ends = np.empty(n), np.empty(n), np.empty(K + 1, dtype=np.int64)
     for i in range(n):
@@ -195,7 +195,6 @@ def share_rows(
 @subroutine
 def grown(rows: Ints, values: Floats, size: int, more: int) -> tuple[Ints, Floats]:
     """The first `size` entries of both, with room for over `more` others."""
-    never_inline()
     room = 2 * (size + more) + 1
     new_rows, new_values = np.empty(room, dtype=np.int64), np.empty(room)
     for at in range(size):
@@ -203,10 +202,10 @@ def grown(rows: Ints, values: Floats, size: int, more: int) -> tuple[Ints, Float
     return new_rows, new_values
 
 
-@subroutine
+@linked
+@subroutine(cache=True)
 def move_genes(genes: Floats, columns: Floats, held: Held, prior: Floats) -> None:
     """`gather` and `maximise` for a table of genes, in place."""
-    never_inline()
     starts, rows, weights, counts, _ = held
     for j in range(len(genes)):
         share, own = counts[j] / prior[N_ROWS], slice(starts[j], starts[j + 1])

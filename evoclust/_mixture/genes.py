@@ -21,7 +21,6 @@ from evoclust.neurons._circles import curve_guess
 from evoclust.neurons._curve_kernels import curve_cost, curve_gather, curve_update
 from evoclust.neurons._elementary import bits
 from evoclust.neurons._ellipsoid import ellipsoid_update
-from evoclust.neurons._hints import never_inline
 from evoclust.neurons._kernels import PARAMETER_PRICE, SHAPE_PRICE
 
 #: Places in a row. A gene's price is that of so many parameters, plus its tensor's second entry.
@@ -210,7 +209,6 @@ def cost_under(gene: Floats, columns: Floats) -> Floats:
 @subroutine
 def refit(gene: Floats, columns: Floats, weights: Floats, prior: Floats, is_new: int) -> bool:
     """Move a gene one step toward these rows, or make it from a blank; False if it cannot be."""
-    never_inline()
     new = gene[_TENSOR : _TENSOR + int(gene[_SIZE])]
     if is_new or not bits(gene[_UPDATE]):
         new = call(bits(gene[_GUESS]), (columns, weights, new, prior))
@@ -232,14 +230,12 @@ def price_of(gene: Floats, prior: Floats) -> float:
 
 @subroutine(_nrt=False)
 def copy_line(source: Floats, target: Floats) -> None:
-    never_inline()
     for at in range(len(source)):
         target[at] = source[at]
 
 
 @subroutine
 def columns_at(columns: Floats, rows: Ints) -> Floats:
-    never_inline()
     taken = np.empty((len(columns), len(rows)))
     for a in range(len(columns)):
         for at in range(len(rows)):

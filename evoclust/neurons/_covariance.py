@@ -6,13 +6,14 @@ import numpy as np
 
 from evoclust._arrays import Floats
 from evoclust.compiling import kernel, subroutine
-from evoclust.neurons._hints import keep_small, never_inline
+from evoclust.neurons._calls import linked
+from evoclust.neurons._hints import keep_small
 
 
+@linked
 @kernel
 def whiten(matrix: Floats, whitener: Floats) -> float:
     """Write the inverse Cholesky factor of `matrix` (its lower triangle); return log det."""
-    never_inline()
     d = len(matrix)
     factor = np.empty((d, d))
     log_det = 0.0
@@ -41,7 +42,6 @@ def whiten(matrix: Floats, whitener: Floats) -> float:
 @subroutine(_nrt=False)
 def whitened_trace(whitener: Floats, matrix: Floats) -> float:
     """``trace(W matrix W')``, reading the lower triangles."""
-    never_inline()
     total = 0.0
     for a in range(len(matrix)):
         row = whitener[a]
@@ -53,7 +53,8 @@ def whitened_trace(whitener: Floats, matrix: Floats) -> float:
     return total
 
 
-@subroutine
+@linked
+@subroutine(cache=True)
 def shrink(
     scatter: Floats, count: float, shape: Floats, floor: Floats, previous: Floats, out: Floats
 ) -> tuple[float, float]:
@@ -67,7 +68,6 @@ def shrink(
     Returns log |S| and that cost, with what the `floor` would add to the rows' costs.
     """
     keep_small()
-    never_inline()
     d = len(scatter)
     w = d if d <= 3 else 2 * d  # shapes in few dimensions must be free to become thin
     trace = whitened_trace(previous, shape)

@@ -13,6 +13,7 @@ import numpy as np
 
 from evoclust._arrays import Floats
 from evoclust.compiling import kernel, subroutine
+from evoclust.neurons._calls import linked
 from evoclust.neurons._covariance import shrink, whiten
 from evoclust.neurons._elementary import atan2, log
 from evoclust.neurons._hints import keep_small
@@ -48,7 +49,8 @@ def unpack(tensor: Floats, d: int) -> tuple[Floats, Floats, Floats, Floats]:
     )
 
 
-@subroutine
+@linked
+@subroutine(cache=True)
 def _unroll(block: Floats, size: int, tensor: Floats, work: Floats) -> None:
     """Fill `work` with lines of offsets, then waves, angle, radius of the arc, q and scratch."""
     _, frame, wave, whitener = unpack(tensor, len(block))

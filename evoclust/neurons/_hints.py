@@ -1,4 +1,4 @@
-"""Hints that shorten the first run's compiling. Each is called at the top of a kernel."""
+"""A hint that shortens the first run's compiling."""
 
 from typing import Any
 
@@ -6,16 +6,14 @@ from numba import types
 from numba.extending import intrinsic
 
 
-def _hint(attribute: str) -> Any:
+def _keep_small(_: Any) -> Any:
+    """Neither unroll nor vectorise the calling kernel's own loops: they are short."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.function.attributes.add(attribute)
+        builder.function.attributes.add("optsize")
         return context.get_dummy_value()
 
-    return intrinsic(lambda _: (types.none(), generate))
+    return types.none(), generate
 
 
-#: Have one copy of this kernel in a caller, however often it is called there.
-never_inline = _hint("noinline")
-
-#: Neither unroll nor vectorise this kernel's own loops, which are short or bound by memory.
-keep_small = _hint("optsize")
+keep_small: Any = intrinsic(_keep_small)

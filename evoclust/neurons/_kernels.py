@@ -11,8 +11,8 @@ import numpy as np
 
 from evoclust._arrays import Floats
 from evoclust.compiling import kernel, subroutine
+from evoclust.neurons._calls import linked
 from evoclust.neurons._elementary import exp, log
-from evoclust.neurons._hints import never_inline
 from evoclust.neurons._views import matrix_at
 
 BLOCK = 256
@@ -79,10 +79,10 @@ def choose_tail(statistics: Floats, tensor: Floats, d: int, price: float) -> tup
     return best, math.exp(_log_rescaling(tail, best))
 
 
-@subroutine(_nrt=False)
+@linked
+@subroutine(cache=True, _nrt=False)
 def load_block(columns: Floats, start: int, centre: Floats, block: Floats) -> int:
     """Copy the next rows, less `centre`, into `block`; return how many."""
-    never_inline()
     size = min(block.shape[1], columns.shape[1] - start)
     for a in range(len(centre)):
         source, target, shift = columns[a, start : start + size], block[a], centre[a]
@@ -91,10 +91,10 @@ def load_block(columns: Floats, start: int, centre: Floats, block: Floats) -> in
     return size
 
 
-@subroutine(_nrt=False)
+@linked
+@subroutine(cache=True, _nrt=False)
 def combine(block: Floats, size: int, coefficients: Floats, count: int, out: Floats) -> None:
     """``out = coefficients[:count] @ block[:count]``, four lines at a time."""
-    never_inline()
     for i in range(size):
         out[i] = 0.0
     for a in range(0, count - 3, 4):
@@ -117,10 +117,10 @@ def combine(block: Floats, size: int, coefficients: Floats, count: int, out: Flo
             out[i] += c0 * block[a, i]
 
 
-@subroutine(_nrt=False)
+@linked
+@subroutine(cache=True, _nrt=False)
 def square_distances(block: Floats, size: int, whitener: Floats, line: Floats, q: Floats) -> None:
     """Fill `q` for the first ``whitener.shape[1]`` lines of `block`; `line` is scratch."""
-    never_inline()
     for i in range(size):
         q[i] = 0.0
     for a in range(whitener.shape[1]):
@@ -134,12 +134,12 @@ def square_distances(block: Floats, size: int, whitener: Floats, line: Floats, q
                 q[i] += line[i] * line[i]
 
 
-@subroutine(_nrt=False)
+@linked
+@subroutine(cache=True, _nrt=False)
 def add_moments(
     block: Floats, size: int, weights: Floats, line: Floats, first: Floats, second: Floats
 ) -> None:
     """Add weighted sums, and products in the lower triangle (or diagonal) of `second`."""
-    never_inline()
     for a in range(len(first)):
         total = 0.0
         for i in range(size):
@@ -154,12 +154,12 @@ def add_moments(
             second[0 if diagonal else a, b] += total
 
 
-@subroutine
+@linked
+@subroutine(cache=True)
 def centred_moments(
     columns: Floats, weights: Floats, floor: Floats, mean: Floats, covariance: Floats
 ) -> float:
     """Centre the rows in place, write their mean and floored covariance; return their weight."""
-    never_inline()
     (d, n), count = columns.shape, weighted_mean(columns, weights, mean)
     for a in range(d):
         for i in range(n):

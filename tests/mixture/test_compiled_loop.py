@@ -14,6 +14,7 @@ from evoclust._mixture.learning import learn, price
 from evoclust._mixture.ties import as_evidence
 from evoclust.evolution import Change, Gene, born
 from evoclust.neurons._calls import eigh
+from evoclust.neurons._kernels import combine
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -122,9 +123,10 @@ def test_lapack_is_called_as_numpy_calls_it(seed, d):
     assert axes.T * values @ axes == pytest.approx(matrix, abs=1e-9)
 
 
-def test_python_cannot_call_a_subroutine():
+@pytest.mark.parametrize("subroutine", [eigh, combine])
+def test_python_cannot_call_a_subroutine(subroutine):
     with pytest.raises(TypeError, match="only a kernel"):
-        eigh(np.eye(2))
+        subroutine(np.eye(2))
 
 
 def test_seeds_that_are_drawn_together_have_the_law_of_those_drawn_in_turn():
