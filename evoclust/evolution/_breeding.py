@@ -41,6 +41,9 @@ _MOST_ROUNDS = 50
 #: The most seeds of a founder: curves and mazes in a plane need many, wide tables few.
 _SEEDS_FLAT, _SEEDS_WIDE, _ROWS_PER_SEED = 48, 16, 8
 
+#: The rows for each seed of a scout, and the nats a row by which finer tiles alone never win.
+_ROWS_PER_FINE_SEED, _HIDDEN = 25, 0.03
+
 
 def description_length(chromosome: Chromosome, habitat: Habitat) -> float:
     """Nats to state the components, and then the rows given them.
@@ -84,6 +87,7 @@ class Breeder:
     crossover_rate: float
     linker: Linker | None
     interrupted: Callable[[], bool]
+    least_seeds: int = field(default=0, kw_only=True)
     #: The population, and the fitness that a child must beat to have a place.
     rivals: Sequence[Chromosome] = field(default=(), kw_only=True)
     bar: float = field(default=np.inf, kw_only=True)
@@ -118,13 +122,35 @@ class Breeder:
 
     def found(self, start: Ints | None, rank: int, rng: np.random.Generator) -> Chromosome:
         """A founder from labels, or from more seeds than it needs, after local search."""
-        habitat, (n, d) = self.habitat, self.habitat.X.shape
+        habitat = self.habitat
         if start is None:
-            many = min(n // _ROWS_PER_SEED, _SEEDS_FLAT if d <= 3 else _SEEDS_WIDE)
-            count = min(max(many, round(1.5 * habitat.min_genes)), habitat.max_genes)
-            start = scatter_cells(habitat, count, rng, winding=rank % 2 == 0)
+            start = scatter_cells(habitat, self._n_seeds, rng, winding=rank % 2 == 0)
         founder = repair(habitat, genes_of(habitat, start), _FIRST_STEPS, rng)
         return self._with_noise(self.climb(founder, rng), rng)
+
+    def scout(self, best: Chromosome, rng: np.random.Generator) -> Chromosome | None:
+        """A founder from far more seeds, if it finds clusters that the `best` so far hides.
+
+        Merging pays step by step, but splitting a chain of clusters only once it is down to one.
+        The neurons that it adds must be many, and mostly clusters rather than tiles.
+        """
+        (n, d), usual = self.habitat.X.shape, self._n_seeds
+        finer = replace(self, least_seeds=n // _ROWS_PER_FINE_SEED)
+        if d > 3 or 2 * len(best) < usual or finer._n_seeds < 1.5 * usual or self.interrupted():
+            return None
+        found = finer.found(None, 1, rng)
+        if best.description_length - found.description_length <= _HIDDEN * self.habitat.n_rows:
+            return None
+        found = self.link(found)
+        before, after = (c.borders.n_evident if c.borders else len(c) for c in (best, found))
+        added = max(len(found) - len(best), usual / 4)
+        return found if after - before > added / 2 else None
+
+    @property
+    def _n_seeds(self) -> int:
+        habitat, (n, d) = self.habitat, self.habitat.X.shape
+        many = min(n // _ROWS_PER_SEED, _SEEDS_FLAT if d <= 3 else _SEEDS_WIDE)
+        return min(max(many, self.least_seeds, 2 * habitat.min_genes), habitat.max_genes)
 
     def breed(self, mother: Chromosome, father: Chromosome, rng: np.random.Generator) -> Chromosome:
         """A child, or the mother again in place of one that would add nothing to its rivals."""

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -167,6 +168,11 @@ class Run:
 
         survey(self.habitat, self.problem.n_jobs)
         self._found(partial(found, self.breeder, start), size)
+        best = min(self.founders, key=attrgetter("description_length"))
+        if start is None and (scout := self.breeder.scout(best, self._rng(9))):
+            finer = replace(self.breeder, least_seeds=2 * len(scout))
+            again = self._each(partial(found, finer, None), range(2 * size, 3 * size - 1))
+            self.founders = self._with_links([scout, *again])
         eldest = self.founders[0]
         linker, is_free = self.breeder.linker, start is None and is_unscripted(self.settings)
         if is_free and wants_segments(self.breeder, self.founders, self.problem):

@@ -38,6 +38,9 @@ _LEAST_CELL, _FINER = 0.1, 3
 
 _LLOYD_STEPS = 12
 
+#: Few centres learn quickly, and then K-means has as many starts as so many seeds allow.
+_SEEDS = 20
+
 
 class Survey(NamedTuple):
     """What the founders make of the rows. All partitions are labels of the habitat.
@@ -163,7 +166,8 @@ class Surveyor:
         graph, rng = self.graph, self.rng(rank, 1)
         resolution = RESOLUTIONS[level] * _EVENNESS[rank % len(_EVENNESS)]
         finer = levels[max(level - 2, 0) : level + 1]
-        starts = [*(graph.joined(each, k, resolution) for each in finer), self._means(k, rng)]
+        starts = [graph.joined(each, k, resolution) for each in finer]
+        starts += [self._means(k, rng) for _ in range(1 + _SEEDS // k)]
         found = [graph.moved(each, resolution, rng, False) for each in starts]
         return max(found, key=lambda each: (each.max(), graph.likelihood(each)))
 

@@ -142,3 +142,9 @@ def test_probabilities_of_overlapping_clusters_are_calibrated():
     second = model.predict_proba(X)[:, np.bincount(model.labels_[truth == 1]).argmax()]
     exact = 1 / (1 + np.exp(4.5 - 3 * X[:, 0]))
     assert np.abs(second - exact).mean() < 0.03
+
+
+def test_a_long_chain_of_blobs_is_not_left_to_curves():
+    rng, truth = np.random.default_rng(0), np.arange(4000) % 80
+    X = np.c_[7.0 * truth, 60 * np.sin(truth / 6)] + rng.normal(size=(4000, 2))
+    assert adjusted_rand_score(truth, fit(X).labels_) > 0.9
