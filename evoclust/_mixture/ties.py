@@ -129,11 +129,18 @@ def _log_steps(rows: Floats, X: Floats, blur: float = 0.0) -> tuple[Ints, Floats
 
 def _distinct(X: Floats, weights: Floats) -> tuple[Ints, Floats]:
     """One of each set of equal rows, in an order of their own, and the weight of the set."""
-    order = np.lexsort(X.T)
+    order = _lexsort(X.T)
     starts = np.flatnonzero(np.r_[True, (X[order[1:]] != X[order[:-1]]).any(axis=1)])
     source, counts = order[starts], np.add.reduceat(weights[order], starts)
-    order = np.lexsort(X[source].T[column_order(np.sort(X[source], axis=0)[::-1])])
+    order = _lexsort(X[source].T[column_order(np.sort(X[source], axis=0)[::-1])])
     return source[order], counts[order]
+
+
+def _lexsort(keys: Floats) -> Ints:
+    """`numpy.lexsort`, which need not read the other keys if the last has no ties."""
+    order = keys[-1].argsort()
+    last = keys[-1, order]
+    return order if (last[1:] != last[:-1]).all() else np.lexsort(keys)
 
 
 def _is_pile(excess: Floats) -> Bools:

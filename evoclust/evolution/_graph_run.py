@@ -14,7 +14,9 @@ from evoclust._arrays import Floats, Ints
 from evoclust._links.communities import Graph
 from evoclust._links.dimension import needs_graph, true_repeats
 from evoclust._mixture.births import Claims, fit_genes
-from evoclust._mixture.learning import Mixture, learn
+from evoclust._mixture.em import EVERYWHERE
+from evoclust._mixture.genes import Gene
+from evoclust._mixture.learning import learn
 from evoclust._mixture.solution import Solution
 from evoclust._parallel import thread_map
 from evoclust._strategy import Problem
@@ -176,17 +178,17 @@ class GraphRun(Run):
         starts, rows, weights = Claims.of_labels(cells - cells.min(), habitat.weights)
         batches = [starts[at : at + _BATCH + 1] for at in range(0, len(starts) - 1, _BATCH)]
 
-        def fitted(allowed: list[NeuronOrder], prior: Prior, steps: int) -> Mixture:
-            made = thread_map(
-                lambda batch: fit_genes(habitat, Claims(batch, rows, weights), prior, allowed),
-                batches,
-                self.problem.n_jobs,
-            )
-            genes = [gene for batch in made for gene in batch]
-            background = 0.1 / (habitat.n_rows + 1)
-            return learn(habitat, list(filter(None, genes)), steps, background, prior)
+        def fitted(allowed: list[NeuronOrder], prior: Prior) -> list[Gene | None]:
+            def fit(batch: Ints) -> list[Gene | None]:
+                return fit_genes(habitat, Claims(batch, rows, weights), prior, allowed)
 
-        mixture = fitted(orders, fitted(simplest, habitat.prior, 1).prior, 0)
+            return [gene for made in thread_map(fit, batches, self.problem.n_jobs) for gene in made]
+
+        balls, background = fitted(simplest, habitat.prior), 0.1 / (habitat.n_rows + 1)
+        # The shape within cells needs no look beyond them.
+        reach = (starts, rows) if all(balls) else (EVERYWHERE, EVERYWHERE)
+        prior = learn(habitat, list(filter(None, balls)), 1, background, reach=reach).prior
+        mixture = learn(habitat, list(filter(None, fitted(orders, prior))), 0, background, prior)
         if len(mixture) < self.least:
             return repair(habitat, mixture.genes, 1, self._rng(7), Chromosome.of(mixture))
         return Chromosome.of(mixture)

@@ -15,7 +15,7 @@ from evoclust._links.resolutions import RESOLUTIONS, merits, sweep
 from evoclust._mixture.evidence import GROUP
 from evoclust._parallel import thread_map
 from evoclust._sampling import kmeans_plusplus
-from evoclust.distances import Minkowski
+from evoclust.distances import Minkowski, Partition
 from evoclust.evolution._habitat import Habitat
 
 #: A row's neighbours in the graphs that the founders draw, in turn.
@@ -174,12 +174,9 @@ class Surveyor:
     def _means(self, k: int, rng: np.random.Generator) -> Ints:
         units, distance = self.units, Minkowski()
         centres = units[kmeans_plusplus(units, self.weights, k, distance, rng)]
-        for _ in range(_LLOYD_STEPS):
-            labels = np.unique(distance.nearest(units, centres)[0], return_inverse=True)[1]
-            before, centres = centres, self._centres(labels)
-            if np.array_equal(before, centres):
-                break
-        return labels
+        partition = Partition(units, self.weights, centres, distance)
+        partition.descend(_LLOYD_STEPS)
+        return np.unique(partition.labels, return_inverse=True)[1]
 
     def _centres(self, labels: Ints) -> Floats:
         members = csr_array((self.weights, (labels, np.arange(len(labels)))))

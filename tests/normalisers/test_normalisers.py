@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import datasets, preprocessing
 
 from evoclust.normalisers import BUILT_IN, Auto, MinMax
@@ -162,3 +163,15 @@ def test_a_columns_bend_does_not_depend_on_those_beside_it():
     alone = [best_bends(x[x == x, None], weights[x == x])[:, 0] for x in X.T]
     assert_allclose(together, np.transpose(alone), rtol=1e-9)
     assert_array_equal(np.flatnonzero(together[2] <= 0), [1, 3])
+
+
+@pytest.mark.parametrize("as_table", [np.asarray, sparse.csr_array])
+def test_auto_can_give_like_columns_a_scale_each(as_table):
+    rng = np.random.default_rng(0)
+    X = rng.random((80, 1100)) * rng.uniform(1, 3, 1100) * (rng.random((80, 1100)) < 0.5)
+    shared, own, plain = (
+        ec.EvoClust(2, "kmeans", normaliser=each, kinds="real", random_state=0).fit(as_table(X))
+        for each in ("auto", ec.Auto(shared_scale=False), "minmax")
+    )
+    assert own.transform(X) == pytest.approx(plain.transform(X))
+    assert own.transform(X) != pytest.approx(shared.transform(X))
