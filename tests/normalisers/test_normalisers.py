@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import datasets, preprocessing
 
+import evoclust as ec
 from evoclust.normalisers import BUILT_IN, Auto, MinMax
 from evoclust.normalisers._columns import extremes, quantiles, shifted_and_scaled, tallied
 from evoclust.normalisers._tails import best_bends
@@ -171,7 +172,7 @@ def test_auto_can_give_like_columns_a_scale_each(as_table):
     X = rng.random((80, 1100)) * rng.uniform(1, 3, 1100) * (rng.random((80, 1100)) < 0.5)
     shared, own, plain = (
         ec.EvoClust(2, "kmeans", normaliser=each, kinds="real", random_state=0).fit(as_table(X))
-        for each in ("auto", ec.Auto(shared_scale=False), "minmax")
+        for each in ("auto", "auto:shared_scale=False", "minmax")
     )
     assert own.transform(X) == pytest.approx(plain.transform(X))
     assert own.transform(X) != pytest.approx(shared.transform(X))
