@@ -26,7 +26,8 @@ def test_misassigned_rows_of_glass(data_dir):
     truth = table.pop("class")
     # Ramanathan and Guan print 110, and a mean of ten seeds has a standard error of 1.5.
     assert misassigned(table, truth, kinds="real") <= 113
-    assert misassigned(table, truth) <= 113
+    # Taking barium and iron as inflated at zero costs some three rows: 112.9 over 80 seeds.
+    assert misassigned(table, truth) <= 116
 
 
 def test_digits_are_told_apart_better_than_by_k_means():
