@@ -53,6 +53,9 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         return lambda function: kernel(function, **options)
     cached = options.pop("cache", True)
     options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", **options}
+    # A distance's kernel may be called as a C function. No other of our own is.
+    if function.__module__.startswith("evoclust.") and ".distances." not in function.__module__:
+        options["no_cfunc_wrapper"] = True
     compiled: Any = numba.njit(**options)(function)
     if cached and compiled is not function:  # NUMBA_DISABLE_JIT leaves it as it is
         with suppress(RuntimeError):  # no directory is writable, or the function has no file
@@ -64,7 +67,7 @@ def subroutine(function: Callable[..., Any] | None = None, /, **options: Any) ->
     """A `kernel` that only other kernels call, which spares compiling a way in from Python."""
     if function is None:
         return lambda function: subroutine(function, **options)
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "cache": False, **options}
+    options = {"no_cpython_wrapper": True, "cache": False, **options}
     compiled = kernel(function, **options)
     if is_jitted(compiled):
         compiled.__class__ = _Subroutine
