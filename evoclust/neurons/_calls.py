@@ -29,9 +29,18 @@ _dsyevd: Any = types.ExternalFunction("evoclust_dsyevd", types.void(*[types.uint
 
 
 def address_of(function: Any, *arguments: Any) -> int:
-    """Where the machine code is of a kernel that takes these types."""
-    function.compile(arguments)
-    compiled = function.overloads[arguments]
+    """Where `call` finds a kernel that takes these types and returns a vector."""
+    compiled = _compiled(function, arguments)
+    assert compiled.signature.return_type == VECTOR
+    return _address(compiled)
+
+
+def _compiled(function: Any, kinds: tuple[Any, ...]) -> Any:
+    function.compile(kinds)
+    return function.overloads[kinds]
+
+
+def _address(compiled: Any) -> int:
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
@@ -54,9 +63,7 @@ class _Linked(CPUDispatcher):
         return self.typingctx.resolve_value_type(stand_in)
 
     def _typed(self, kinds: tuple[Any, ...]) -> Any:
-        self.compile(kinds)
-        compiled: Any = self.overloads[kinds]
-        returns = compiled.signature.return_type
+        returns = _compiled(self, kinds).signature.return_type
         find = partial(_find, self.py_func.__module__, self.py_func.__name__, kinds)
 
         def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -81,7 +88,7 @@ class _LinkedSubroutine(_Linked, _Subroutine):
 
 
 def _find(module: str, name: str, kinds: tuple[Any, ...]) -> int:
-    return address_of(getattr(import_module(module), name), *kinds)
+    return _address(_compiled(getattr(import_module(module), name), kinds))
 
 
 def _jump(context: Any, builder: Any, address: Any, returns: Any, kinds: Any, given: Any) -> Any:
