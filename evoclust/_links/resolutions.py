@@ -26,10 +26,9 @@ def sweep(drawn: Graph, graph: Graph, rng: np.random.Generator, least: int = 1) 
     small = drawn.contracted(cells)
     found: list[Ints] = []
     for resolution in RESOLUTIONS:
-        found.append(
-            labels := graph.moved(small.communities(resolution, rng)[cells], resolution, rng)
-        )
-        if labels.max() + 1 < least:
+        coarse = small.communities(resolution, rng)[cells]
+        found.append(graph.moved(coarse, resolution, rng))
+        if found[-1].max() + 1 < least:
             break
     return np.array(found + found[-1:] * (len(RESOLUTIONS) - len(found)))
 

@@ -8,14 +8,11 @@ from evoclust._arrays import Ints
 from evoclust._mixture.condensing import condense
 from evoclust.evolution._candidates import Candidate, Densities, Space
 from evoclust.evolution._chromosome import Chromosome
-from evoclust.evolution._kmeans import learned, seeded
+from evoclust.evolution._kmeans import learned, n_starts, seeded
 from evoclust.evolution._prototypes import Prototypes
 
 #: Founders have every number of clusters up to this, and from there on each a quarter more.
 EVERY_K, _K_STEP = 10, 1.25
-
-#: Few prototypes learn quickly, and then a founder is the best of as many starts as this allows.
-_SEEDS = 20
 
 
 def sweep(least: int, most: int) -> list[int]:
@@ -32,7 +29,7 @@ def scattered(
     """Prototypes for each of the `counts` in turn, until there are at least `size`."""
     for rank in range(max(len(counts), size)):
         k = counts[rank % len(counts)]
-        yield Prototypes.of(space, seeded(space.problem, k, rng, 1 + _SEEDS // k))
+        yield Prototypes.of(space, seeded(space.problem, k, rng, n_starts(k)))
 
 
 def started(space: Space, start: Ints, rng: np.random.Generator) -> Iterator[Candidate]:

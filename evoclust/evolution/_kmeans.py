@@ -26,6 +26,11 @@ class Cells(NamedTuple):
     utilities: Floats
 
 
+def n_starts(k: int) -> int:
+    """Few centres learn quickly, and then K-means is the best of several starts."""
+    return 1 + 20 // k
+
+
 def seeded(problem: Problem, count: int, rng: np.random.Generator, starts: int = 1) -> Floats:
     """`count` learned prototypes: the best of so many starts, each from more seeds than that."""
     X, weights, distance = problem.X, problem.weights, problem.distance

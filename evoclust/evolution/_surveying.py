@@ -17,6 +17,7 @@ from evoclust._parallel import thread_map
 from evoclust._sampling import kmeans_plusplus
 from evoclust.distances import Minkowski, Partition
 from evoclust.evolution._habitat import Habitat
+from evoclust.evolution._kmeans import n_starts
 
 #: A row's neighbours in the graphs that the founders draw, in turn.
 _DRAWN = (12, 20, 8, 30)
@@ -37,9 +38,6 @@ _EVENNESS = (1.0, 2.0, 0.5, 4.0)
 _LEAST_CELL, _FINER = 0.1, 3
 
 _LLOYD_STEPS = 12
-
-#: Few centres learn quickly, and then K-means has as many starts as so many seeds allow.
-_SEEDS = 20
 
 
 class Survey(NamedTuple):
@@ -167,7 +165,7 @@ class Surveyor:
         resolution = RESOLUTIONS[level] * _EVENNESS[rank % len(_EVENNESS)]
         finer = levels[max(level - 2, 0) : level + 1]
         starts = [graph.joined(each, k, resolution) for each in finer]
-        starts += [self._means(k, rng) for _ in range(1 + _SEEDS // k)]
+        starts += [self._means(k, rng) for _ in range(n_starts(k))]
         found = [graph.moved(each, resolution, rng, False) for each in starts]
         return max(found, key=lambda each: (each.max(), graph.likelihood(each)))
 
